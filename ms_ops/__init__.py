@@ -1,0 +1,55 @@
+"""3D-perception operators for MindSpore."""
+
+from ms_ops.backends.cpu import get_num_threads, set_num_threads
+from ms_ops.ops.ball_query import ball_query
+from ms_ops.ops.boxes_iou import boxes_iou3d, boxes_iou_bev, boxes_overlap_bev
+from ms_ops.ops.furthest_point_sample import furthest_point_sample, furthest_point_sample_with_dist
+from ms_ops.ops.grid_sample import grid_sample
+from ms_ops.ops.group_points import gather_points, group_points, grouping_operation
+from ms_ops.ops.knn import knn, three_nn
+from ms_ops.ops.nms3d import nms3d, nms3d_normal, nms3d_padded
+from ms_ops.ops.nms3d_mask import gather_nms3d_mask, nms3d_mask
+from ms_ops.ops.points_in_boxes import (
+    points_in_boxes_all,
+    points_in_boxes_cpu,
+    points_in_boxes_part,
+)
+from ms_ops.ops.roiaware_pool3d import roiaware_pool3d
+from ms_ops.ops.roipoint_pool3d import roipoint_pool3d
+from ms_ops.ops.rotate import rotate
+from ms_ops.ops.three_interpolate import three_interpolate
+from ms_ops.selection import get_backend, set_backend, use_backend
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "ball_query",
+    "boxes_iou3d",
+    "boxes_iou_bev",
+    "boxes_overlap_bev",
+    "furthest_point_sample",
+    "furthest_point_sample_with_dist",
+    "gather_nms3d_mask",
+    "gather_points",
+    "get_backend",
+    "get_num_threads",
+    "grid_sample",
+    "group_points",
+    "grouping_operation",
+    "knn",
+    "nms3d",
+    "nms3d_mask",
+    "nms3d_normal",
+    "nms3d_padded",
+    "points_in_boxes_all",
+    "points_in_boxes_cpu",
+    "points_in_boxes_part",
+    "roiaware_pool3d",
+    "roipoint_pool3d",
+    "rotate",
+    "set_backend",
+    "set_num_threads",
+    "three_interpolate",
+    "three_nn",
+    "use_backend",
+]

@@ -1,0 +1,1 @@
+"""The public functions. Each hands its arguments to `dispatch.call`."""
