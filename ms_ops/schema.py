@@ -5,7 +5,7 @@ shapes. Argument checks, shape and dtype inference, gradients and every backend'
 from that one description.
 
 A shape is a string of sizes. A size is a number (`7`), a name that stands for the same number
-wherever it appears (`N`), a name plus a number (`C+3`), or a name rounded up to a multiple (`N^16`).
+wherever it appears (`N`), a name plus a number (`C+3`), or one rounded up to a multiple (`N^16`).
 """
 
 from __future__ import annotations
@@ -147,6 +147,8 @@ class Sample:
     draw: Callable[[Any], dict[str, Any]]
     """From a NumPy `Generator` to the public function's arguments, by name. Arrays of float64 take
     the type under test; arrays of any other type stay as they are."""
+    smooth: bool = True
+    """False where it sits on a kink or holds NaN, so that finite differences say nothing."""
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from ms_ops.schema import (
+from ms_ops.schema import Floats, Ints, OpSpec, Output, Sample, Shape, Signature
     Floats,
     Ints,
     OpSpec,
@@ -29,9 +29,39 @@ def _describe(picks: str, ranks: Sequence[int], channels_last: Any = False) -> S
     )
 
 
+def _sample(
+    name: str, features: Shape, indices: Shape, low: int = 0, index_type: str = "int32", **args: Any
+) -> Sample:
+    points = features[1 if args.get("channels_last") else 2]
+    return Sample(
+        name,
+        lambda rng: {
+            "features": rng.normal(size=features),
+            "indices": rng.integers(low, points, indices).astype(index_type),
+            **args,
+        },
+    )
+
+
 GROUP_POINTS = OpSpec(
-    "group_points", ("features", "indices"), partial(_describe, "M K"), gradients=("features",)
+    "group_points",
+    ("features", "indices"),
+    partial(_describe, "M K"),
+    samples=[
+        _sample("simd_tail", (2, 3, 17), (2, 5, 9)),
+        _sample("channels_last", (2, 17, 5), (2, 5, 9), -1, channels_last=True),
+        _sample("padding_int64", (1, 9, 6), (1, 4, 8), -1, "int64"),
+        _sample("no_points", (1, 2, 0), (1, 2, 3), -1),
+        _sample("no_batch", (0, 2, 4), (0, 2, 3)),
+    ],
+    gradients=("features",),
+    tolerance=1e-6,  # Only the gradient sums.
 )
 GATHER_POINTS = OpSpec(
-    "gather_points", ("features", "indices"), partial(_describe, "M"), gradients=("features",)
+    "gather_points",
+    ("features", "indices"),
+    partial(_describe, "M"),
+    samples=[_sample("simd_tail", (2, 3, 17), (2, 33), -1), _sample("no_picks", (2, 3, 4), (2, 0))],
+    gradients=("features",),
+    tolerance=1e-6,
 )

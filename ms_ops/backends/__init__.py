@@ -1,0 +1,1 @@
+"""The backends. Each binds a checked call to its kernels."""

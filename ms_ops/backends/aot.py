@@ -1,0 +1,171 @@
+"""Runs a native kernel library (`csrc/launch.h`): through `ops.Custom`, or on NumPy arrays."""
+
+from __future__ import annotations
+
+import ctypes
+import struct
+from collections.abc import Callable, Sequence
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from mindspore import ops
+
+from ms_ops.inference import Call, infer_shapes
+from ms_ops.schema import Signature
+from ms_ops.tensors import MS_DTYPES
+
+BINDING = Path(__file__).resolve().parents[1] / "lib" / "libms_ops.so"
+
+NOT_COMPILED = (
+    "the native kernels were not compiled; install a C++17 compiler (g++ or clang++), "
+    "leave MS_OPS_NO_NATIVE unset, and install ms_ops again"
+)
+
+# This symbol and the attributes below are stored in MindIR files. See csrc/binding/aot.cpp.
+_SYMBOL = "MsOpsKernel"
+
+_primitives: dict[tuple[Any, ...], ops.Custom] = {}
+_MAX_PRIMITIVES = 1024
+
+
+def primitive(call: Call, bprop: Callable[..., Any] | None, library: str = "") -> ops.Custom:
+    """The primitive for `call`, at any sizes. No `library` means the CPU kernels."""
+    key = (call.op, call.signature, call.dtypes, library, bprop is None)
+    if key not in _primitives:
+        if len(_primitives) >= _MAX_PRIMITIVES:
+            del _primitives[next(iter(_primitives))]
+        _primitives[key] = _build(call, bprop, library)
+    return _primitives[key]
+
+
+def _build(call: Call, bprop: Callable[..., Any] | None, library: str) -> ops.Custom:
+    op, signature = call.op, call.signature
+    single = len(signature.outputs) == 1
+
+    def out_shape(*shapes: Sequence[int]) -> Any:
+        inferred = infer_shapes(op, signature, [tuple(shape) for shape in shapes])
+        return inferred[0] if single else inferred
+
+    dtypes = tuple(MS_DTYPES[dtype] for dtype in call.out_dtypes)
+    load(str(BINDING))
+    custom = ops.Custom(
+        f"{BINDING}:{_SYMBOL}{len(signature.inputs)}To{len(signature.outputs)}",
+        out_shape,
+        dtypes[0] if single else dtypes,
+        "aot",
+        bprop,
+        _registration(signature),
+    )
+    # MindSpore caches inference by attributes, so all that shapes an output must be among them.
+    attributes = {
+        "cpp_infer_shape": True,
+        "ms_ops_operator": op,
+        "ms_ops_library": library,
+        "ms_ops_kernel": signature.kernel,
+        "ms_ops_attrs": " ".join(_encode(name, value) for name, value in signature.attrs.items()),
+        "ms_ops_inputs": ";".join(f"{name} {t.shape}" for name, t in signature.inputs.items()),
+        "ms_ops_outputs": ";".join(f"{name} {t.shape}" for name, t in signature.outputs.items()),
+        "ms_ops_picks_from": signature.picks_from,
+    }
+    for name, value in attributes.items():
+        custom.add_prim_attr(name, value)
+    return custom
+
+
+def _registration(signature: Signature) -> dict[str, Any]:
+    """Dynamic-shape graphs need a registration, but only for the number of tensors."""
+    inputs, outputs = len(signature.inputs), len(signature.outputs)
+    info = ops.CustomRegOp(f"MsOps{inputs}To{outputs}")
+    for index in range(inputs):
+        info.input(index, f"x{index}")
+    for index in range(outputs):
+        info.output(index, f"y{index}")
+    return (
+        info.dtype_format(*[ops.DataType.None_None] * (inputs + outputs))
+        .target("CPU")
+        .get_op_info()
+    )
+
+
+def _encode(name: str, value: float) -> str:
+    """A float travels as its 64 bits, since MindSpore's own float attributes keep only 32."""
+    return (
+        f"{name}=#{struct.pack('>d', value).hex()}"
+        if isinstance(value, float)
+        else f"{name}={value}"
+    )
+
+
+class _Tensor(ctypes.Structure):
+    _fields_ = [
+        ("data", ctypes.c_void_p),
+        ("shape", ctypes.POINTER(ctypes.c_int64)),
+        ("rank", ctypes.c_int64),
+        ("dtype", ctypes.c_char_p),
+    ]
+
+
+class _Attr(ctypes.Structure):
+    _fields_ = [("name", ctypes.c_char_p), ("integer", ctypes.c_int64), ("real", ctypes.c_double)]
+
+
+class _Call(ctypes.Structure):
+    _fields_ = [
+        ("kernel", ctypes.c_char_p),
+        ("inputs", ctypes.POINTER(_Tensor)),
+        ("num_inputs", ctypes.c_int64),
+        ("outputs", ctypes.POINTER(_Tensor)),
+        ("num_outputs", ctypes.c_int64),
+        ("attrs", ctypes.POINTER(_Attr)),
+        ("num_attrs", ctypes.c_int64),
+    ]
+
+
+@cache
+def load(library: str) -> ctypes.CDLL:
+    return ctypes.CDLL(library)
+
+
+def launch(
+    library: str, call: Call, inputs: Sequence[np.ndarray], outputs: Sequence[np.ndarray]
+) -> None:
+    """Fills dense `outputs` from dense `inputs`, without MindSpore."""
+    attrs = _attrs(call.signature)
+    native = _Call(
+        call.signature.kernel.encode(),
+        _tensors(inputs, call.dtypes),
+        len(inputs),
+        _tensors(outputs, call.out_dtypes),
+        len(outputs),
+        attrs,
+        len(attrs),
+    )
+    message = ctypes.create_string_buffer(4096)
+    if load(library).ms_ops_launch(ctypes.byref(native), message, ctypes.c_size_t(len(message))):
+        raise RuntimeError(f"{call.op}: {message.value.decode(errors='replace')}")
+
+
+def _tensors(arrays: Sequence[np.ndarray], dtypes: Sequence[str]) -> ctypes.Array[_Tensor]:
+    return (_Tensor * len(arrays))(
+        *(
+            (
+                array.ctypes.data,
+                (ctypes.c_int64 * array.ndim)(*array.shape),
+                array.ndim,
+                dtype.encode(),
+            )
+            for array, dtype in zip(arrays, dtypes)
+        )
+    )
+
+
+@lru_cache(256)
+def _attrs(signature: Signature) -> ctypes.Array[_Attr]:
+    return (_Attr * len(signature.attrs))(
+        *(
+            (name.encode(), 0, value) if isinstance(value, float) else (name.encode(), value, 0.0)
+            for name, value in signature.attrs.items()
+        )
+    )

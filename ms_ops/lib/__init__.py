@@ -1,0 +1,1 @@
+"""Where setup.py puts the native libraries."""

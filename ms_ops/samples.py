@@ -1,0 +1,158 @@
+"""Draws a spec's samples, runs them, and measures how far two results differ.
+
+The test suite and `python -m ms_ops check` both go through here.
+"""
+
+from __future__ import annotations
+
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import mindspore as ms
+import numpy as np
+from mindspore import Tensor, nn
+from mindspore.common import np_dtype
+
+from ms_ops.schema import OpSpec, Sample
+
+MODES = ("arrays", "pynative", "graph", "dynamic")
+
+# Twice the relative error of rounding to each type: both sides of a comparison may round.
+_ROUNDING = {"float16": 2.0**-10, "bfloat16": 2.0**-7, "float32": 0.0, "float64": 0.0}
+
+
+def cast(array: np.ndarray, dtype: str) -> np.ndarray:
+    with np.errstate(over="ignore"):
+        if dtype == "bfloat16":
+            return array.astype(np.float32).astype(np_dtype.bfloat16)
+        return array.astype(dtype)
+
+
+def widen(array: np.ndarray) -> np.ndarray:
+    """Floats as float64, and other arrays as they are."""
+    if array.dtype.name == "bfloat16":
+        array = array.astype(np.float32)
+    return array.astype(np.float64) if array.dtype.kind == "f" else array
+
+
+def draw(sample: Sample, dtype: str, seed: int = 0) -> dict[str, Any]:
+    """The sample's arguments, with its floats in `dtype`."""
+    drawn = sample.draw(np.random.default_rng([seed, zlib.crc32(sample.name.encode())]))
+    return {
+        name: cast(value, dtype)
+        if isinstance(value, np.ndarray) and value.dtype == np.float64
+        else value
+        for name, value in drawn.items()
+    }
+
+
+def draw_grad(output: np.ndarray, seed: int = 0) -> np.ndarray:
+    """An upstream gradient for `output`."""
+    return cast(np.random.default_rng(seed).normal(size=output.shape), output.dtype.name)
+
+
+def has_gradient(spec: OpSpec, args: dict[str, Any]) -> bool:
+    return bool(spec.gradients) and all(
+        args[name].dtype.name in _ROUNDING for name in spec.gradients
+    )
+
+
+class _Forward(nn.Cell):
+    def __init__(
+        self, function: Callable[..., Any], names: list[str], rest: dict[str, Any]
+    ) -> None:
+        super().__init__()
+        self.function, self.names, self.rest = function, names, rest
+
+    def construct(self, *tensors: Tensor) -> Any:
+        named = {self.names[i]: tensors[i] for i in range(len(self.names))}
+        return self.function(**named, **self.rest)
+
+
+class _Backward(nn.Cell):
+    """The gradients of the first output's product with the last argument."""
+
+    def __init__(self, forward: _Forward, positions: tuple[int, ...]) -> None:
+        super().__init__()
+        self.forward, self.positions = forward, positions
+
+    def product(self, *tensors: Tensor) -> Tensor:
+        result = self.forward(*tensors[:-1])
+        first = result[0] if isinstance(result, tuple) else result
+        wide = ms.float64 if first.dtype == ms.float64 else ms.float32
+        return first.astype(wide) * tensors[-1].astype(wide)
+
+    def construct(self, *tensors: Tensor) -> Any:
+        return ms.grad(self.product, self.positions)(*tensors)
+
+
+def run(
+    function: Callable[..., Any],
+    args: dict[str, Any],
+    mode: str,
+    grad: np.ndarray | None = None,
+    to: tuple[str, ...] = (),
+) -> list[np.ndarray]:
+    """The outputs of `function(**args)` or, given `grad`, its gradients `to` those arguments.
+
+    "graph" and "dynamic" compile a fresh `GRAPH_MODE` Cell, the second with every size unknown.
+    """
+    if mode == "arrays":
+        return _as_list(function(**args))
+    arrays = {name: value for name, value in args.items() if isinstance(value, np.ndarray)}
+    rest = {name: value for name, value in args.items() if name not in arrays}
+    tensors = [to_tensor(array) for array in arrays.values()]
+    network = _Forward(function, list(arrays), rest)
+    if grad is not None:
+        network = _Backward(network, tuple(map(list(arrays).index, to)))
+        tensors.append(to_tensor(grad))
+    previous = ms.get_context("mode")
+    ms.set_context(mode=ms.PYNATIVE_MODE if mode == "pynative" else ms.GRAPH_MODE)
+    try:
+        if mode == "dynamic":
+            network.set_inputs(*(Tensor(shape=[None] * t.ndim, dtype=t.dtype) for t in tensors))
+        return [tensor.asnumpy() for tensor in _as_list(network(*tensors))]
+    finally:
+        ms.set_context(mode=previous)
+
+
+def to_tensor(array: np.ndarray) -> Tensor:
+    return Tensor.from_numpy(np.array(array, order="C"))
+
+
+def _as_list(result: Any) -> list[Any]:
+    return list(result) if isinstance(result, tuple) else [result]
+
+
+@dataclass(frozen=True)
+class Difference:
+    worst: float
+    """The largest error, relative to the largest expected value (or to 1, if larger)."""
+    failure: str | None
+    """The first element that is off by more than allowed, if any is."""
+
+
+def compare(actual: np.ndarray, expected: np.ndarray, tolerance: float) -> Difference:
+    """Holds `actual` to an `OpSpec.tolerance`. NaN matches NaN, and integers match exactly."""
+    if actual.shape != expected.shape:
+        return Difference(np.inf, f"shape is {actual.shape}, expected {expected.shape}")
+    rounding = _ROUNDING.get(actual.dtype.name)
+    got, wanted = widen(actual), widen(expected)
+    if rounding is not None:
+        wanted = widen(cast(wanted, actual.dtype.name))
+    differs = ~((got == wanted) | ((got != got) & (wanted != wanted)))
+    if not differs.any():
+        return Difference(0.0, None)
+    with np.errstate(invalid="ignore", over="ignore"):
+        size = np.where(np.isfinite(wanted), np.abs(wanted), 0).astype(np.float64)
+        error = np.where(differs, np.abs(got.astype(np.complex128) - wanted), 0)
+    error = np.where(np.isnan(error), np.inf, error)
+    scale = max(1.0, size.max())
+    wrong = differs if rounding is None else error > tolerance * scale + rounding * size
+    worst = float(error.max() / scale)
+    if not wrong.any():
+        return Difference(worst, None)
+    at = np.unravel_index(np.argmax(wrong), wrong.shape)
+    return Difference(worst, f"element {list(map(int, at))} is {got[at]}, expected {wanted[at]}")

@@ -1,0 +1,68 @@
+"""What differs between NumPy arrays, eager Tensors and Tensors in a graph being compiled."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import mindspore as ms
+import numpy as np
+from mindspore import Tensor, ops
+
+from ms_ops.schema import ITEM_BYTES
+
+Array = TypeVar("Array", Tensor, np.ndarray)
+
+MS_DTYPES = {name: getattr(ms, "bool_" if name == "bool" else name) for name in ITEM_BYTES}
+_DTYPE_NAMES = {dtype: name for name, dtype in MS_DTYPES.items()}
+
+
+def dtype_name(dtype: Any) -> str:
+    """NumPy's name for a MindSpore type."""
+    return _DTYPE_NAMES.get(dtype) or str(dtype).lower()
+
+
+class CompileTime(ops.PrimitiveWithInfer):
+    """A function that runs while a graph compiles, on what is known of its arguments.
+
+    Unlike `constexpr` it sees each argument's `shape`, `dtype` and `value`, so it can read the
+    shapes of Tensors that are not constant. It runs at every compilation, since its answer may
+    depend on the selected backend.
+    """
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(f"ms_ops.{function.__name__}")
+        self.set_const_prim(True)
+        self.add_prim_attr("constexpr_prim", True)
+        self.add_prim_attr("forbid_reuse_result", True)
+        self.function = function
+
+    def __infer__(self, *args: dict[str, Any]) -> dict[str, Any]:
+        return {"dtype": None, "shape": None, "value": self.function(*args)}
+
+    def __call__(self, *args: Any) -> None:
+        """Outside a graph there is nothing to compile."""
+
+
+@CompileTime
+def compiling() -> bool:
+    """True in a graph, and None when called eagerly."""
+    return True
+
+
+def placeholder(like: Array) -> Array:
+    """A one-element stand-in for an absent tensor, of the same kind as `like`."""
+    if compiling():
+        return Tensor([0], ms.int32)
+    unused = np.zeros(1, np.int32)
+    return Tensor.from_numpy(unused) if isinstance(like, Tensor) else unused
+
+
+def head(values: Array, count: Array) -> Array:
+    """`values[:count]`, for a `count` that a kernel produced."""
+    if compiling():
+        return values[:count]
+    if isinstance(values, Tensor):
+        # A slice by MindSpore's own operator would cost more than most kernels.
+        return Tensor.from_numpy(values.asnumpy()[: count.asnumpy()].copy())
+    return values[:count].copy()

@@ -1,0 +1,74 @@
+"""Operator x backend x mode x type x sample, against the oracles. Gradients are included."""
+
+import numpy as np
+import pytest
+
+from ms_ops import samples
+from ms_ops.schema import FLOATS
+from ms_ops.specs import SPECS
+from tests.support import TARGETS, assert_matches_oracle, expected, on
+
+
+def wanted(spec, target, mode, dtype, position):
+    """Every kernel meets every sample and type. A graph adds only the binding, so it gets fewer."""
+    first, plain = position == 0, dtype == "float32"
+    if target.startswith("emulator") and dtype == "float64":
+        return False
+    if target == "emulator-ascend310p" and dtype == "bfloat16":
+        return False
+    if target == "cpu":
+        return mode in ("arrays", "pynative") or first or plain
+    if target == "hybrid":
+        return mode == "pynative" and (first or plain) or mode == "graph" and first and plain
+    if mode == "arrays":
+        return not spec.gradients or first and plain
+    if mode == "pynative":
+        return bool(spec.gradients) or first and plain
+    if mode == "dynamic":
+        return target == "emulator-ascend910b" and first and plain
+    return first and plain
+
+
+CASES = [
+    pytest.param(
+        spec, target, mode, dtype, sample, id=f"{name}-{target}-{mode}-{dtype}-{sample.name}"
+    )
+    for name, spec in SPECS.items()
+    for target in TARGETS
+    for mode in samples.MODES
+    for dtype in FLOATS
+    for position, sample in enumerate(spec.samples)
+    if wanted(spec, target, mode, dtype, position)
+]
+
+
+@pytest.mark.parametrize(("spec", "target", "mode", "dtype", "sample"), CASES)
+def test_sample(spec, target, mode, dtype, sample):
+    with on(target, dtype):
+        assert_matches_oracle(spec.name, samples.draw(sample, dtype), mode)
+
+
+@pytest.mark.parametrize(
+    ("spec", "sample"),
+    [
+        pytest.param(spec, sample, id=f"{name}-{sample.name}")
+        for name, spec in SPECS.items()
+        for sample in spec.samples
+        if sample.smooth and samples.has_gradient(spec, samples.draw(sample, "float64"))
+    ],
+)
+def test_oracle_gradient_matches_finite_differences(spec, sample):
+    args = samples.draw(sample, "float64")
+    rng = np.random.default_rng(1)
+    grad = rng.normal(size=expected(spec.name, args)[0].shape)
+    step = 1e-8
+    for name, gradient in zip(spec.gradients, expected(spec.name, args, grad)):
+        direction = rng.normal(size=gradient.shape)
+        above, below = (
+            expected(
+                spec.name, {**args, name: samples.widen(args[name]) + sign * step * direction}
+            )[0]
+            for sign in (1, -1)
+        )
+        slope = np.sum(grad * (above - below)) / (2 * step)
+        assert np.sum(gradient * direction) == pytest.approx(slope, rel=1e-4, abs=1e-4)
