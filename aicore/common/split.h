@@ -1,0 +1,44 @@
+// How the host cuts work into tiles. A tiling field `x_tile` cuts the axis whose length is the
+// field `x`, and the launch's `units` is the product of the tile counts of all such axes.
+#pragma once
+
+#include "types.h"
+
+namespace ms_ops {
+
+inline int64_t Min(int64_t a, int64_t b) { return a < b ? a : b; }
+inline int64_t Max(int64_t a, int64_t b) { return a < b ? b : a; }
+inline int64_t CeilDiv(int64_t a, int64_t b) { return (a + b - 1) / b; }
+inline int64_t RoundUp(int64_t a, int64_t multiple) { return CeilDiv(a, multiple) * multiple; }
+inline int64_t RoundDown(int64_t a, int64_t multiple) { return a / multiple * multiple; }
+
+struct Chip {
+  int64_t cores;
+  bool exact_dma;  // False on 310P, whose DMA moves only whole blocks.
+
+  int64_t CoresFor(int64_t units) const { return Max(Min(units, cores), 1); }
+
+  // Whether cores may store runs of this length next to each other's; see `Dma::Store`.
+  bool CanShare(int64_t run_bytes) const { return exact_dma || run_bytes >= kBlockBytes; }
+
+  // The busiest core's work over the mean, when `copies` axes of `size` are cut into `tile`s.
+  double Imbalance(int64_t size, int64_t tile, int64_t copies) const {
+    const int64_t rounds = CeilDiv(CeilDiv(size, tile) * copies, cores);
+    return static_cast<double>(rounds) * Min(tile, size) * cores / size / copies;
+  }
+
+  // The longest tile, a multiple of `step` up to `limit`, that loads all cores about evenly.
+  // `copies` is the number of tiles of the other axes together.
+  int64_t EvenTile(int64_t size, int64_t limit, int64_t step, int64_t copies = 1) const {
+    limit = Max(RoundDown(limit, step), step);
+    if (size == 0 || copies == 0) return step;
+    int64_t best = RoundUp(CeilDiv(size, CeilDiv(size, limit)), step);
+    for (int64_t tile = best; tile > step && Imbalance(size, best, copies) > 1.06;) {
+      tile = RoundUp(CeilDiv(size, CeilDiv(size, tile - step)), step);
+      if (Imbalance(size, tile, copies) < Imbalance(size, best, copies)) best = tile;
+    }
+    return best;
+  }
+};
+
+}  // namespace ms_ops

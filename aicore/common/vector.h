@@ -1,0 +1,184 @@
+// Vector steps that differ between chips or take several instructions. Each ends with a fence,
+// and expects that earlier vector work on its operands has been fenced.
+#pragma once
+
+#include "core.h"
+
+namespace ms_ops {
+
+// What an int64 outside the range of int32 is narrowed to.
+constexpr int32_t kOutOfRange = INT32_MIN;
+
+// Copies bit for bit, rounding up to four bytes.
+template <typename To, typename From>
+__aicore__ inline void CopyBytes(const LocalTensor<To>& target, const LocalTensor<From>& source,
+                                 int64_t bytes) {
+  Adds(As<int32_t>(target), As<int32_t>(source), 0, DivUp(bytes, 4));
+  Fence();
+}
+
+// Zeroes, rounding up to four bytes.
+template <typename T>
+__aicore__ inline void ZeroBytes(const LocalTensor<T>& target, int64_t bytes) {
+  Duplicate(As<int32_t>(target), 0, DivUp(bytes, 4));
+  Fence();
+}
+
+__aicore__ inline void Widen(const LocalTensor<float>& target, const LocalTensor<uint8_t>& source,
+                             int32_t type, int64_t count) {
+  if (type == kFloat32) return CopyBytes(target, source, count * sizeof(float));
+  if (type == kFloat16) Cast(target, As<half>(source), RoundMode::CAST_NONE, count);
+#if __CCE_AICORE__ != 200
+  if (type == kBfloat16) Cast(target, As<bfloat16_t>(source), RoundMode::CAST_NONE, count);
+#endif
+  Fence();
+}
+
+// Rounds to nearest even.
+__aicore__ inline void Narrow(const LocalTensor<uint8_t>& target, int32_t type,
+                              const LocalTensor<float>& source, int64_t count) {
+  if (type == kFloat32) return CopyBytes(target, source, count * sizeof(float));
+  if (type == kFloat16) Cast(As<half>(target), source, RoundMode::CAST_NONE, count);
+#if __CCE_AICORE__ != 200
+  if (type == kBfloat16) Cast(As<bfloat16_t>(target), source, RoundMode::CAST_RINT, count);
+#endif
+  Fence();
+}
+
+__aicore__ inline void IntToFloat(const LocalTensor<float>& target,
+                                  const LocalTensor<int32_t>& source, int64_t count) {
+#if __CCE_AICORE__ == 200
+  Cast(target, source, RoundMode::CAST_NONE, count);
+#else
+  Cast(target, source, RoundMode::CAST_RINT, count);
+#endif
+  Fence();
+}
+
+// Rounds to nearest even, for magnitudes below 2^22; may work in place. Adding 1.5 * 2^23 leaves
+// the integer in the low bits, which needs no Cast that 310P's manual lacks.
+__aicore__ inline void RoundToInt(const LocalTensor<int32_t>& target,
+                                  const LocalTensor<float>& source, int64_t count) {
+  Adds(As<float>(target), source, 12582912.0f, count);
+  Fence();
+  Adds(target, target, -0x4b400000, count);
+  Fence();
+}
+
+// May work in place.
+template <typename T>
+__aicore__ inline void Clip(const LocalTensor<T>& target, const LocalTensor<T>& source, T low,
+                            T high, int64_t count) {
+  Maxs(target, source, low, count);
+  Fence();
+  Mins(target, target, high, count);
+  Fence();
+}
+
+// Gather for any count; `offsets` are in bytes. Its repeat counter is only eight bits wide.
+template <typename T>
+__aicore__ inline void GatherAll(const LocalTensor<T>& target, const LocalTensor<T>& source,
+                                 const LocalTensor<int32_t>& offsets, int64_t count,
+                                 uint32_t base_bytes = 0) {
+  constexpr int64_t kPiece = 8192;
+  for (int64_t done = 0; done < count; done += kPiece) {
+    Gather(target[done], source, As<uint32_t>(offsets[done]), base_bytes,
+           Least(count - done, kPiece));
+  }
+  Fence();
+}
+
+// The same for elements of 2 or 4 bytes, decided at run time.
+__aicore__ inline void GatherItems(const LocalTensor<uint8_t>& target,
+                                   const LocalTensor<uint8_t>& source, int64_t item_bytes,
+                                   const LocalTensor<int32_t>& offsets, int64_t count,
+                                   uint32_t base_bytes = 0) {
+  if (item_bytes == 2) {
+    GatherAll(As<uint16_t>(target), As<uint16_t>(source), offsets, count, base_bytes);
+  } else {
+    GatherAll(As<uint32_t>(target), As<uint32_t>(source), offsets, count, base_bytes);
+  }
+}
+
+// Builds Gather offsets for a walk over nested axes, in a table of at most 2^16 entries:
+// `StridedTable(table, scratch, count, first, step).Every(columns, row_step)` holds
+// first + row * row_step + column * step, and each further `Every` adds a slower axis.
+class StridedTable {
+ public:
+  __aicore__ inline StridedTable(const LocalTensor<int32_t>& table,
+                                 const LocalTensor<int32_t>& scratch, int64_t count, int32_t first,
+                                 int32_t step)
+      : table_(table), scratch_(scratch), count_(count), step_(step) {
+    CreateVecIndex(table_, 0, count_);
+    Fence();
+    Muls(table_, table_, step, count_);
+    Fence();
+    Adds(table_, table_, first, count_);
+    Fence();
+  }
+
+  // After `length` steps of the slowest axis so far, starts it again `step` further on.
+  __aicore__ inline StridedTable& Every(int32_t length, int32_t step) {
+    period_ *= length;
+    const int32_t jump = step - length * step_;
+    step_ = step;
+    if (period_ >= count_ || jump == 0) return *this;
+    // position / period, rounded down, as the nearest integer to a value half a step inside.
+    const LocalTensor<float> quotient = As<float>(scratch_);
+    CreateVecIndex(quotient, 0.5f - 0.5f * static_cast<float>(period_), count_);
+    Fence();
+    Muls(quotient, quotient, 1.0f / static_cast<float>(period_), count_);
+    Fence();
+    RoundToInt(scratch_, quotient, count_);
+    Muls(scratch_, scratch_, jump, count_);
+    Fence();
+    Add(table_, table_, scratch_, count_);
+    Fence();
+    return *this;
+  }
+
+ private:
+  LocalTensor<int32_t> table_;
+  LocalTensor<int32_t> scratch_;
+  int64_t count_;
+  int32_t step_;
+  int32_t period_ = 1;
+};
+
+// int64 to int32, or to `kOutOfRange`; 310P has no such Cast. `source` is destroyed. All three
+// buffers hold `count` rounded up to 32 elements.
+__aicore__ inline void NarrowInt64(const LocalTensor<int32_t>& target,
+                                   const LocalTensor<uint8_t>& source,
+                                   const LocalTensor<int32_t>& scratch, int64_t count) {
+  constexpr int64_t kPerRepeat = kLanes / 2;
+  constexpr int64_t kPiece = 128 * kPerRepeat;
+  constexpr uint8_t kEvenWords = 1;
+  constexpr uint8_t kOddWords = 2;
+  const LocalTensor<int32_t> words = As<int32_t>(source);
+  for (int64_t done = 0; done < count; done += kPiece) {
+    const GatherMaskParams params(1, DivUp(Least(count - done, kPiece), kPerRepeat), 8, 0);
+    uint64_t kept = 0;
+    GatherMask(target[done], words[2 * done], kEvenWords, false, 0, params, kept);
+    GatherMask(scratch[done], words[2 * done], kOddWords, false, 0, params, kept);
+  }
+  Fence();
+  // A value fits when its high word only extends the sign of its low word.
+  const LocalTensor<int32_t>& misfit = scratch;
+  Clip(words, target, -1, 0, count);
+  Clip(misfit, misfit, -2, 1, count);
+  Sub(misfit, misfit, words, count);
+  Fence();
+  Mul(misfit, misfit, misfit, count);
+  Fence();
+  Mins(misfit, misfit, 1, count);
+  Fence();
+  Mul(words, target, misfit, count);
+  Fence();
+  Sub(target, target, words, count);
+  Muls(misfit, misfit, kOutOfRange, count);
+  Fence();
+  Add(target, target, misfit, count);
+  Fence();
+}
+
+}  // namespace ms_ops
