@@ -7,12 +7,6 @@ from functools import partial
 from typing import Any
 
 from ms_ops.schema import Floats, Ints, OpSpec, Output, Sample, Shape, Signature
-    Floats,
-    Ints,
-    OpSpec,
-    Output,
-    Signature,
-)
 from ms_ops.specs import _arguments as check
 
 
