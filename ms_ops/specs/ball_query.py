@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
-from ms_ops.schema import (
-    OpSpec,
-    Output,
-    Points,
-    Signature,
-)
+from ms_ops.schema import OpSpec, Output, Points, Sample, Shape, Signature
 from ms_ops.specs import _arguments as check
+from ms_ops.specs._clouds import Cloud, dirty, lattice, scattered, vast
 
 
 def _describe(ranks: Sequence[int], min_radius: Any, max_radius: Any, sample_num: Any) -> Signature:
@@ -28,4 +25,32 @@ def _describe(ranks: Sequence[int], min_radius: Any, max_radius: Any, sample_num
     )
 
 
-BALL_QUERY = OpSpec("ball_query", ("xyz", "center_xyz"), _describe)
+def _sample(name: str, cloud: Cloud, sizes: Shape, radii: tuple[float, float], hits: int) -> Sample:
+    batch, points, centers = sizes
+    return Sample(
+        name,
+        lambda rng: {
+            "min_radius": radii[0],
+            "max_radius": radii[1],
+            "sample_num": hits,
+            "xyz": cloud(rng, batch, points),
+            "center_xyz": cloud(rng, batch, centers),
+        },
+    )
+
+
+BALL_QUERY = OpSpec(
+    "ball_query",
+    ("xyz", "center_xyz"),
+    _describe,
+    samples=[
+        _sample("simd_tail", scattered, (2, 65, 9), (0.0, 0.6), 5),
+        _sample("on_both_radii", lattice, (2, 31, 7), (0.5, 1.0), 17),
+        _sample("mostly_empty", scattered, (1, 33, 17), (0.1, 0.3), 3),
+        _sample("not_finite", dirty, (2, 17, 8), (0.0, math.inf), 19),
+        _sample("overflow", vast, (2, 15, 7), (0.5, 1e30), 9),
+        _sample("no_points", scattered, (2, 0, 3), (0.0, 1.0), 2),
+        _sample("no_centers", scattered, (2, 4, 0), (0.0, 1.0), 2),
+        _sample("no_slots", scattered, (1, 4, 2), (0.0, 1.0), 0),
+    ],
+)

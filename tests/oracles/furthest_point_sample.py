@@ -1,0 +1,28 @@
+import numpy as np
+
+from tests.oracles._distances import is_finite, squared_distances
+
+
+def furthest_point_sample(points_xyz, num_points, real):
+    picks = np.zeros((len(points_xyz), num_points), np.int32)
+    for cloud, row in zip(points_xyz, picks):
+        usable = np.flatnonzero(is_finite(cloud))
+        points = cloud[usable].astype(real)
+        _pick(row, usable, lambda at, points=points: squared_distances(points, points[at], real))
+    return picks
+
+
+def furthest_point_sample_with_dist(points_dist, num_points):
+    picks = np.zeros((len(points_dist), num_points), np.int32)
+    for matrix, row in zip(points_dist, picks):
+        usable = np.flatnonzero(~np.isnan(np.diagonal(matrix)))
+        _pick(row, usable, matrix[np.ix_(usable, usable)].__getitem__)
+    return picks
+
+
+def _pick(row, usable, distances_from):
+    gaps = np.full(len(usable), np.inf)
+    for slot in range(len(row) if len(usable) else 0):
+        furthest = np.argmax(gaps)
+        row[slot] = usable[furthest]
+        gaps = np.fmin(gaps, distances_from(furthest))
