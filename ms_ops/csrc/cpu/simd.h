@@ -1,0 +1,282 @@
+// Vectors of the build's native width, on GCC and Clang vector extensions. Operators work lane by
+// lane, also against a scalar; `v[i]` is a lane; a comparison gives a mask, whose lanes are signed
+// integers of the same size, -1 or 0. Every intrinsic in the CPU kernels is in this file.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <cstring>
+#include <limits>
+#include <type_traits>
+#include <utility>
+
+#if defined(__SSE2__)
+#include <immintrin.h>
+#elif defined(__aarch64__)
+#include <arm_neon.h>
+#endif
+
+#include "cpu/half.h"
+
+#define MS_OPS_INLINE inline __attribute__((always_inline))
+
+namespace ms_ops::simd {
+
+#if defined(__AVX512F__)
+inline constexpr int kBytes = 64;
+#elif defined(__AVX2__)
+inline constexpr int kBytes = 32;
+#else
+inline constexpr int kBytes = 16;
+#endif
+
+template <class T>
+inline constexpr int kLanes = kBytes / sizeof(T);
+
+template <class T, int N>
+struct VectorType {
+  typedef T Type __attribute__((vector_size(N * sizeof(T))));
+};
+
+// N lanes of T, by default a full register. `Vec<int32_t, kLanes<double>>` pairs with doubles.
+template <class T, int N = kLanes<T>>
+using Vec = typename VectorType<T, N>::Type;
+template <class V>
+using Lane = std::decay_t<decltype(std::declval<V>()[0])>;
+template <class V>
+inline constexpr int kSize = sizeof(V) / sizeof(Lane<V>);
+// What comparing two `Vec<T>` gives.
+template <class T>
+using Mask = decltype(Vec<T>{} < Vec<T>{});
+// One int32 for each lane of a `Vec<T>`.
+template <class T>
+using Ints = Vec<int32_t, kLanes<T>>;
+
+template <class T, int N = kLanes<T>>
+MS_OPS_INLINE Vec<T, N> Broadcast(T value) {
+  return value - Vec<T, N>{};  // Unlike adding, subtracting 0 keeps -0.0.
+}
+
+// 0, 1, 2, ...
+template <class T, int N = kLanes<T>>
+MS_OPS_INLINE Vec<T, N> Iota() {
+  Vec<T, N> result{};
+  for (int lane = 0; lane < N; ++lane) result[lane] = T(lane);
+  return result;
+}
+
+// Loads and stores need no alignment.
+template <class T, int N = kLanes<T>>
+MS_OPS_INLINE Vec<T, N> Load(const T* source) {
+  Vec<T, N> result;
+  std::memcpy(&result, source, sizeof result);
+  return result;
+}
+
+template <class V>
+MS_OPS_INLINE void Store(Lane<V>* target, V values) {
+  std::memcpy(target, &values, sizeof values);
+}
+
+// The first `count` lanes, for the end of an array. The others hold `fill`.
+template <class T, int N = kLanes<T>>
+inline Vec<T, N> LoadFirst(const T* source, int64_t count, T fill = T{}) {
+  Vec<T, N> result = Broadcast<T, N>(fill);
+  std::memcpy(&result, source, count * sizeof(T));
+  return result;
+}
+
+template <class V>
+inline void StoreFirst(Lane<V>* target, V values, int64_t count) {
+  std::memcpy(target, &values, count * sizeof(Lane<V>));
+}
+
+// Converts each lane as a cast would.
+template <class To, class V>
+MS_OPS_INLINE Vec<To, kSize<V>> Convert(V values) {
+  return __builtin_convertvector(values, Vec<To, kSize<V>>);
+}
+
+template <class M, class V>
+MS_OPS_INLINE V Select(M mask, V if_set, V otherwise) {
+  return mask ? if_set : otherwise;
+}
+
+// `values` where the mask is set, and 0 elsewhere.
+template <class M, class V>
+MS_OPS_INLINE V KeepIf(M mask, V values) {
+  return (V)((M)values & mask);
+}
+
+// Both give `b` if either is NaN.
+template <class V>
+MS_OPS_INLINE V Min(V a, V b) {
+  return a < b ? a : b;
+}
+
+template <class V>
+MS_OPS_INLINE V Max(V a, V b) {
+  return a > b ? a : b;
+}
+
+template <class V>
+MS_OPS_INLINE V Abs(V values) {
+  using M = decltype(values < values);
+  if constexpr (std::is_integral_v<Lane<V>>) {
+    return values < 0 ? -values : values;
+  } else {
+    return (V)((M)values & std::numeric_limits<Lane<M>>::max());
+  }
+}
+
+template <class V>
+MS_OPS_INLINE V Sqrt(V values) {
+  for (int lane = 0; lane < kSize<V>; ++lane) values[lane] = std::sqrt(values[lane]);
+  return values;  // The compiler makes one instruction of this.
+}
+
+// To the nearest whole number, halves to even.
+template <class V>
+MS_OPS_INLINE V Round(V values) {
+  constexpr Lane<V> kWhole = 1 / std::numeric_limits<Lane<V>>::epsilon();
+  const V size = Abs(values), rounded = (size + kWhole) - kWhole;
+  return size < kWhole ? (values < 0 ? -rounded : rounded) : values;
+}
+
+template <class V>
+MS_OPS_INLINE V Floor(V values) {
+  const V rounded = Round(values);
+  return rounded > values ? rounded - 1 : rounded;
+}
+
+#if defined(__AVX512F__)
+MS_OPS_INLINE Vec<float> Round(Vec<float> v) { return _mm512_maskz_roundscale_ps(-1, v, 8); }
+MS_OPS_INLINE Vec<float> Floor(Vec<float> v) { return _mm512_maskz_roundscale_ps(-1, v, 9); }
+#elif defined(__AVX2__)
+MS_OPS_INLINE Vec<float> Round(Vec<float> v) { return _mm256_round_ps(v, 8); }
+MS_OPS_INLINE Vec<float> Floor(Vec<float> v) { return _mm256_floor_ps(v); }
+#elif defined(__aarch64__)
+MS_OPS_INLINE Vec<float> Round(Vec<float> v) { return vrndnq_f32(v); }
+MS_OPS_INLINE Vec<float> Floor(Vec<float> v) { return vrndmq_f32(v); }
+#endif
+
+// Bit i is lane i of the mask.
+template <class M>
+MS_OPS_INLINE uint32_t Bits(M mask) {
+  [[maybe_unused]] constexpr int kItem = sizeof(Lane<M>);
+#if defined(__AVX512F__)
+  if constexpr (sizeof(M) == 64 && kItem == 4) return _mm512_movepi32_mask((__m512i)mask);
+  if constexpr (sizeof(M) == 64 && kItem == 8) return _mm512_movepi64_mask((__m512i)mask);
+#endif
+#if defined(__AVX2__)
+  if constexpr (sizeof(M) == 32 && kItem == 4) return _mm256_movemask_ps((__m256)mask);
+  if constexpr (sizeof(M) == 32 && kItem == 8) return _mm256_movemask_pd((__m256d)mask);
+#endif
+#if defined(__SSE2__)
+  if constexpr (sizeof(M) == 16 && kItem == 4) return _mm_movemask_ps((__m128)mask);
+  if constexpr (sizeof(M) == 16 && kItem == 8) return _mm_movemask_pd((__m128d)mask);
+#elif defined(__aarch64__)
+  if constexpr (sizeof(M) == 16 && kItem == 4) {
+    return vaddvq_u32((uint32x4_t)mask & uint32x4_t{1, 2, 4, 8});
+  }
+#endif
+  uint32_t bits = 0;
+  for (int lane = 0; lane < kSize<M>; ++lane) bits |= uint32_t(mask[lane] & 1) << lane;
+  return bits;
+}
+
+template <class M>
+MS_OPS_INLINE bool Any(M mask) {
+  return Bits(mask) != 0;
+}
+
+template <class M>
+MS_OPS_INLINE bool All(M mask) {
+  return Bits(mask) == (uint64_t{1} << kSize<M>)-1;
+}
+
+// `base[indices[i]]` in lane i. Plain loads: on many processors the gather instruction is slower.
+template <class T, class I>
+MS_OPS_INLINE Vec<T, kSize<I>> Gather(const T* base, I indices) {
+  Vec<T, kSize<I>> result{};
+  for (int lane = 0; lane < kSize<I>; ++lane) result[lane] = base[indices[lane]];
+  return result;
+}
+
+// Folds the upper half of the lanes onto the lower with `combine(a, b)` until one is left.
+template <class V, class Combine>
+MS_OPS_INLINE Lane<V> Reduce(V values, const Combine& combine) {
+  if constexpr (kSize<V> == 2) {
+    return combine(values[0], values[1]);
+  } else {
+    Vec<Lane<V>, kSize<V> / 2> halves[2];
+    std::memcpy(halves, &values, sizeof values);
+    return Reduce(combine(halves[0], halves[1]), combine);
+  }
+}
+
+template <class V>
+MS_OPS_INLINE Lane<V> ReduceMin(V values) {
+  return Reduce(values, [](auto a, auto b) { return Min(a, b); });
+}
+
+template <class V>
+MS_OPS_INLINE Lane<V> ReduceMax(V values) {
+  return Reduce(values, [](auto a, auto b) { return Max(a, b); });
+}
+
+template <class V>
+MS_OPS_INLINE Lane<V> ReduceSum(V values) {
+  return Reduce(values, [](auto a, auto b) { return a + b; });
+}
+
+// N values of any storage type, in the type that they are computed in.
+template <class T, int N = kLanes<Wide<T>>>
+MS_OPS_INLINE Vec<Wide<T>, N> LoadWide(const T* source) {
+  if constexpr (std::is_same_v<T, Wide<T>>) {
+    return Load<T, N>(source);
+  } else if constexpr (std::is_same_v<T, BFloat16>) {
+    return (Vec<float, N>)(Convert<uint32_t>(Load<uint16_t, N>(&source->bits)) << 16);
+  } else {
+#if defined(__AVX512F__)
+    if constexpr (N == 16) {
+      return _mm512_maskz_cvtph_ps(-1, (__m256i)Load<uint16_t, N>(&source->bits));
+    }
+#endif
+#if defined(__F16C__)
+    if constexpr (N == 8) return _mm256_cvtph_ps((__m128i)Load<uint16_t, N>(&source->bits));
+#elif defined(__aarch64__)
+    if constexpr (N == 4) return vcvt_f32_f16((float16x4_t)Load<uint16_t, N>(&source->bits));
+#endif
+    Vec<float, N> result{};
+    for (int lane = 0; lane < N; ++lane) result[lane] = source[lane];
+    return result;
+  }
+}
+
+// The reverse of LoadWide.
+template <class T, class V>
+MS_OPS_INLINE void StoreNarrow(T* target, V values) {
+  constexpr int N = kSize<V>;
+  if constexpr (std::is_same_v<T, Wide<T>>) {
+    Store(target, values);
+  } else if constexpr (std::is_same_v<T, BFloat16>) {
+    const auto wide = (Vec<uint32_t, N>)values;
+    const auto rounded = (wide + 0x7fff + (wide >> 16 & 1)) >> 16;
+    Store(&target->bits, Convert<uint16_t>(values == values ? rounded : 0x7fc0));
+  } else {
+    using Halves [[maybe_unused]] = Vec<uint16_t, N>;
+#if defined(__AVX512F__)
+    if constexpr (N == 16)
+      return Store(&target->bits, (Halves)_mm512_maskz_cvtps_ph(-1, values, 0));
+#endif
+#if defined(__F16C__)
+    if constexpr (N == 8) return Store(&target->bits, (Halves)_mm256_cvtps_ph(values, 0));
+#elif defined(__aarch64__)
+    if constexpr (N == 4) return Store(&target->bits, (Halves)vcvt_f16_f32(values));
+#endif
+    for (int lane = 0; lane < N; ++lane) target[lane] = T(values[lane]);
+  }
+}
+
+}  // namespace ms_ops::simd
