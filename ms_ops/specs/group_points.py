@@ -45,11 +45,13 @@ GROUP_POINTS = OpSpec(
         _sample("simd_tail", (2, 3, 17), (2, 5, 9)),
         _sample("channels_last", (2, 17, 5), (2, 5, 9), -1, channels_last=True),
         _sample("padding_int64", (1, 9, 6), (1, 4, 8), -1, "int64"),
+        _sample("one_point", (1, 17, 1), (1, 3, 11)),
+        _sample("no_channels", (2, 4, 0), (2, 2, 3), channels_last=True),
         _sample("no_points", (1, 2, 0), (1, 2, 3), -1),
         _sample("no_batch", (0, 2, 4), (0, 2, 3)),
     ],
     gradients=("features",),
-    tolerance=1e-6,  # Only the gradient sums.
+    tolerance=1e-6,  # The gradient is a float32 sum, in any order; the rest only copies.
 )
 GATHER_POINTS = OpSpec(
     "gather_points",

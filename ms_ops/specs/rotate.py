@@ -5,13 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from ms_ops.schema import (
-    ITEM_BYTES,
-    Input,
-    OpSpec,
-    Output,
-    Signature,
-)
+from ms_ops.schema import ITEM_BYTES, Input, OpSpec, Output, Sample, Shape, Signature
 from ms_ops.specs import _arguments as check
 
 
@@ -44,4 +38,34 @@ def _describe(ranks: Sequence[int], angle: Any, axes: Any) -> Signature:
     )
 
 
-ROTATE = OpSpec("rotate", ("image",), _describe, gradients=("image",))
+def _sample(
+    name: str, shape: Shape, angle: int, axes: tuple[int, int] = (0, 1), integers: str = ""
+) -> Sample:
+    def draw(rng: Any) -> dict[str, Any]:
+        image = rng.normal(size=shape)
+        if integers:
+            image = rng.integers(-(2**63), 2**63, shape).astype(integers)
+        return {"image": image, "angle": angle, "axes": axes}
+
+    return Sample(name, draw)
+
+
+ROTATE = OpSpec(
+    "rotate",
+    ("image",),
+    _describe,
+    samples=[
+        _sample("quarter", (17, 33), 90),
+        _sample("half_with_channels", (7, 9, 3), 180),
+        _sample("back_batched", (2, 2, 15, 9), -90, (2, 3)),
+        _sample("whole_turn", (3, 5), 360),
+        _sample("axes_apart_and_falling", (2, 3, 2, 5, 2), 450, (-2, 1)),
+        _sample("one_row", (1, 31), 270),
+        _sample("uint8_colour", (18, 35, 3), 90, integers="uint8"),
+        _sample("uint8_half", (5, 33), -180, integers="uint8"),
+        _sample("int64", (5, 9), 270, integers="int64"),
+        _sample("no_rows", (0, 4, 3), 90),
+    ],
+    gradients=("image",),
+    tolerance=0.0,  # Values are only moved.
+)

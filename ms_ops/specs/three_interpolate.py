@@ -3,14 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
-from ms_ops.schema import (
-    Floats,
-    Ints,
-    OpSpec,
-    Output,
-    Signature,
-)
+from ms_ops.schema import Floats, Ints, OpSpec, Output, Sample, Shape, Signature
 
 
 def _describe(ranks: Sequence[int]) -> Signature:
@@ -25,9 +20,31 @@ def _describe(ranks: Sequence[int]) -> Signature:
     )
 
 
+def _sample(name: str, features: Shape, targets: int, index_type: str = "int32") -> Sample:
+    batch, _, sources = features
+
+    def draw(rng: Any) -> dict[str, Any]:
+        return {
+            "features": rng.normal(size=features),
+            "indices": rng.integers(0, sources, (batch, targets, 3)).astype(index_type),
+            "weight": rng.uniform(-0.25, 1, (batch, targets, 3)),
+        }
+
+    return Sample(name, draw)
+
+
 THREE_INTERPOLATE = OpSpec(
     "three_interpolate",
     ("features", "indices", "weight"),
     _describe,
+    samples=[
+        _sample("simd_tail", (2, 3, 7), 17),
+        _sample("many_channels_int64", (1, 17, 9), 15, "int64"),
+        _sample("one_source", (2, 2, 1), 9),
+        _sample("no_targets", (2, 3, 4), 0),
+        _sample("no_channels", (1, 0, 4), 5),
+        _sample("no_batch", (0, 3, 4), 5),
+    ],
     gradients=("features", "weight"),
+    tolerance=2e-6,  # Float32 sums, in any order, of a term for each channel or target.
 )
