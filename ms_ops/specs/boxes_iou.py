@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from ms_ops.schema import (
-    MEASURE,
-    Boxes,
-    OpSpec,
-    Output,
-    Signature,
-)
+import numpy as np
+from numpy.random import Generator
+
+from ms_ops.schema import MEASURE, Boxes, OpSpec, Output, Sample, Signature
 from ms_ops.specs import _arguments as check
+from ms_ops.specs import _boxes as draw
 
 _OVERLAP_BEV, _IOU_BEV, _IOU_3D = range(3)
 _TENSORS = ("boxes_a", "boxes_b")
@@ -31,6 +29,58 @@ def _describe(
     )
 
 
-BOXES_OVERLAP_BEV = OpSpec("boxes_overlap_bev", _TENSORS, partial(_describe, _OVERLAP_BEV))
-BOXES_IOU_BEV = OpSpec("boxes_iou_bev", _TENSORS, partial(_describe, _IOU_BEV))
-BOXES_IOU3D = OpSpec("boxes_iou3d", _TENSORS, partial(_describe, _IOU_3D))
+def _proposals(name: str, rows: int, columns: int, yaw: float = 7.0, **args: Any) -> Sample:
+    def arguments(rng: Generator) -> dict[str, Any]:
+        objects = draw.random_boxes(rng, 3, spread=2, yaw=yaw)
+        boxes_a, boxes_b = (draw.proposals(rng, objects, count) for count in (rows, columns))
+        return {"boxes_a": boxes_a, "boxes_b": boxes_b, **args}
+
+    return Sample(name, arguments)
+
+
+def _with_itself(name: str, make_boxes: Callable[[Generator], np.ndarray]) -> Sample:
+    return Sample(name, lambda rng: dict.fromkeys(_TENSORS, make_boxes(rng)))
+
+
+def _shared_edges(rng: Generator) -> np.ndarray:
+    """Boxes that touch, nest, or are one box turned by quarters or by next to nothing."""
+    turns = [0, np.pi / 2, np.pi, -np.pi / 2, 1e-6, 1e-3]
+    turned = draw.random_boxes(rng, 1, spread=1) + np.outer(turns, np.eye(7)[6])
+    turned[1::2, 3:5] = turned[1::2, 4:2:-1]
+    nested = [[0.5, 0, 0, 1, 1, 1, 0], [0, 0, 1, 2, 1, 1, 0], [0, 0, 0.25, 0.5, 0.25, 0.5, 1]]
+    return np.concatenate([draw.touching_boxes(), turned, nested])
+
+
+def _thin_and_far(rng: Generator) -> np.ndarray:
+    """Sides of up to 100 to 1, and map coordinates, which are infinite in float16."""
+    thin = rng.uniform((0, 0, 0, 4, 0.05, 1, 0.7), (0.03, 0.03, 1, 5, 0.1, 2, 0.72), (5, 7))
+    far = draw.random_boxes(rng, 4, spread=1) + [246805, 4002327, 1000, 0, 0, 0, 0]
+    return np.concatenate([thin, far])
+
+
+_SAMPLES = [
+    _proposals("proposals", 7, 17),
+    _proposals("aligned", 33, 33, aligned=True),
+    _proposals("huge_yaw", 9, 7, yaw=6e4),
+    _with_itself("shared_edges", _shared_edges),
+    _with_itself("thin_and_far", _thin_and_far),
+    _with_itself("empty_boxes", lambda rng: draw.dirty_boxes()),
+    _proposals("no_rows", 0, 3),
+    _proposals("no_columns", 3, 0),
+]
+# What the operators promise. Clipping in float32 takes most of it at sides of 100 to 1.
+_TOLERANCE = 1e-5
+
+BOXES_OVERLAP_BEV = OpSpec(
+    "boxes_overlap_bev", _TENSORS, partial(_describe, _OVERLAP_BEV), _SAMPLES, tolerance=_TOLERANCE
+)
+BOXES_IOU_BEV = OpSpec(
+    "boxes_iou_bev", _TENSORS, partial(_describe, _IOU_BEV), _SAMPLES, tolerance=_TOLERANCE
+)
+BOXES_IOU3D = OpSpec(
+    "boxes_iou3d",
+    _TENSORS,
+    partial(_describe, _IOU_3D),
+    [*_SAMPLES, _proposals("bottom", 5, 9, z_origin="bottom")],
+    tolerance=_TOLERANCE,
+)

@@ -6,16 +6,13 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+import numpy as np
+from numpy.random import Generator
+
 from ms_ops.inference import MAX_AXIS
-from ms_ops.schema import (
-    Boxes,
-    Floats,
-    Ints,
-    OpSpec,
-    Output,
-    Signature,
-)
+from ms_ops.schema import Boxes, Floats, Ints, OpSpec, Output, Sample, Signature
 from ms_ops.specs import _arguments as check
+from ms_ops.specs import _boxes as draw
 
 _TENSORS = ("boxes", "scores", "labels")
 
@@ -51,6 +48,87 @@ def _describe(
     )
 
 
-NMS3D = OpSpec("nms3d", _TENSORS, _describe)
-NMS3D_PADDED = OpSpec("nms3d_padded", _TENSORS, partial(_describe, padded=True))
-NMS3D_NORMAL = OpSpec("nms3d_normal", _TENSORS, partial(_describe, use_yaw=False))
+def _proposals(
+    name: str,
+    shape: tuple[int, ...],
+    threshold: float,
+    *,
+    yaw: float = 7.0,
+    use_yaw: bool = True,
+    scores: Sequence[float] = (),
+    labels: np.ndarray | None = None,
+    **args: Any,
+) -> Sample:
+    """Scores and labels are drawn from the given values."""
+
+    def arguments(rng: Generator) -> dict[str, Any]:
+        scenes = [
+            draw.decisive_proposals(rng, shape[-1], threshold, yaw, use_yaw)
+            for _ in np.ndindex(shape[:-1])
+        ]
+        return {
+            "boxes": np.reshape(scenes, (*shape, 7)),
+            "scores": rng.choice(scores, shape) if scores else rng.normal(size=shape),
+            "iou_threshold": threshold,
+            **({} if labels is None else {"labels": rng.choice(labels, shape)}),
+            **args,
+        }
+
+    return Sample(name, arguments)
+
+
+def _fixed(name: str, boxes: np.ndarray, threshold: float, **args: Any) -> Sample:
+    return Sample(
+        name,
+        lambda rng: {
+            "boxes": boxes,
+            "scores": rng.normal(size=len(boxes)),
+            "iou_threshold": threshold,
+            **args,
+        },
+    )
+
+
+_ODD_SCORES = (np.nan, -np.inf, -1.0, -0.0, 0.0, 0.5, np.inf)
+# The wide labels agree in their low halves.
+_LABELS, _WIDE_LABELS = np.array([-1, 0, 7], np.int32), np.array([3, 3 + 2**32, 3 - 2**40])
+
+NMS3D = OpSpec(
+    "nms3d",
+    _TENSORS,
+    _describe,
+    samples=[
+        _proposals("proposals", (33,), 0.3),
+        _proposals("tied_and_nan_scores", (31,), 0.1, scores=_ODD_SCORES),
+        _proposals("labels_max_output", (65,), 0.2, labels=_LABELS, max_output=19),
+        _proposals("wide_labels_huge_yaw", (17,), 0.0, yaw=6e4, labels=_WIDE_LABELS),
+        _fixed("empty_boxes", draw.dirty_boxes(), 0.0),
+        _fixed("touching", draw.touching_boxes(), 0.0),
+        _fixed("identical", np.tile([1.5, -2, 0, 3.9, 1.6, 1, 0.7], (5, 1)), 1.0),
+        _proposals("no_boxes", (0,), 0.5),
+    ],
+)
+NMS3D_PADDED = OpSpec(
+    "nms3d_padded",
+    _TENSORS,
+    partial(_describe, padded=True),
+    samples=[
+        _proposals("batch", (3, 17), 0.4, max_output=9),
+        _proposals("more_slots_than_boxes", (15,), 0.5, max_output=33),
+        _proposals("batch_labels", (2, 33), 0.1, scores=_ODD_SCORES, labels=_LABELS, max_output=20),
+        _proposals("no_slots", (2, 3), 0.5, max_output=0),
+        _proposals("no_boxes", (2, 0), 0.5, max_output=3),
+        _proposals("no_batch", (0, 4), 0.5, max_output=3),
+    ],
+)
+NMS3D_NORMAL = OpSpec(
+    "nms3d_normal",
+    _TENSORS,
+    partial(_describe, use_yaw=False),
+    samples=[
+        _proposals("proposals", (33,), 0.3, use_yaw=False),
+        _fixed("empty_boxes", draw.dirty_boxes(), 0.5),
+        _fixed("touching", draw.touching_boxes() + [0, 0, 0, 0, 0, 0, 0.5], 0.0),
+        _proposals("no_boxes", (0,), 0.5),
+    ],
+)

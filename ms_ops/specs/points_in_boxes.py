@@ -6,14 +6,12 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from ms_ops.schema import (
-    Boxes,
-    OpSpec,
-    Output,
-    Points,
-    Signature,
-)
+import numpy as np
+from numpy.random import Generator
+
+from ms_ops.schema import Boxes, OpSpec, Output, Points, Sample, Signature
 from ms_ops.specs import _arguments as check
+from ms_ops.specs import _boxes as draw
 
 _TENSORS = ("points", "boxes")
 
@@ -27,5 +25,29 @@ def _describe(all_boxes: bool, ranks: Sequence[int], z_origin: Any) -> Signature
     )
 
 
-POINTS_IN_BOXES_PART = OpSpec("points_in_boxes_part", _TENSORS, partial(_describe, False))
-POINTS_IN_BOXES_ALL = OpSpec("points_in_boxes_all", _TENSORS, partial(_describe, True))
+def _random(
+    name: str, batch: int, points: int, boxes: int, yaw: float = 7.0, **args: Any
+) -> Sample:
+    def arguments(rng: Generator) -> dict[str, Any]:
+        return {**dict(zip(_TENSORS, draw.scenes(rng, batch, points, boxes, yaw))), **args}
+
+    return Sample(name, arguments)
+
+
+def _single(scene: tuple[np.ndarray, np.ndarray], **args: Any) -> dict[str, Any]:
+    return {"boxes": scene[0][None], "points": scene[1][None], **args}
+
+
+_SAMPLES = [
+    _random("batch", 2, 129, 9),
+    _random("center_huge_yaw", 1, 63, 17, yaw=6e4, z_origin="center"),
+    Sample("on_faces", lambda rng: _single(draw.on_faces())),
+    Sample("on_faces_center", lambda rng: _single(draw.on_faces(), z_origin="center")),
+    Sample("not_finite", lambda rng: _single(draw.dirty_scene(rng, 65))),
+    _random("no_boxes", 2, 5, 0),
+    _random("no_points", 2, 0, 3),
+    _random("no_batch", 0, 5, 3),
+]
+
+POINTS_IN_BOXES_PART = OpSpec("points_in_boxes_part", _TENSORS, partial(_describe, False), _SAMPLES)
+POINTS_IN_BOXES_ALL = OpSpec("points_in_boxes_all", _TENSORS, partial(_describe, True), _SAMPLES)
