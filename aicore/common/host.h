@@ -19,15 +19,6 @@
 
 namespace ms_ops {
 
-struct Launch {
-  explicit Launch(int64_t units, int64_t workspace_bytes = 0)
-      : units(units), workspace_bytes(workspace_bytes) {}
-
-  int64_t units;  // Pieces of work; each core takes an even share of them.
-  int64_t workspace_bytes;
-  int64_t max_cores = INT64_MAX;
-};
-
 inline Shape ToShape(const gert::Shape& shape) {
   Shape sizes(shape.GetDimNum());
   for (size_t axis = 0; axis < sizes.size(); ++axis) sizes[axis] = shape.GetDim(axis);
@@ -143,3 +134,10 @@ class Definition : public ops::OpDef {
 };
 
 }  // namespace ms_ops
+
+// Ties an operator's struct to the OpDef class that `OP_ADD` registers.
+#define MS_OPS_DEFINE(OpType, Op)                           \
+  class OpType : public ms_ops::Definition<Op> {            \
+   public:                                                  \
+    explicit OpType(const char* name) : Definition(name) {} \
+  }

@@ -12,6 +12,15 @@ inline int64_t CeilDiv(int64_t a, int64_t b) { return (a + b - 1) / b; }
 inline int64_t RoundUp(int64_t a, int64_t multiple) { return CeilDiv(a, multiple) * multiple; }
 inline int64_t RoundDown(int64_t a, int64_t multiple) { return a / multiple * multiple; }
 
+struct Launch {
+  explicit Launch(int64_t units, int64_t workspace_bytes = 0)
+      : units(units), workspace_bytes(workspace_bytes) {}
+
+  int64_t units;  // Pieces of work; each core takes an even share of them.
+  int64_t workspace_bytes;
+  int64_t max_cores = INT64_MAX;
+};
+
 struct Chip {
   int64_t cores;
   bool exact_dma;  // False on 310P, whose DMA moves only whole blocks.
@@ -27,14 +36,19 @@ struct Chip {
     return static_cast<double>(rounds) * Min(tile, size) * cores / size / copies;
   }
 
-  // The longest tile, a multiple of `step` up to `limit`, that loads all cores about evenly.
-  // `copies` is the number of tiles of the other axes together.
+  // A multiple of `step` up to `limit` that cuts `size` into the fewest tiles, about equally long.
+  static int64_t LongestTile(int64_t size, int64_t limit, int64_t step) {
+    if (size == 0) return step;
+    return RoundUp(CeilDiv(size, CeilDiv(size, Max(RoundDown(limit, step), step))), step);
+  }
+
+  // The longest such tile that loads all cores about evenly. `copies` is the number of tiles of the
+  // other axes together.
   int64_t EvenTile(int64_t size, int64_t limit, int64_t step, int64_t copies = 1) const {
-    limit = Max(RoundDown(limit, step), step);
-    if (size == 0 || copies == 0) return step;
-    int64_t best = RoundUp(CeilDiv(size, CeilDiv(size, limit)), step);
+    int64_t best = LongestTile(size, limit, step);
+    if (size == 0 || copies == 0) return best;
     for (int64_t tile = best; tile > step && Imbalance(size, best, copies) > 1.06;) {
-      tile = RoundUp(CeilDiv(size, CeilDiv(size, tile - step)), step);
+      tile = LongestTile(size, tile - step, step);
       if (Imbalance(size, tile, copies) < Imbalance(size, best, copies)) best = tile;
     }
     return best;

@@ -1,0 +1,95 @@
+// The host's half of columns.h and scatter.h: tile sizes, and the choice of method.
+#pragma once
+
+#include "split.h"
+
+namespace ms_ops {
+
+// Tiles of an output's rows are multiples of this, so that a short last one can borrow a block.
+constexpr int64_t kRowTileStep = 32;
+// Of each half of the double buffer that gathered data passes through.
+constexpr int64_t kStagingBytes = 32 * 1024;
+
+struct ColumnJob {
+  int64_t batch, channels, points;
+  int64_t outputs;     // Per row.
+  int64_t taps;        // Picks per output.
+  int64_t item_bytes;  // Of a feature.
+  int64_t tap_bytes;   // What is read once per pick for all channels: its index, its weight.
+  int64_t max_block;   // The picks of all its channels that one block may hold.
+  bool split_channels;
+};
+
+struct ColumnPlan {
+  bool whole_rows;
+  int64_t output_tile, channel_tile, channel_step;
+};
+
+inline ColumnPlan PlanColumns(const ColumnJob& job, const Chip& chip) {
+  const int64_t channels = Max(job.channels, 1);
+  const auto channel_tile = [&](int64_t output_tile) {
+    const int64_t copies = job.batch * CeilDiv(job.outputs, output_tile);
+    const bool even = copies == 0 || chip.Imbalance(job.outputs, output_tile, job.batch) <= 1.06;
+    return even || !job.split_channels ? channels : chip.EvenTile(channels, channels, 1, copies);
+  };
+
+  // Whole rows are far cheaper per byte, so they win unless they move a fifth more bytes than one
+  // DMA per pick would. These are the bytes per output.
+  const int64_t row_bytes = kBlockBytes + RoundUp(job.points * job.item_bytes, kBlockBytes);
+  const double picked = job.taps * (chip.exact_dma ? job.item_bytes : kBlockBytes);
+  const double least = job.taps * job.tap_bytes + channels * (picked + job.item_bytes);
+  const bool has_work = job.batch > 0 && job.outputs > 0;
+  for (int64_t limit = job.max_block / job.taps;
+       has_work && row_bytes <= kStagingBytes && limit >= kRowTileStep; limit /= 2) {
+    const int64_t tile = chip.LongestTile(job.outputs, limit, kRowTileStep);
+    const int64_t tiles = CeilDiv(job.outputs, tile);
+    const int64_t across = channel_tile(tile);
+    const int64_t copies = CeilDiv(channels, across);
+    const double moved = job.taps * job.tap_bytes * copies +
+                         channels * (1.0 * row_bytes * tiles / job.outputs + job.item_bytes);
+    const double imbalance =
+        chip.Imbalance(job.outputs, tile, job.batch * copies) * across * copies / channels;
+    if (moved <= 1.2 * least &&
+        (imbalance <= 1.1 || job.outputs * job.batch < chip.cores * kLanes)) {
+      const int64_t step = Min(kStagingBytes / row_bytes, job.max_block / (tile * job.taps));
+      return {true, tile, across, Min(step, across)};
+    }
+  }
+
+  // Each element takes a block of its own in the staging buffer.
+  const int64_t slots = kStagingBytes / kBlockBytes / job.taps;
+  const int64_t limit = slots / Min(channels, slots / kRowTileStep);
+  const int64_t tile = chip.EvenTile(job.outputs, limit, kRowTileStep, job.batch);
+  const int64_t across = channel_tile(tile);
+  return {false, tile, across, Min(slots / tile, across)};
+}
+
+// Tiles a `ScatterSum` into an output of `item_bytes`, from the sizes that `t` already has.
+template <typename Tiling>
+Launch TileScatter(int64_t item_bytes, bool channels_last, const Chip& chip, Tiling& t) {
+  const int64_t channels = t.get_channels();
+  const int64_t points = t.get_points();
+  int64_t width = Max(channels, 1);
+  if (!channels_last) {
+    // Fewer than a block's worth of channels would make no DMA shorter, only add more of them.
+    width = Max(chip.EvenTile(channels, kLanes, 1, t.get_batch()), Min(width, kBlockBytes / 4));
+  } else if (channels > kRowTileStep) {
+    width = chip.EvenTile(channels, kLanes, kRowTileStep, t.get_batch());
+  }
+  t.set_channels_tile(width);
+  t.set_lanes(RoundUp(width, kBlockBytes / (channels_last ? 2 : 4)));
+
+  // Every tile of points reads all the picks, so points are split only to use idle cores.
+  const int64_t slabs = t.get_batch() * CeilDiv(channels, width);
+  const int64_t splits = Max(chip.cores / Max(slabs, 1), 1);
+  const int64_t length = RoundUp(Max(CeilDiv(points, splits), 1), kRowTileStep);
+  t.set_points_tile(length);
+
+  const int64_t units = slabs * CeilDiv(points, length);
+  Launch launch(units, Min(units, chip.cores) * length * t.get_lanes() * sizeof(float));
+  const int64_t packed_rows = channels_last ? channels : 1;
+  if (!chip.CanShare(points * packed_rows * item_bytes)) launch.max_cores = 1;
+  return launch;
+}
+
+}  // namespace ms_ops
