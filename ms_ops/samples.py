@@ -6,16 +6,20 @@ The test suite and `python -m ms_ops check` both go through here.
 from __future__ import annotations
 
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import mindspore as ms
 import numpy as np
-from mindspore import Tensor, nn
+from mindspore import Tensor, nn, ops
 from mindspore.common import np_dtype
 
+from ms_ops import selection
+from ms_ops.backends.base import Backend
+from ms_ops.inference import Call, infer
 from ms_ops.schema import OpSpec, Sample
+from ms_ops.tensors import execution_mode
 
 MODES = ("arrays", "pynative", "graph", "dynamic")
 
@@ -71,21 +75,31 @@ class _Forward(nn.Cell):
         return self.function(**named, **self.rest)
 
 
-class _Backward(nn.Cell):
-    """The gradients of the first output's product with the last argument."""
+class _Product(nn.Cell):
+    """A forward's first output times the last argument, which thus becomes its gradient."""
 
-    def __init__(self, forward: _Forward, positions: tuple[int, ...]) -> None:
+    def __init__(self, forward: _Forward) -> None:
         super().__init__()
-        self.forward, self.positions = forward, positions
+        self.forward = forward
 
-    def product(self, *tensors: Tensor) -> Tensor:
+    def construct(self, *tensors: Tensor) -> Tensor:
         result = self.forward(*tensors[:-1])
         first = result[0] if isinstance(result, tuple) else result
-        wide = ms.float64 if first.dtype == ms.float64 else ms.float32
-        return first.astype(wide) * tensors[-1].astype(wide)
+        if first.dtype == ms.bfloat16:
+            return first.astype(ms.float32) * tensors[-1].astype(ms.float32)
+        return first * tensors[-1]
+
+
+class _Backward(nn.Cell):
+    def __init__(self, forward: _Forward, positions: tuple[int, ...]) -> None:
+        super().__init__()
+        # `mindspore.grad` cannot pick among `*tensors` by position in a graph.
+        self.gradients = ops.GradOperation(get_all=True)(_Product(forward))
+        self.positions = positions
 
     def construct(self, *tensors: Tensor) -> Any:
-        return ms.grad(self.product, self.positions)(*tensors)
+        gradients = self.gradients(*tensors)
+        return tuple([gradients[position] for position in self.positions])
 
 
 def run(
@@ -100,7 +114,7 @@ def run(
     "graph" and "dynamic" compile a fresh `GRAPH_MODE` Cell, the second with every size unknown.
     """
     if mode == "arrays":
-        return _as_list(function(**args))
+        return _as_list(function(**args)) if grad is None else _gradients(function, args, grad)
     arrays = {name: value for name, value in args.items() if isinstance(value, np.ndarray)}
     rest = {name: value for name, value in args.items() if name not in arrays}
     tensors = [to_tensor(array) for array in arrays.values()]
@@ -108,14 +122,52 @@ def run(
     if grad is not None:
         network = _Backward(network, tuple(map(list(arrays).index, to)))
         tensors.append(to_tensor(grad))
-    previous = ms.get_context("mode")
-    ms.set_context(mode=ms.PYNATIVE_MODE if mode == "pynative" else ms.GRAPH_MODE)
-    try:
+    with execution_mode(ms.PYNATIVE_MODE if mode == "pynative" else ms.GRAPH_MODE):
         if mode == "dynamic":
             network.set_inputs(*(Tensor(shape=[None] * t.ndim, dtype=t.dtype) for t in tensors))
         return [tensor.asnumpy() for tensor in _as_list(network(*tensors))]
-    finally:
-        ms.set_context(mode=previous)
+
+
+class _Recorder(Backend):
+    """Passes arrays on to another backend, and keeps the kernel calls that it saw."""
+
+    def __init__(self, backend: Backend) -> None:
+        super().__init__(backend.soc)
+        self.backend, self.name, self.missing_dtypes = backend, backend.name, backend.missing_dtypes
+        self.calls: list[tuple[Call, list[np.ndarray]]] = []
+
+    def bind(self, call: Call, bprop: Callable[..., Any]) -> Callable[..., Any]:
+        return self.backend.bind(call, bprop)
+
+    def run(self, call: Call, arrays: Sequence[np.ndarray]) -> list[np.ndarray]:
+        self.calls.append((call, list(arrays)))
+        return self.backend.run(call, arrays)
+
+
+def kernel_calls(
+    function: Callable[..., Any], args: dict[str, Any]
+) -> list[tuple[Call, list[np.ndarray]]]:
+    """Runs `function(**args)` on arrays, and returns each kernel's call with its inputs."""
+    recorder = _Recorder(selection.current_backend())
+    with selection.using(recorder):
+        function(**args)
+    return recorder.calls
+
+
+def gradient_call(
+    call: Call, arrays: list[np.ndarray], grad: np.ndarray
+) -> tuple[Call, list[np.ndarray]]:
+    """The call of the gradient kernel that belongs to a forward call, with its inputs."""
+    inputs = [grad] if call.signature.adjoint_attrs is not None else [*arrays, grad]
+    shapes, dtypes = [a.shape for a in inputs], [a.dtype.name for a in inputs]
+    return infer(call.op, call.signature.backward(), shapes, dtypes), inputs
+
+
+def _gradients(
+    function: Callable[..., Any], args: dict[str, Any], grad: np.ndarray
+) -> list[np.ndarray]:
+    (forward,) = [pair for pair in kernel_calls(function, args) if pair[0].signature.gradients]
+    return selection.current_backend().run(*gradient_call(*forward, grad))
 
 
 def to_tensor(array: np.ndarray) -> Tensor:

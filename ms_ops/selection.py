@@ -7,7 +7,7 @@ import os
 import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 
 import mindspore as ms
@@ -47,11 +47,15 @@ def get_backend() -> str:
     return current_backend().name
 
 
-@contextmanager
-def use_backend(name: str, soc: str | None = None) -> Iterator[None]:
+def use_backend(name: str, soc: str | None = None) -> AbstractContextManager[None]:
     """Selects the backend for the calling thread, within a `with` block."""
+    return using(named_backend(name, soc))
+
+
+@contextmanager
+def using(backend: Backend) -> Iterator[None]:
     previous = _thread_choice.backend
-    _thread_choice.backend = named_backend(name, soc)
+    _thread_choice.backend = backend
     try:
         yield
     finally:

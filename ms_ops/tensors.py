@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import mindspore as ms
@@ -20,6 +21,17 @@ _DTYPE_NAMES = {dtype: name for name, dtype in MS_DTYPES.items()}
 def dtype_name(dtype: Any) -> str:
     """NumPy's name for a MindSpore type."""
     return _DTYPE_NAMES.get(dtype) or str(dtype).lower()
+
+
+@contextmanager
+def execution_mode(mode: int) -> Iterator[None]:
+    """Sets `GRAPH_MODE` or `PYNATIVE_MODE` for a block."""
+    previous = ms.get_context("mode")
+    ms.set_context(mode=mode)
+    try:
+        yield
+    finally:
+        ms.set_context(mode=previous)
 
 
 class CompileTime(ops.PrimitiveWithInfer):

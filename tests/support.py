@@ -68,11 +68,11 @@ def assert_close(actual, wanted, tolerance):
 
 
 def assert_matches_oracle(name, args, mode="arrays"):
-    """Checks one call on the current backend; outside "arrays" mode its gradients too."""
+    """Checks one call on the current backend, and its gradients."""
     spec, function = SPECS[name], getattr(ms_ops, name)
     outputs = samples.run(function, args, mode)
     assert_close(outputs, expected(name, args), spec.tolerance)
-    if mode != "arrays" and samples.has_gradient(spec, args):
+    if samples.has_gradient(spec, args):
         grad = samples.draw_grad(outputs[0])
         gradients = samples.run(function, args, mode, grad, spec.gradients)
         assert [g.dtype for g in gradients] == [args[key].dtype for key in spec.gradients]
@@ -90,7 +90,7 @@ def assert_same_at_any_thread_count(name, args):
             found = samples.run(function, args, "arrays")
             if samples.has_gradient(spec, args):
                 grad = samples.draw_grad(found[0])
-                found += samples.run(function, args, "pynative", grad, spec.gradients)
+                found += samples.run(function, args, "arrays", grad, spec.gradients)
             results.append([array.tobytes() for array in found])
     finally:
         ms_ops.set_num_threads(before)

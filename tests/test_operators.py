@@ -21,12 +21,10 @@ def wanted(spec, target, mode, dtype, position):
     if target == "hybrid":
         return mode == "pynative" and (first or plain) or mode == "graph" and first and plain
     if mode == "arrays":
-        return not spec.gradients or first and plain
-    if mode == "pynative":
-        return bool(spec.gradients) or first and plain
+        return True
     if mode == "dynamic":
         return target == "emulator-ascend910b" and first and plain
-    return first and plain
+    return first and plain and (mode == "pynative" or target in ("python", "emulator-ascend910b"))
 
 
 CASES = [
