@@ -15,10 +15,10 @@ class ScatterSum {
   // The rows that are handled at a time.
   static constexpr int64_t kRows = 64;
 
-  // The tiling comes from `TileScatter`. An `Add` takes up to `taps * kRows` rows.
+  // The tiling comes from `TileScatter`.
   template <typename Tiling>
   __aicore__ inline ScatterSum(Dma& dma, const Tiling& t, const Gm& output, bool channels_last,
-                               GM_ADDR workspace, int64_t taps)
+                               GM_ADDR workspace)
       : output_(output),
         channels_(t.channels),
         points_(t.points),
@@ -28,7 +28,7 @@ class ScatterSum {
         channels_last_(channels_last),
         packed_(channels_last && t.channels <= t.channels_tile),
         reader_(dma, kRows * lanes_ * sizeof(float)),
-        writer_(dma, taps * kRows * lanes_ * sizeof(float)),
+        writer_(dma, kRows * lanes_ * sizeof(float)),
         floats_(Allocate<float>(kRows * lanes_)),
         to_output_(Allocate<int32_t>(kRows * lanes_)) {
     const int64_t slab_size = point_tile_ * lanes_;
@@ -68,15 +68,20 @@ class ScatterSum {
   // A buffer for the vector unit to fill with the rows of the next `Add`.
   __aicore__ inline LocalTensor<float> Rows() { return As<float>(writer_.Begin()); }
 
-  // The scalar unit must be able to read `indices`. Rows for other points are passed over.
-  __aicore__ inline void Add(const LocalTensor<int32_t>& indices, int64_t count) {
+  __aicore__ inline bool Owns(int32_t point) const {
+    return point >= own_points_.begin && point < own_points_.end;
+  }
+
+  // Adds row r to the point `indices[first + r * step]`, if the unit owns it. The scalar unit must
+  // be able to read `indices`.
+  __aicore__ inline void Add(const LocalTensor<int32_t>& indices, int64_t count, int64_t first,
+                             int64_t step = 1) {
     const LocalTensor<float> rows = As<float>(writer_.Finish());
     SetAtomicAdd<float>();
     for (int64_t row = 0; row < count; ++row) {
-      const int64_t point = indices.GetValue(row) - own_points_.begin;
-      if (point >= 0 && point < own_points_.Size()) {
-        DataCopy(sums_[point * lanes_], rows[row * lanes_], lanes_);
-      }
+      const int32_t point = indices.GetValue(first + row * step);
+      if (Owns(point))
+        DataCopy(sums_[(point - own_points_.begin) * lanes_], rows[row * lanes_], lanes_);
     }
     SetAtomicNone();
     writer_.Release();

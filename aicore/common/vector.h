@@ -55,13 +55,30 @@ __aicore__ inline void IntToFloat(const LocalTensor<float>& target,
   Fence();
 }
 
-// Rounds to nearest even, for magnitudes below 2^22; may work in place. Adding 1.5 * 2^23 leaves
-// the integer in the low bits, which needs no Cast that 310P's manual lacks.
+// Added to a magnitude below 2^22, this leaves the nearest integer in the low bits. That needs no
+// Cast that 310P's manual lacks.
+constexpr float kRounder = 12582912.0f;
+
+// Rounds to nearest even, for magnitudes below 2^22; may work in place.
 __aicore__ inline void RoundToInt(const LocalTensor<int32_t>& target,
                                   const LocalTensor<float>& source, int64_t count) {
-  Adds(As<float>(target), source, 12582912.0f, count);
+  Adds(As<float>(target), source, +kRounder, count);
   Fence();
   Adds(target, target, -0x4b400000, count);
+  Fence();
+}
+
+// Division rounded down, of whole numbers from 0 to 2^16; may work in place. It is the nearest
+// integer to a value that lies half a step inside.
+__aicore__ inline void Quotient(const LocalTensor<float>& target, const LocalTensor<float>& source,
+                                float divisor, int64_t count) {
+  Adds(target, source, 0.5f - 0.5f * divisor, count);
+  Fence();
+  Muls(target, target, 1.0f / divisor, count);
+  Fence();
+  Adds(target, target, +kRounder, count);
+  Fence();
+  Adds(target, target, -kRounder, count);
   Fence();
 }
 
@@ -123,12 +140,10 @@ class StridedTable {
     const int32_t jump = step - length * step_;
     step_ = step;
     if (period_ >= count_ || jump == 0) return *this;
-    // position / period, rounded down, as the nearest integer to a value half a step inside.
     const LocalTensor<float> quotient = As<float>(scratch_);
-    CreateVecIndex(quotient, 0.5f - 0.5f * static_cast<float>(period_), count_);
+    CreateVecIndex(quotient, 0.0f, count_);
     Fence();
-    Muls(quotient, quotient, 1.0f / static_cast<float>(period_), count_);
-    Fence();
+    Quotient(quotient, quotient, static_cast<float>(period_), count_);
     RoundToInt(scratch_, quotient, count_);
     Muls(scratch_, scratch_, jump, count_);
     Fence();

@@ -14,7 +14,7 @@ extern "C" __global__ __aicore__ void ms_ops_group_points_grad(GM_ADDR features,
 
   Dma dma;
   IndexReader index_reader(dma);
-  ScatterSum sum(dma, t, output, t.channels_last, workspace, 1);
+  ScatterSum sum(dma, t, output, t.channels_last, workspace);
   // Indices are read well ahead, since the scalar unit has to wait for each batch of them.
   constexpr int64_t kAhead = 16 * ScatterSum::kRows;
   const LocalTensor<int32_t> picked = Allocate<int32_t>(kAhead);
@@ -30,7 +30,7 @@ extern "C" __global__ __aicore__ void ms_ops_group_points_grad(GM_ADDR features,
       }
       const int64_t count = Least(t.picks - pick, ScatterSum::kRows);
       sum.ReadRows(sum.Rows(), all_grads, t.picks, pick, count);
-      sum.Add(picked[pick % kAhead], count);
+      sum.Add(picked, count, pick % kAhead);
     }
     sum.Finish();
   }

@@ -1,0 +1,1 @@
+"""What the `ascend` and `emulator` backends share: the sources of `aicore/`, and their launches."""

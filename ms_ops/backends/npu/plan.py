@@ -1,0 +1,51 @@
+"""The launches that a call takes, and how tensors pass between them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ms_ops.backends.npu import sequences
+from ms_ops.inference import Call, infer
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Tensors are numbered as they appear: the call's inputs, then each launch's outputs."""
+
+    launches: tuple[Call, ...]
+    arguments: tuple[tuple[int, ...], ...]
+    results: tuple[int, ...]
+
+
+def plan(call: Call) -> Plan:
+    names, shapes, dtypes = list(call.signature.inputs), list(call.shapes), list(call.dtypes)
+
+    def numbers(wanted: Sequence[str]) -> tuple[int, ...]:
+        latest = {name: number for number, name in enumerate(names)}
+        return tuple(latest[name] for name in wanted)
+
+    launches, arguments = [], []
+    for step in sequences.steps(call.signature):
+        taken = numbers(list(step.inputs))
+        launch = infer(call.op, step, [shapes[i] for i in taken], [dtypes[i] for i in taken])
+        launches.append(launch)
+        arguments.append(taken)
+        names += step.outputs
+        shapes += launch.out_shapes
+        dtypes += launch.out_dtypes
+    return Plan(tuple(launches), tuple(arguments), numbers(list(call.signature.outputs)))
+
+
+def follow(
+    kernels: Sequence[Callable[..., Any]],
+    arguments: tuple[tuple[int, ...], ...],
+    results: tuple[int, ...],
+    tensors: tuple[Any, ...],
+) -> tuple[Any, ...]:
+    """Runs a plan's launches. MindSpore compiles this into graphs."""
+    for step in range(len(kernels)):
+        outputs = kernels[step](*[tensors[number] for number in arguments[step]])
+        tensors = tensors + (outputs if isinstance(outputs, tuple) else (outputs,))
+    return tuple([tensors[number] for number in results])
