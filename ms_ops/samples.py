@@ -16,7 +16,7 @@ from mindspore import Tensor, nn, ops
 from mindspore.common import np_dtype
 
 from ms_ops import selection
-from ms_ops.backends.base import Backend
+from ms_ops.backends.base import Backend, empty_outputs
 from ms_ops.inference import Call, infer
 from ms_ops.schema import OpSpec, Sample
 from ms_ops.tensors import execution_mode
@@ -129,26 +129,27 @@ def run(
 
 
 class _Recorder(Backend):
-    """Passes arrays on to another backend, and keeps the kernel calls that it saw."""
+    """Keeps the kernel calls that it is given, and answers them with zeros."""
 
-    def __init__(self, backend: Backend) -> None:
-        super().__init__(backend.soc)
-        self.backend, self.name, self.missing_dtypes = backend, backend.name, backend.missing_dtypes
+    name = "recorder"
+
+    def __init__(self) -> None:
+        super().__init__()
         self.calls: list[tuple[Call, list[np.ndarray]]] = []
 
     def bind(self, call: Call, bprop: Callable[..., Any]) -> Callable[..., Any]:
-        return self.backend.bind(call, bprop)
+        raise TypeError("only calls on NumPy arrays are recorded")
 
     def run(self, call: Call, arrays: Sequence[np.ndarray]) -> list[np.ndarray]:
         self.calls.append((call, list(arrays)))
-        return self.backend.run(call, arrays)
+        return [np.zeros_like(output) for output in empty_outputs(call, arrays)]
 
 
 def kernel_calls(
     function: Callable[..., Any], args: dict[str, Any]
 ) -> list[tuple[Call, list[np.ndarray]]]:
-    """Runs `function(**args)` on arrays, and returns each kernel's call with its inputs."""
-    recorder = _Recorder(selection.current_backend())
+    """The kernel calls that `function(**args)` makes on arrays, with their inputs. None is run."""
+    recorder = _Recorder()
     with selection.using(recorder):
         function(**args)
     return recorder.calls
@@ -167,7 +168,9 @@ def _gradients(
     function: Callable[..., Any], args: dict[str, Any], grad: np.ndarray
 ) -> list[np.ndarray]:
     (forward,) = [pair for pair in kernel_calls(function, args) if pair[0].signature.gradients]
-    return selection.current_backend().run(*gradient_call(*forward, grad))
+    call, inputs = gradient_call(*forward, grad)
+    backend = selection.current_backend()
+    return backend.run(backend.accept(call), inputs)
 
 
 def to_tensor(array: np.ndarray) -> Tensor:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ms_ops.inference import Call
+from ms_ops.schema import OpSpec
 
 
 class Backend(ABC):
@@ -24,6 +25,10 @@ class Backend(ABC):
     def why_unavailable(cls) -> str | None:
         """Why this backend cannot run here and what to do about it, or None if it can."""
         return None
+
+    def interprets(self, spec: OpSpec) -> bool:
+        """Whether the operator runs here as its hybrid function's plain Python."""
+        return False
 
     def accept(self, call: Call) -> Call:
         """Returns `call`, unless it holds a type that this backend lacks."""

@@ -1,0 +1,99 @@
+import json
+import shlex
+
+import numpy as np
+import pytest
+
+from ms_ops import dispatch, selection
+from ms_ops.backends import cpu
+from ms_ops.cli import main
+from ms_ops.specs import SPECS
+
+
+def check(capsys, arguments):
+    status = main(["check", *arguments.split()])
+    return status, *capsys.readouterr()
+
+
+def verdicts(out):
+    return {(row["operator"], row["dtype"]): row["verdict"] for row in json.loads(out)["results"]}
+
+
+def test_cpu_passes_against_python_with_a_row_per_operator(capsys):
+    status, out, err = check(capsys, "--backend cpu --dtype float32 --seed 3")
+    assert status == 0, out
+    assert f"cpu against python: {len(SPECS)} passed, 0 failed" in out
+    assert [line.split()[0] for line in out.splitlines()[1 : len(SPECS) + 1]] == sorted(SPECS)
+    assert f"[{len(SPECS)}/{len(SPECS)}]" in err
+
+
+def test_a_type_that_the_chip_lacks_is_not_passed(capsys):
+    status, out, _ = check(capsys, "gather_points --backend emulator --soc ascend310p --json")
+    assert status == 0
+    assert list(verdicts(out).values()) == ["passed", "passed", "unsupported", "unsupported"]
+    assert check(capsys, "rotate --backend emulator --dtype float64")[0] == 1
+
+
+def test_a_function_compared_with_itself_is_unverified(capsys, monkeypatch):
+    monkeypatch.setattr(cpu.CpuBackend, "why_unavailable", lambda: "not compiled")
+    status, out, _ = check(capsys, "rotate --backend python --dtype float32 --json")
+    assert (status, verdicts(out)) == (1, {("rotate", "float32"): "unverified"})
+
+
+@pytest.fixture
+def wrong_backend(monkeypatch, request, tmp_path):
+    """The CPU backend, with the result of one kernel doubled."""
+    backend = selection.named_backend("cpu")
+    right = backend.bind
+
+    def bind(call, bprop):
+        kernel = right(call, bprop)
+        return (lambda *x: kernel(*x) * 2) if call.signature.kernel == request.param else kernel
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(backend, "bind", bind)
+    dispatch._bind.cache_clear()
+    yield request.param
+    dispatch._bind.cache_clear()
+
+
+@pytest.mark.parametrize("wrong_backend", ["group_points", "group_points_grad"], indirect=True)
+def test_a_wrong_backend_fails_with_its_inputs_and_a_replay(wrong_backend, capsys):
+    status, out, _ = check(
+        capsys, "group_points rotate --backend cpu --dtype float32 --seed 5 --json"
+    )
+    assert (status, list(verdicts(out).values())) == (1, ["failed", "passed"])
+    row = json.loads(out)["results"][0]
+    where = "gradient to features" if wrong_backend.endswith("grad") else "output 0"
+    assert f"{where}: element [0, 0, " in row["failure"]
+    assert {"features", "indices", "grad"} <= set(np.load(row["inputs"]))
+
+    assert main(shlex.split(row["replay"])[3:]) == 1
+    assert row["failure"] in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("nms", "unknown operator 'nms'; choose from ball_query, "),
+        ("--backend gpu", "must be one of ascend, cpu, hybrid, python, emulator"),
+        ("--backend ascend", "Available here: cpu, hybrid, python, emulator"),
+        ("rotate --sample none", "unknown sample 'none'; choose from "),
+    ],
+)
+def test_an_unknown_name_lists_the_choices(arguments, message, capsys):
+    status, out, err = check(capsys, arguments)
+    assert (status, out) == (2, "")
+    assert message in err
+
+
+def test_info_covers_every_backend_and_operator(capsys):
+    assert main(["info"]) == 0
+    lines = {line.split()[0]: line for line in capsys.readouterr().out.splitlines() if line}
+    assert {*selection.BACKENDS, *SPECS, "threads:"} <= set(lines)
+    assert lines["ascend"].split()[1] == "no" and lines["cpu"].split()[1] == "yes"
+    assert cpu.instruction_set() in lines["instruction"]
+    assert lines["group_points"].count("float64") == 1 and lines["group_points"].endswith(
+        "compiles"
+    )
+    assert lines["ascend310p"].endswith("lacks bfloat16")

@@ -1,0 +1,17 @@
+"""The life of a process that uses the operators. Each scenario starts a cold one."""
+
+from pathlib import Path
+
+import pytest
+
+from tests.support import run_python
+
+
+@pytest.mark.parametrize(
+    "scenario", ["quiet_import", "cold_threads", "fork_and_spawn", "flat_memory"]
+)
+def test_scenario_passes_and_exits_cleanly(scenario, tmp_path):
+    done = run_python(Path(__file__).with_name(f"{scenario}.py"), cwd=tmp_path)
+    assert (done.returncode, done.stdout) == (0, "done\n"), done.stderr
+    assert scenario != "quiet_import" or done.stderr == ""
+    assert list(tmp_path.iterdir()) == []

@@ -1,0 +1,201 @@
+"""Every operator on every backend, on the data and the arrays that users really have."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from mindspore import Parameter, Tensor
+
+import ms_ops
+from ms_ops import samples
+from ms_ops.schema import parse_shape
+from ms_ops.specs import SPECS
+from tests.support import TARGETS, assert_close, assert_matches_oracle, on
+
+# On arrays `hybrid` is `python`, and the 910_93 runs the 910B's binary.
+CODE_PATHS = [target for target in TARGETS if target not in ("hybrid", "emulator-ascend910_93")]
+EXTREMES = [np.nan, np.inf, -np.inf, 1e38, -1e38, 1e-42, 0.0]
+
+every_operator = pytest.mark.parametrize("name", SPECS)
+every_code_path = pytest.mark.parametrize("target", CODE_PATHS)
+
+
+def typical(name, seed=0):
+    return samples.draw(SPECS[name].samples[0], "float32", seed)
+
+
+def arrays_of(args):
+    return {key: value for key, value in args.items() if isinstance(value, np.ndarray)}
+
+
+def first_call(name, args):
+    return samples.kernel_calls(getattr(ms_ops, name), args)[0][0]
+
+
+@every_code_path
+@every_operator
+@settings(max_examples=8)
+@given(data=st.data(), seed=st.integers(1, 2**32))
+def test_any_seed_matches_the_oracle(name, target, data, seed):
+    sample = data.draw(st.sampled_from(SPECS[name].samples))
+    with on(target):
+        assert_matches_oracle(name, samples.draw(sample, "float32", seed))
+
+
+@every_code_path
+@every_operator
+def test_an_extreme_value_in_any_float_input_matches_the_oracle(name, target):
+    rng = np.random.default_rng(0)
+    with on(target):
+        for key, clean in arrays_of(typical(name)).items():
+            for value in EXTREMES if clean.dtype.kind == "f" else ():
+                dirty = clean.copy()
+                dirty.flat[rng.integers(dirty.size)] = value
+                assert_matches_oracle(name, {**typical(name), key: dirty})
+
+
+@pytest.mark.parametrize("target", [*CODE_PATHS, "hybrid"])
+@every_operator
+def test_an_empty_axis_in_any_position(name, target):
+    args = typical(name)
+    signature = first_call(name, args).signature
+    rules = {key: parse_shape(signature.inputs[key].shape) for key in arrays_of(args)}
+    mode = "pynative" if target in ("cpu", "hybrid") else "arrays"
+    for size in sorted({size.name for rule in rules.values() for size in rule} - {""}):
+        emptied = {
+            key: args[key][tuple(slice(0 if s.name == size else None) for s in rule)]
+            for key, rule in rules.items()
+        }
+        indexed = any(t.index_range and t.index_range[1] == size for t in signature.inputs.values())
+        with on(target):
+            if size == signature.picks_from:
+                with pytest.raises(ValueError, match=f"{name}: cannot pick from zero points"):
+                    samples.run(getattr(ms_ops, name), {**args, **emptied}, mode)
+            elif indexed and target.startswith("emulator"):
+                assert not samples.run(getattr(ms_ops, name), {**args, **emptied}, mode)[0].any()
+            elif indexed:
+                with pytest.raises(RuntimeError, match="out of range for 0 points"):
+                    samples.run(getattr(ms_ops, name), {**args, **emptied}, mode)
+            else:
+                assert_matches_oracle(name, {**args, **emptied}, mode)
+
+
+def sliced(array, tmp_path):
+    return np.concatenate([array, array], axis=-1)[..., : array.shape[-1]]
+
+
+def transposed(array, tmp_path):
+    return np.asfortranarray(array)
+
+
+def negative_strides(array, tmp_path):
+    return np.flip(np.flip(array).copy())
+
+
+def read_only(array, tmp_path):
+    return np.frombuffer(array.tobytes(), array.dtype).reshape(array.shape)
+
+
+def memory_mapped(array, tmp_path):
+    path = tmp_path / f"{len(list(tmp_path.iterdir()))}.npy"
+    np.save(path, array)
+    return np.load(path, mmap_mode="r")
+
+
+def unaligned(array, tmp_path):
+    return np.frombuffer(b"\0" + array.tobytes(), array.dtype, offset=1).reshape(array.shape)
+
+
+def big_endian(array, tmp_path):
+    return array.astype(array.dtype.newbyteorder(">"))
+
+
+def parameter(array, tmp_path):
+    return Parameter(Tensor(array), requires_grad=False)
+
+
+def tensor_view(array, tmp_path):
+    return Tensor(np.concatenate([array, array], axis=-1))[..., : array.shape[-1]]
+
+
+def transposed_tensor(array, tmp_path):
+    return Tensor(array.T.copy()).permute(*reversed(range(array.ndim)))
+
+
+@pytest.mark.parametrize("target", ["cpu", "python", "emulator-ascend910b"])
+@every_operator
+def test_any_form_of_array_gives_the_clean_result_and_is_not_changed(name, target, tmp_path):
+    args, function = typical(name), getattr(ms_ops, name)
+    forms = [sliced, transposed, negative_strides, read_only, memory_mapped, unaligned, big_endian]
+    with on(target):
+        clean = samples.run(function, args, "arrays")
+        for form in [*forms, parameter, tensor_view, transposed_tensor]:
+            given = {key: form(array, tmp_path) for key, array in arrays_of(args).items()}
+            result = function(**{**args, **given})
+            outputs = result if isinstance(result, tuple) else (result,)
+            assert all(type(out) is (np.ndarray if form in forms else Tensor) for out in outputs)
+            assert_close([np.asarray(out) for out in outputs], clean, 0)
+            for key, array in given.items():
+                np.testing.assert_array_equal(np.asarray(array), typical(name)[key])
+
+
+@every_operator
+def test_numpy_scalars_serve_as_sizes_and_thresholds(name):
+    def as_numpy(value):
+        plain = isinstance(value, np.ndarray) or value is None
+        return value if plain else np.array(value)[()]
+
+    args, function = typical(name), getattr(ms_ops, name)
+    converted = {key: as_numpy(value) for key, value in args.items()}
+    assert_close(
+        samples.run(function, converted, "arrays"), samples.run(function, args, "arrays"), 0
+    )
+
+
+@every_code_path
+@every_operator
+def test_each_input_may_have_its_own_float_type(name, target):
+    args = typical(name)
+    floats = [key for key, array in arrays_of(args).items() if array.dtype.kind == "f"]
+    other = "float16" if target.startswith("emulator") else "float64"
+    with on(target):
+        for key in floats:
+            assert_matches_oracle(name, {**args, key: args[key].astype(other)})
+
+
+@every_operator
+def test_a_wrong_rank_or_type_is_refused_by_name(name):
+    args, function = typical(name), getattr(ms_ops, name)
+    for key, array in arrays_of(args).items():
+        with pytest.raises(ValueError, match=f"^{name}: .*{key} must have"):
+            function(**{**args, key: array.flat[0].reshape(())[...]})
+        with pytest.raises(TypeError, match=f"^{name}: {key} must be .* got complex128"):
+            function(**{**args, key: array.astype(complex)})
+        with pytest.raises(
+            TypeError, match=f"^{name}: {key} must be a Tensor or a NumPy array, got list"
+        ):
+            function(**{**args, key: array.tolist()})
+
+
+def test_mixing_tensors_and_arrays_says_how_to_convert():
+    with pytest.raises(TypeError, match=r"boxes is a Tensor but scores is .*Tensor\(scores\)"):
+        ms_ops.nms3d(Tensor(np.ones((2, 7))), np.ones(2), 0.5)
+
+
+def test_boxes_with_velocity_columns_say_how_to_drop_them():
+    with pytest.raises(ValueError, match=r"shape \(N, 7\), got \(2, 9\).*\[\.\.\., :7\]"):
+        ms_ops.nms3d(np.ones((2, 9)), np.ones(2), 0.5)
+
+
+@pytest.mark.parametrize("kind", [np.asarray, Tensor])
+def test_an_output_that_cannot_fit_is_refused_at_once(kind):
+    boxes, points = kind(np.ones((2, 7), np.float32)), kind(np.ones((5, 3), np.float32))
+    with pytest.raises(ValueError, match="roiaware_pool3d: an output of shape .* needs .* GiB"):
+        ms_ops.roiaware_pool3d(boxes, points, points, 10**6)
+    with pytest.raises(ValueError, match="out_size must be from 1 to 2147483647"):
+        ms_ops.roiaware_pool3d(boxes, points, points, 2**64)
+
+
+def test_an_axis_past_the_limit_is_refused_before_it_is_copied():
+    with pytest.raises(ValueError, match="an axis is at most 2147483647"):
+        ms_ops.rotate(np.broadcast_to(np.uint8(0), (1, 2**31)), 90)

@@ -1,0 +1,187 @@
+"""What only compiled graphs do: dynamic shapes, data-dependent inputs, gradients and export."""
+
+import shutil
+
+import mindspore as ms
+import numpy as np
+import pytest
+from mindspore import Tensor, nn
+
+import ms_ops
+from ms_ops import samples
+from ms_ops.backends import aot
+from ms_ops.schema import parse_shape
+from ms_ops.specs import SPECS
+from ms_ops.tensors import execution_mode
+from tests.support import assert_close, expected, on, run_python
+
+
+def scene(boxes, points, seed=0):
+    rng = np.random.default_rng(seed)
+    proposals = np.column_stack(
+        [
+            rng.uniform(-4, 4, (boxes, 2)),
+            np.full(boxes, -1),
+            rng.uniform(2, 4, (boxes, 3)),
+            rng.normal(size=boxes),
+        ]
+    )
+    arrays = proposals, rng.random(boxes), rng.uniform(-5, 5, (points, 3)), rng.random((points, 2))
+    return [array.astype(np.float32) for array in arrays]
+
+
+def pool_survivors(boxes, scores, points, features):
+    return ms_ops.roiaware_pool3d(boxes[ms_ops.nms3d(boxes, scores, 0.2)], points, features, 2)
+
+
+class Head(nn.Cell):
+    def construct(self, boxes, scores, points, features):
+        return pool_survivors(boxes, scores, points, features)
+
+
+class HeadWithGradient(nn.Cell):
+    def construct(self, boxes, scores, points, features):
+        return ms.value_and_grad(pool_survivors, 3)(boxes, scores, points, features)
+
+
+def head_oracle(boxes, scores, points, features):
+    (keep,) = expected("nms3d", {"boxes": boxes, "scores": scores, "iou_threshold": 0.2})
+    args = {"rois": boxes[keep], "pts": points, "pts_feature": features, "out_size": 2}
+    (pooled,) = expected("roiaware_pool3d", args)
+    return [pooled, *expected("roiaware_pool3d", args, np.ones_like(pooled))]
+
+
+def unknown_sizes():
+    return [Tensor(shape=s, dtype=ms.float32) for s in ([None, 7], [None], [None, 3], [None, 2])]
+
+
+@pytest.mark.parametrize(
+    "way", ["pynative", "jit", "grad_of_jit", "graph", "dynamic", "dynamic_pynative"]
+)
+@pytest.mark.parametrize("target", ["cpu", "emulator-ascend910b"])
+def test_survivors_of_nms_feed_pooling_and_its_gradient(target, way):
+    network = {
+        "jit": lambda: ms.jit(lambda *tensors: HeadWithGradient()(*tensors)),
+        "grad_of_jit": lambda: ms.value_and_grad(jitted_head(), 3),
+    }.get(way, HeadWithGradient)()
+    with (
+        on(target),
+        execution_mode(ms.GRAPH_MODE if way in ("graph", "dynamic") else ms.PYNATIVE_MODE),
+    ):
+        if way.startswith("dynamic"):
+            network.set_inputs(*unknown_sizes())
+        for boxes, points in [(9, 200), (5, 333)]:
+            arrays = scene(boxes, points)
+            found = network(*map(Tensor, arrays))
+            assert_close([t.asnumpy() for t in found], head_oracle(*arrays), 1e-6)
+
+
+def jitted_head():
+    @ms.jit
+    def head(boxes, scores, points, features):
+        return pool_survivors(boxes, scores, points, features)
+
+    return head
+
+
+def test_a_dynamic_graph_compiles_once_and_takes_empty_frames():
+    with execution_mode(ms.GRAPH_MODE):
+        network = HeadWithGradient()
+        network.set_inputs(*unknown_sizes())
+        for boxes, points in [(9, 200), (0, 50), (4, 0), (6, 70)]:
+            arrays = scene(boxes, points)
+            found = network(*map(Tensor, arrays))
+            assert_close([t.asnumpy() for t in found], head_oracle(*arrays), 1e-6)
+    assert len(network.compile_cache) == 1
+
+
+def disagreements():
+    """For each operator, its first sample with one axis cut short that the rule pins."""
+    for name, spec in SPECS.items():
+        args = samples.draw(spec.samples[0], "float32")
+        signature = samples.kernel_calls(getattr(ms_ops, name), args)[0][0].signature
+        seen, pinned = set(), []
+        for key in (key for key in signature.inputs if key in args):
+            for axis, size in enumerate(parse_shape(signature.inputs[key].shape)):
+                if not size.name or size.name in seen:
+                    pinned.append((bool(size.name), key, axis))
+                seen.add(size.name)
+        if pinned:
+            _, key, axis = max(pinned)
+            yield pytest.param(name, {**args, key: np.delete(args[key], 0, axis)}, id=name)
+
+
+@pytest.mark.parametrize(("name", "args"), disagreements())
+def test_sizes_that_disagree_raise_in_every_mode(name, args):
+    for mode, error in [
+        ("arrays", ValueError),
+        ("pynative", ValueError),
+        ("graph", ValueError),
+        ("dynamic", RuntimeError),
+    ]:
+        with pytest.raises(error, match=rf"{name}: \w+ must have shape"):
+            samples.run(getattr(ms_ops, name), args, mode)
+
+
+def test_picking_from_zero_points_raises_in_a_dynamic_graph():
+    args = {"points_xyz": np.ones((1, 0, 3), np.float32), "num_points": 2}
+    with pytest.raises(RuntimeError, match="cannot pick from zero points"):
+        samples.run(ms_ops.furthest_point_sample, args, "dynamic")
+
+
+def test_a_setting_that_is_not_constant_is_refused():
+    class Limited(nn.Cell):
+        def construct(self, boxes, scores):
+            return ms_ops.nms3d(boxes, scores, 0.5, max_output=boxes.shape[0] // 2)
+
+    with (
+        execution_mode(ms.GRAPH_MODE),
+        pytest.raises(TypeError, match="nms3d: .* must be constants"),
+    ):
+        network = Limited()
+        network.set_inputs(*unknown_sizes()[:2])
+        network(*map(Tensor, scene(4, 1)[:2]))
+
+
+def test_settings_that_shape_the_output_are_not_confused():
+    tensors = [Tensor(array) for array in scene(3, 20)]
+    for out_size in (2, 3, (2, 3, 4), [4, 3, 2]):
+        pooled = ms_ops.roiaware_pool3d(tensors[0], *tensors[2:], out_size)
+        assert pooled.shape == (3, *np.broadcast_to(out_size, 3), 2)
+
+
+def test_a_second_derivative_is_refused_rather_than_zero():
+    features, indices = Tensor(np.ones((1, 1, 2), np.float32)), Tensor([[[0]]])
+    with pytest.raises(RuntimeError, match="second derivatives are not supported"):
+        ms.grad(ms.grad(lambda x: ms_ops.group_points(x, indices) ** 2))(features)
+
+
+LOAD_AND_RUN = """
+import sys, mindspore as ms, numpy as np
+ms.set_context(mode=ms.GRAPH_MODE)
+network = ms.nn.GraphCell(ms.load("head.mindir"))
+np.save("pooled.npy", network(*map(ms.Tensor, np.load("inputs.npz").values())).asnumpy())
+assert "ms_ops" not in sys.modules
+"""
+
+
+def test_mindir_runs_in_a_new_process_and_follows_a_link_after_a_move(tmp_path, monkeypatch):
+    old, new = tmp_path / "old", tmp_path / "new"
+    shutil.copytree(aot.BINDING.parent, old)
+    monkeypatch.setattr(aot, "BINDING", old / aot.BINDING.name)
+    monkeypatch.setattr(aot, "_primitives", {})
+    ms_ops.dispatch._bind.cache_clear()
+    try:
+        with execution_mode(ms.GRAPH_MODE):
+            ms.export(
+                Head(), *unknown_sizes(), file_name=str(tmp_path / "head"), file_format="MINDIR"
+            )
+    finally:
+        ms_ops.dispatch._bind.cache_clear()
+    old.rename(new)
+    old.symlink_to(new)
+    arrays = scene(7, 150)
+    np.savez(tmp_path / "inputs.npz", *arrays)
+    done = run_python("-c", LOAD_AND_RUN, cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert_close([np.load(tmp_path / "pooled.npy")], head_oracle(*arrays)[:1], 0)
