@@ -279,4 +279,49 @@ MS_OPS_INLINE void StoreNarrow(T* target, V values) {
   }
 }
 
+// Stores the lanes that a mask selects side by side, in order. It may write a whole vector.
+template <class T>
+class Packer {
+ public:
+  MS_OPS_INLINE explicit Packer(Mask<T> mask) : bits_(Bits(mask)) {}
+
+#if defined(__AVX2__)
+  MS_OPS_INLINE int count() const { return __builtin_popcount(bits_); }
+#else
+  // Counts up to four bits, where a population count could be a library call.
+  MS_OPS_INLINE int count() const { return 0x4332322132212110 >> 4 * bits_ & 7; }
+#endif
+
+  template <class V>
+  MS_OPS_INLINE void Store(Lane<V>* target, V values) const {
+    static_assert(sizeof(V) == kBytes && sizeof(Lane<V>) == sizeof(T));
+#if defined(__AVX512F__)
+    simd::Store(target, (V)(sizeof(T) == 4 ? _mm512_maskz_compress_epi32(bits_, (__m512i)values)
+                                           : _mm512_maskz_compress_epi64(bits_, (__m512i)values)));
+#elif defined(__AVX2__)
+    const __m256i order = _mm256_cvtepu8_epi32(_mm_cvtsi64_si128(kOrders.of[bits_]));
+    simd::Store(target, (V)_mm256_permutevar8x32_epi32((__m256i)values, order));
+#else
+    for (int lane = 0; lane < kSize<V>; target += bits_ >> lane++ & 1) *target = values[lane];
+#endif
+  }
+
+ private:
+#if defined(__AVX2__) && !defined(__AVX512F__)
+  // For each mask, the 32-bit words to keep, one to a byte.
+  struct Orders {
+    constexpr Orders() {
+      for (int bits = 0; bits < 1 << kLanes<T>; ++bits) {
+        for (int word = 7; word >= 0; --word) {
+          if (bits >> word * 4 / sizeof(T) & 1) of[bits] = of[bits] << 8 | word;
+        }
+      }
+    }
+    uint64_t of[1 << kLanes<T>] = {};
+  };
+  static constexpr Orders kOrders{};
+#endif
+  uint32_t bits_;
+};
+
 }  // namespace ms_ops::simd

@@ -1,0 +1,295 @@
+// Nearest neighbours: `knn`, and `three_nn`, which also gives their distances.
+//
+// Points and queries each go into a PointTree. Queries of one leaf lie close together, so they walk
+// the points' tree as a packet, one to a lane, nearest child first, and enter a child only if it
+// could improve some lane's list. Threads take leaves of queries.
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <type_traits>
+#include <vector>
+
+#include "cpu/kernel.h"
+#include "cpu/point_tree.h"
+#include "cpu/simd.h"
+
+namespace ms_ops {
+namespace {
+
+constexpr int64_t kPointLeafSize = 16, kQueryLeafSize = 48;
+// Sorting the points costs about as much as this many packets that each meet all of them.
+constexpr int64_t kPacketsWorthSorting = 4;
+// Inserting takes time in proportion to a list's length, so longer ones are selected in bulk.
+constexpr int kLongestSortedList = 64;
+
+// A neighbour in each lane. Squared distances are held as their bits, which rank as they do and
+// leave room above infinity for `kNobody`.
+template <class Real>
+struct Neighbors {
+  using Ints = simd::Mask<Real>;
+  static constexpr IndexFor<Real> kNobody = std::numeric_limits<IndexFor<Real>>::max();
+
+  // A lower index takes 1 off the rank (a true comparison is -1), which decides only ties.
+  MS_OPS_INLINE Ints Precede(const Neighbors& other) const {
+    return ranks + (indices < other.indices) < other.ranks;
+  }
+
+  Ints ranks = Ints{} + kNobody, indices = {};
+};
+
+// Each lane's `k` nearest so far, kept in order. A `kFixed` length lets them live in registers.
+template <class Real, int kFixed = 0>
+class SortedLists {
+ public:
+  explicit SortedLists(int64_t k) : k_(k) {}
+  void Clear(int /*lanes*/) { std::fill_n(slots_, k(), Neighbors<Real>{}); }
+  MS_OPS_INLINE const Neighbors<Real>& worst() const { return slots_[k() - 1]; }
+
+  MS_OPS_INLINE void Offer(const Neighbors<Real> offer) {
+    auto precedes = offer.Precede(worst());
+    // A short list is cheaper to update than a branch is to mispredict.
+    if (!kFixed && !simd::Any(precedes)) return;
+    for (int slot = k() - 1; slot > 0; --slot) {
+      const Neighbors<Real> ahead = slots_[slot - 1];
+      Neighbors<Real>& here = slots_[slot];
+      const auto precedes_ahead = offer.Precede(ahead);
+      here.ranks = simd::Max(ahead.ranks, simd::Min(offer.ranks, here.ranks));
+      here.indices = simd::Select(precedes_ahead, ahead.indices,
+                                  simd::Select(precedes, offer.indices, here.indices));
+      precedes = precedes_ahead;
+    }
+    slots_[0].ranks = simd::Min(offer.ranks, slots_[0].ranks);
+    slots_[0].indices = simd::Select(precedes, offer.indices, slots_[0].indices);
+  }
+
+  // Calls `emit(slot, squared_distance, index)` for each of a lane's neighbours.
+  template <class Emit>
+  void Read(int lane, const Emit& emit) const {
+    for (int slot = 0; slot < k(); ++slot) {
+      emit(slot, BitCast<Real>(slots_[slot].ranks[lane]), slots_[slot].indices[lane]);
+    }
+  }
+
+ private:
+  int k() const { return kFixed ? kFixed : k_; }
+
+  Neighbors<Real> slots_[kFixed ? kFixed : kLongestSortedList];
+  int k_;
+};
+
+// The same for long lists: offers pile up, and a pile is cut back to `k` whenever it has doubled.
+template <class Real>
+class PiledLists {
+ public:
+  explicit PiledLists(int64_t k) : k_(k) {}
+  void Clear(int lanes) {
+    for (auto& pile : piles_) pile.clear();
+    worst_ = {};
+    for (int lane = lanes; lane < kLanes; ++lane) worst_.ranks[lane] = -1;
+  }
+  const Neighbors<Real>& worst() const { return worst_; }
+
+  MS_OPS_INLINE void Offer(const Neighbors<Real> offer) {
+    for (uint32_t taken = simd::Bits(offer.Precede(worst_)); taken; taken &= taken - 1) {
+      const int lane = __builtin_ctz(taken);
+      piles_[lane].push_back(Entry(offer.ranks[lane]) << 32 | Entry(offer.indices[lane]));
+      const bool has_bound = worst_.ranks[lane] != Neighbors<Real>::kNobody;
+      if (piles_[lane].size() == (has_bound ? 2 * k_ : k_)) Cut(lane);
+    }
+  }
+
+  template <class Emit>
+  void Read(int lane, const Emit& emit) {
+    Cut(lane);
+    std::vector<Entry>& pile = piles_[lane];
+    std::sort(pile.begin(), pile.end());
+    for (size_t slot = 0; slot < k_; ++slot) {
+      emit(slot, BitCast<Real>(IndexFor<Real>(pile[slot] >> 32)), int32_t(pile[slot]));
+    }
+  }
+
+ private:
+  static constexpr int kLanes = simd::kLanes<Real>;
+  // The rank above the index.
+  using Entry = std::conditional_t<sizeof(Real) == 4, uint64_t, __uint128_t>;
+
+  void Cut(int lane) {
+    std::vector<Entry>& pile = piles_[lane];
+    std::nth_element(pile.begin(), pile.begin() + (k_ - 1), pile.end());
+    pile.resize(k_);
+    worst_.ranks[lane] = pile.back() >> 32;
+    worst_.indices[lane] = int32_t(pile.back());
+  }
+
+  Neighbors<Real> worst_;
+  std::vector<Entry> piles_[kLanes];
+  size_t k_;
+};
+
+// Fills `Lists` with the neighbours of up to a vector of queries.
+template <class Real, class Lists>
+class PacketSearch {
+ public:
+  using Tree = PointTree<Real>;
+
+  PacketSearch(const Tree& tree, int64_t k) : tree_(tree), lists_(k) {}
+
+  Lists& Run(const typename Tree::Point* queries, int count) {
+    for (int lane = 0; lane < Tree::kFanOut; ++lane) {
+      const auto& query = queries[std::min(lane, count - 1)];
+      queries_.x[lane] = query.x;
+      queries_.y[lane] = query.y;
+      queries_.z[lane] = query.z;
+    }
+    const auto& [x, y, z] = queries_;
+    using simd::ReduceMax, simd::ReduceMin;
+    bounds_ = {PointLanes<Real>::Broadcast(ReduceMin(x), ReduceMin(y), ReduceMin(z)),
+               PointLanes<Real>::Broadcast(ReduceMax(x), ReduceMax(y), ReduceMax(z))};
+    lists_.Clear(count);
+    VisitNode(tree_.nodes[0]);
+    return lists_;
+  }
+
+ private:
+  using Index = IndexFor<Real>;
+  using Ints = simd::Mask<Real>;
+
+  MS_OPS_INLINE Ints RanksFromPacket(const BoxLanes<Real>& boxes) const {
+    const auto apart = [](auto a, auto b) { return simd::Max(simd::Max(a, b), simd::Vec<Real>{}); };
+    const auto& [low, high] = bounds_;
+    return (Ints)SquaredLength(apart(boxes.low.x - high.x, low.x - boxes.high.x),
+                               apart(boxes.low.y - high.y, low.y - boxes.high.y),
+                               apart(boxes.low.z - high.z, low.z - boxes.high.z));
+  }
+
+  void VisitNode(const typename Tree::Node& node) {
+    constexpr Index kLaneBits = Tree::kFanOut - 1;
+    const Ints lanes = simd::Iota<Index>(), visited = Ints{} + Neighbors<Real>::kNobody;
+    // With its lane in the low bits of each rank, one minimum finds the nearest child.
+    Ints order = (RanksFromPacket(node.boxes) & ~kLaneBits) | lanes;
+    order = simd::Select(lanes < node.count, order, visited);
+    for (int turn = 0; turn < node.count; ++turn) {
+      const Index nearest = simd::ReduceMin(order);
+      if (simd::All(lists_.worst().ranks < (nearest & ~kLaneBits))) return;
+      order = simd::Select(order == nearest, visited, order);
+      const int lane = nearest & kLaneBits;
+      // The lowest index prunes among points that coincide.
+      const Neighbors<Real> best{(Ints)SquaredDistance(queries_, node.boxes.Repeat(lane)),
+                                 simd::Broadcast<Index>(node.lowest_index[lane])};
+      if (!simd::Any(best.Precede(lists_.worst()))) continue;
+      const int32_t child = node.children[lane];
+      child < 0 ? VisitLeaf(tree_.leaves[~child]) : VisitNode(tree_.nodes[child]);
+    }
+  }
+
+  MS_OPS_INLINE void VisitLeaf(const typename Tree::Leaf leaf) {
+    const PointLanes<Real> queries = queries_;
+    const typename Tree::Point* __restrict points = tree_.points.data();
+    for (int32_t at = leaf.begin; at < leaf.end; ++at) {
+      lists_.Offer({(Ints)SquaredDistance(points[at].Broadcast(), queries),
+                    simd::Broadcast<Index>(points[at].index)});
+    }
+  }
+
+  const Tree& tree_;
+  PointLanes<Real> queries_;
+  BoxLanes<Real> bounds_;
+  Lists lists_;
+};
+
+// Where one cloud's neighbours go. `distances` may be null.
+template <class Real>
+struct Results {
+  int32_t* indices;
+  Real* distances;
+  int64_t query_stride, slot_stride;
+};
+
+double QueryNs(int64_t k) { return 20.0 * k; }
+
+template <class Lists, class Real>
+void SearchAll(const PointTree<Real>& points, const PointTree<Real>& queries, int64_t k,
+               const Results<Real> results) {
+  constexpr int kLanes = simd::kLanes<Real>;
+  const int64_t grain = GrainFor(QueryNs(k) * kQueryLeafSize);
+  ParallelFor(queries.leaves.size(), grain, [&](int64_t begin, int64_t end) {
+    PacketSearch<Real, Lists> search(points, k);
+    for (int64_t leaf = begin; leaf < end; ++leaf) {
+      const auto [first, last] = queries.leaves[leaf];
+      for (int64_t at = first; at < last; at += kLanes) {
+        const int count = std::min<int64_t>(kLanes, last - at);
+        Lists& lists = search.Run(&queries.points[at], count);
+        for (int lane = 0; lane < count; ++lane) {
+          const int64_t row = queries.points[at + lane].index * results.query_stride;
+          lists.Read(lane, [&](int64_t slot, Real square, int32_t index) {
+            const int64_t place = row + slot * results.slot_stride;
+            results.indices[place] = index;
+            if (results.distances) results.distances[place] = std::sqrt(square);
+          });
+        }
+      }
+    }
+  });
+}
+
+template <class Real>
+void FindNeighbors(const Cloud<Real>& cloud, const Cloud<Real>& query_cloud, int64_t k,
+                   const Results<Real>& results) {
+  PointTree<Real> points, queries;
+  const bool few = query_cloud.count <= kPacketsWorthSorting * simd::kLanes<Real>;
+  const double tree_ns = 15.0 * std::min(cloud.count, query_cloud.count);
+  ParallelFor(2, GrainFor(tree_ns), [&](int64_t begin, int64_t end) {
+    if (begin == 0) queries.Build(query_cloud, kQueryLeafSize);
+    if (end == 2) points.Build(cloud, few ? cloud.count : kPointLeafSize);
+  });
+
+  // Every finite query finds this many.
+  const int64_t found = std::min<int64_t>(k, points.points.size());
+  if (found < k || int64_t(queries.points.size()) < query_cloud.count) {
+    std::fill_n(results.indices, k * query_cloud.count, 0);
+    if (results.distances) std::fill_n(results.distances, k * query_cloud.count, kInfinity<Real>);
+  }
+  if (found == 3) {
+    SearchAll<SortedLists<Real, 3>>(points, queries, found, results);
+  } else if (found > kLongestSortedList) {
+    SearchAll<PiledLists<Real>>(points, queries, found, results);
+  } else if (found > 0) {
+    SearchAll<SortedLists<Real>>(points, queries, found, results);
+  }
+}
+
+}  // namespace
+
+MS_OPS_KERNEL(knn) {
+  const Tensor output = call.Output(0);
+  if (output.size() == 0) return;
+  const bool transposed = call.Int("transposed");
+  const int64_t count = call.Input(0).dim(transposed ? 2 : 1);
+  const int64_t k = output.dim(1), centers = output.dim(2);
+  WithRealType({call.Input(0), call.Input(1)}, [&](auto tag) {
+    using Real = decltype(tag);
+    const Reals<Real> xyz(call.Input(0)), center_xyz(call.Input(1));
+    ForEachCloud(output.dim(0), 15.0 * count + QueryNs(k) * centers, [&](int64_t position) {
+      FindNeighbors<Real>({xyz, position, count, transposed},
+                          {center_xyz, position, centers, transposed}, k,
+                          {output.as<int32_t>() + position * k * centers, nullptr, 1, centers});
+    });
+  });
+}
+
+MS_OPS_KERNEL(three_nn) {
+  const Tensor distances = call.Output(0), indices = call.Output(1);
+  if (indices.size() == 0) return;
+  const int64_t targets = call.Input(0).dim(1), sources = call.Input(1).dim(1);
+  WithRealType({call.Input(0), call.Input(1)}, [&](auto tag) {
+    using Real = decltype(tag);
+    const Reals<Real> target(call.Input(0)), source(call.Input(1));
+    ForEachCloud(indices.dim(0), 15.0 * sources + QueryNs(3) * targets, [&](int64_t position) {
+      const int64_t offset = position * targets * 3;
+      FindNeighbors<Real>({source, position, sources}, {target, position, targets}, 3,
+                          {indices.as<int32_t>() + offset, distances.as<Real>() + offset, 3, 1});
+    });
+  });
+}
+
+}  // namespace ms_ops
