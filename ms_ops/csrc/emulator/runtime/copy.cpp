@@ -1,0 +1,165 @@
+// DataCopy and DataCopyPad: their parameters, and the rows that they move.
+#include <string.h>
+
+#include "launch_state.h"
+#include "spans.h"
+
+namespace ms_ops::emu {
+
+// A copy's rows, in bytes. The steps are from the start of one row to the start of the next.
+struct Layout {
+  Int Reach(Int step, Int last_row) const { return (count - 1) * step + last_row; }
+
+  Int count, length;
+  Int padded;  // a row's length in UB
+  Int source_step, target_step;
+};
+
+static const char* NameOf(const Rows& rows) {
+  return rows.form >= Rows::kPadded ? "DataCopyPad" : "DataCopy";
+}
+
+static Layout LayoutOf(const Core& core, Type type, const Rows& rows, Pipe pipe,
+                       Int padding_bytes) {
+  const Int size = kSizeOf[type];
+  const bool exact = rows.form >= Rows::kPadded;
+  core.Require({kAllTypes, exact ? kNoTypes : kAllTypes & ~kBrain, kAllTypes}, type);
+  if (rows.form == Rows::kElements) {
+    InRange("the count", rows.length, 1, 65535 * kBlockBytes / size);
+    const Int bytes = rows.length * size;
+    if (bytes % kBlockBytes)
+      Fail(Rule::kParameter,
+           "the count %ld spans %ld bytes, which would be rounded down to a multiple of 32",
+           rows.length, bytes);
+    return {1, bytes, bytes, 0, 0};
+  }
+  const bool extended = rows.form == Rows::kPaddedExt;
+  InRange("blockCount", rows.count, 1, 4095);
+  InRange("blockLen", rows.length, 1, extended ? 2097151 : 65535);
+  InRange("srcStride", rows.source_gap, 0, extended ? UINT32_MAX : 65535);
+  InRange("dstStride", rows.target_gap, 0, extended ? UINT32_MAX : 65535);
+  const Int length = exact ? rows.length : rows.length * kBlockBytes;
+  if (length % size)
+    Fail(Rule::kParameter, "blockLen %ld is not a multiple of the element size", length);
+  const Int padded = RoundUp(length + padding_bytes, kBlockBytes);
+  // A padded copy counts its gap in GM in bytes. Every other gap is in blocks.
+  const auto step = [&](Int gap, bool in_gm) {
+    return exact && in_gm ? length + gap : padded + gap * kBlockBytes;
+  };
+  return {rows.count, length, padded, step(rows.source_gap, pipe == kLoad),
+          step(rows.target_gap, pipe == kStore)};
+}
+
+// Checks and records the rows of a copy in UB. Returns where the first one begins.
+static Int UseRows(Core& core, Pipe pipe, Track track, const Local& tensor, const Layout& layout,
+                   Int step, Int length) {
+  const bool write = track < kVectorRead;
+  const Span whole = DenseSpan(core, write ? "dst" : "src", tensor, 0, layout.Reach(step, length));
+  const Int pieces = step == length ? 1 : layout.count;
+  Span row = whole;
+  const auto move_to = [&](Int piece) -> const Span& {
+    row.begin = whole.begin + piece * step;
+    row.end = pieces == 1 ? whole.end : row.begin + length;
+    return row;
+  };
+  for (Int piece = 0; piece < pieces; ++piece) CheckOrder(core, pipe, move_to(piece), write);
+  for (Int piece = 0; piece < pieces; ++piece) Record(core, track, move_to(piece));
+  return whole.begin;
+}
+
+static void CountCopy(Core& core, const Layout& layout) {
+  core.launch.counts.gm_bytes += layout.count * layout.length;
+  core.work += kCopyCost + layout.count * (kCopyRowCost + layout.padded / kCopyBytesPerCycle);
+}
+
+void CopyIn(const Local& target, uint64_t source, Type type, const Rows& rows,
+            const Padding& padding, Site site) {
+  Core& core = Issue(NameOf(rows), site);
+  const int size = kSizeOf[type];
+  InRange("leftPadding", padding.left, 0, kBlockBytes / size);
+  InRange("rightPadding", padding.right, 0, kBlockBytes / size);
+  if (padding.fill && size == 8) InRange("the padding value of a 64-bit type", padding.value, 0, 0);
+  const Int left = padding.left * size, right = padding.right * size;
+  const Layout layout = LayoutOf(core, type, rows, kLoad, left + right);
+  GmRange from = Locate(core, source, layout.Reach(layout.source_step, layout.length), size, false);
+  Int to = UseRows(core, kLoad, kLoadWrite, target, layout, layout.target_step, layout.padded);
+  CountCopy(core, layout);
+  for (Int row = 0; row < layout.count;
+       ++row, from.offset += layout.source_step, to += layout.target_step) {
+    uint8_t *data = core.memory.data + to, *defined = core.memory.defined + to;
+    LoadGm(core, from, layout.length, data + left, defined + left);
+    if (layout.padded == layout.length) continue;
+    // Only the padding that was asked for has a value. The rest of the last block is filler.
+    const Int after = left + layout.length;
+    memset(defined, padding.fill ? 0xFF : 0, left);
+    memset(defined + after, 0, layout.padded - after);
+    if (!padding.fill) continue;
+    memset(defined + after, 0xFF, right);
+    Fill(data, &padding.value, size, padding.left);
+    Fill(data + after, &padding.value, size, padding.right);
+  }
+}
+
+void CopyOut(uint64_t target, const Local& source, Type type, const Rows& rows, Site site) {
+  Core& core = Issue(NameOf(rows), site);
+  if (core.atomic != Atomic::kNone && core.atomic_type != type) {
+    Fail(Rule::kParameter, "it copies %s while the atomic mode is for %s", kTypeNames[type],
+         kTypeNames[core.atomic_type]);
+  }
+  const Layout layout = LayoutOf(core, type, rows, kStore, 0);
+  GmRange to =
+      Locate(core, target, layout.Reach(layout.target_step, layout.length), kSizeOf[type], true);
+  Int from = UseRows(core, kStore, kStoreRead, source, layout, layout.source_step, layout.length);
+  CountCopy(core, layout);
+  for (Int row = 0; row < layout.count;
+       ++row, to.offset += layout.target_step, from += layout.source_step) {
+    StoreGm(core, to, layout.length, core.memory.data + from, core.memory.defined + from);
+  }
+}
+
+// Within UB, a copy runs on the vector pipe.
+void CopyLocal(const Local& target, const Local& source, Type type, const Rows& rows, Site site) {
+  Core& core = Issue("DataCopy", site);
+  const Layout layout = LayoutOf(core, type, rows, kVector, 0);
+  DenseSpan(core, "dst", target, 0, layout.Reach(layout.target_step, layout.length));
+  DenseSpan(core, "src", source, 0, layout.Reach(layout.source_step, layout.length));
+  // Both lists of rows ascend, so one merge finds any pair that overlaps.
+  for (Int i = 0, j = 0; i < layout.count && j < layout.count;) {
+    const Int written = target.address + i * layout.target_step,
+              read = source.address + j * layout.source_step;
+    if (written < read + layout.length && read < written + layout.length &&
+        (i != j || written != read)) {
+      Fail(Rule::kOverlap, "dst and src overlap in part; they must be the same or apart");
+    }
+    ++(written < read ? i : j);
+  }
+  const Tick settled = core.known[kVector][kVector];
+  const Int from =
+      UseRows(core, kVector, kVectorRead, source, layout, layout.source_step, layout.length);
+  // Onto itself, the copy must not trip over the read that it has just recorded.
+  if (target.address == source.address) core.known[kVector][kVector] = core.now;
+  const Int to =
+      UseRows(core, kVector, kVectorWrite, target, layout, layout.target_step, layout.length);
+  if (target.address == source.address) core.known[kVector][kVector] = settled;
+  UseVector(core, Span(), {}, layout.count * CeilDiv(layout.length, kRepeatBytes));
+  for (uint8_t* plane : {+core.memory.data, +core.memory.defined}) {
+    for (Int row = 0; row < layout.count; ++row) {
+      memmove(plane + to + row * layout.target_step, plane + from + row * layout.source_step,
+              layout.length);
+    }
+  }
+}
+
+void SetAtomic(Atomic mode, Type type, Site site) {
+  constexpr const char* kNames[] = {"SetAtomicNone", "SetAtomicAdd", "SetAtomicMax",
+                                    "SetAtomicMin"};
+  constexpr Types kTypes = kArithmetic | kBrain | SetOf(kInt8);
+  Core& core = Enter(kNames[static_cast<int>(mode)], site);
+  if (mode != Atomic::kNone)
+    core.Require({kTypes, mode == Atomic::kAdd ? kReals | SetOf(kInt16) : kNoTypes, kTypes}, type);
+  core.atomic = mode;
+  core.atomic_type = type;
+  core.atomic_site = site;
+}
+
+}  // namespace ms_ops::emu

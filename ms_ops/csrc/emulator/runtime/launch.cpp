@@ -1,0 +1,83 @@
+// One launch from end to end: tiling, the cores, the checks at exit and the record.
+#include <stdio.h>
+#include <string.h>
+
+#include "../include/emulator/entry.h"
+#include "host.h"
+#include "launch_state.h"
+
+namespace ms_ops::emu {
+
+static Int BytesOf(const gert::Tensor& tensor) {
+  return tensor.GetShapeSize() * ge::GetSizeByDataType(tensor.type_);
+}
+
+static std::string RecordOf(const char* kernel, const Launch& launch) {
+  const Counts& counts = launch.counts;
+  std::string work;
+  for (const Int cycles : counts.core_work) work += Text(work.empty() ? "%ld" : ",%ld", cycles);
+  return Text(
+             R"({"kernel":"%s","block_dim":%ld,"gm_bytes":%ld,"scalar_gm_accesses":%ld,"vector_calls":%ld,"ub_bytes":%ld,"core_work":[)",
+             kernel, launch.block_dim, counts.gm_bytes, counts.scalar_gm_accesses,
+             counts.vector_calls, counts.ub_bytes) +
+         work + "]}";
+}
+
+static void Run(const Kernel& kernel, const MsOpsCall& call, Launch& launch) {
+  const ops::OpDef& definition = *kernel.definition;
+  if (std::string(call.kernel) != definition.type_)
+    Fail(Rule::kLaunch, "this library cannot run %s", call.kernel);
+  if (call.num_outputs == 0) Fail(Rule::kLaunch, "the call has no outputs");
+  launch.chip = &ChipNamed(kernel.soc);
+  HostCall host(definition, *launch.chip, call);
+  if (kernel.column >= 0 && kernel.column != host.column)
+    Fail(Rule::kLaunch, "this library was compiled for other types");
+  host.Tile();
+
+  launch.auto_sync = kernel.auto_sync;
+  launch.block_dim = host.tiling.block_dim_;
+  launch.key = host.tiling.key_;
+  launch.tiling = host.tiling.data_.bytes_;
+  launch.tiling_bytes = host.tiling.data_.size_;
+  for (Int i = 0; i < call.num_inputs; ++i) {
+    launch.AddTensor(Text("the input '%s'", definition.inputs_.items[i].name_), GmTensor::kInput,
+                     call.inputs[i].data, BytesOf(host.node.inputs[i]));
+  }
+  for (Int i = 0; i < call.num_outputs; ++i) {
+    const ops::OpParamDef& output = OnChip(definition, kernel.soc, definition.outputs_.items[i]);
+    GmTensor& tensor = launch.AddTensor(Text("the output '%s'", output.name_), GmTensor::kOutput,
+                                        call.outputs[i].data, BytesOf(host.node.outputs[i]));
+    if (output.cleared_ && host.tiling.need_atomic_ && tensor.bytes > 0) {
+      memset(tensor.data, 0, tensor.bytes);
+      memset(tensor.defined, 0xFF, tensor.bytes);
+    }
+  }
+  const Zeroed<uint8_t> workspace(host.UserWorkspaceBytes());
+  launch.AddTensor("the workspace", GmTensor::kWorkspace, workspace, host.UserWorkspaceBytes());
+
+  RunCores(launch, kernel.entry);
+  if (!launch.key_matched && (launch.key_tested || launch.key != 0))
+    Fail(Rule::kLaunch, "the kernel has no TILING_KEY_IS branch for key %lu", launch.key);
+  launch.CheckOutputs();
+  if (Recording()) KeepRecord(RecordOf(definition.type_, launch));
+}
+
+int LaunchKernel(const Kernel& kernel, const MsOpsCall* call, char* message, size_t capacity) {
+  Launch launch;
+  launch.title = Text("%s on emulated %s", kernel.definition->type_, kernel.soc);
+  std::string failure;
+  try {
+    Run(kernel, *call, launch);
+    return 0;
+  } catch (const Fault& fault) {
+    failure = Describe(launch.title, fault);
+  } catch (const std::string& described) {
+    failure = described;
+  } catch (const std::exception& error) {
+    failure = Describe(launch.title, {Rule::kLaunch, error.what()});
+  }
+  snprintf(message, capacity, "%s", failure.c_str());
+  return 1;
+}
+
+}  // namespace ms_ops::emu

@@ -1,0 +1,87 @@
+"""The C++ that the vendor's build would generate around a kernel."""
+
+from __future__ import annotations
+
+import re
+
+import numpy as np
+
+from ms_ops.emulator.host import HostOp, OpDef
+
+# __CCE_AICORE__ and __NPU_ARCH__ of each chip.
+ARCHITECTURES = {
+    "ascend910b": (220, 2201),
+    "ascend910_93": (220, 2201),
+    "ascend310p": (200, 2002),
+    "ascend950": (310, 3510),
+}
+
+# For each dtype: the kernel's type, and the name and value of the host's enumerator.
+_TYPES = {
+    "float32": ("float", "DT_FLOAT", 0),
+    "float16": ("half", "DT_FLOAT16", 1),
+    "int8": ("int8_t", "DT_INT8", 2),
+    "int32": ("int32_t", "DT_INT32", 3),
+    "uint8": ("uint8_t", "DT_UINT8", 4),
+    "int16": ("int16_t", "DT_INT16", 6),
+    "uint16": ("uint16_t", "DT_UINT16", 7),
+    "uint32": ("uint32_t", "DT_UINT32", 8),
+    "int64": ("int64_t", "DT_INT64", 9),
+    "uint64": ("uint64_t", "DT_UINT64", 10),
+    "float64": ("double", "DT_DOUBLE", 11),
+    "bool": ("bool", "DT_BOOL", 12),
+    "complex64": ("complex64", "DT_COMPLEX64", 16),
+    "bfloat16": ("bfloat16_t", "DT_BF16", 27),
+}
+
+
+def snake_case(op_type: str) -> str:
+    """The name of an operator's kernel file and entry."""
+    return re.sub(r"(?<!^)([A-Z])", r"_\1", op_type).lower()
+
+
+def uses_dtype_macros(definition: OpDef, kernel_text: str) -> bool:
+    """Whether the kernel must be compiled once for each column of types."""
+    names = "|".join(tensor.name.upper() for tensor in definition.inputs + definition.outputs)
+    return re.search(rf"\b(ORIG_)?DTYPE_({names})\b", kernel_text) is not None
+
+
+def kernel_unit(host: HostOp, soc: str, column: int | None) -> str:
+    """The kernel with its macros and tiling struct, behind an entry that takes an array."""
+    definition = host.describe(soc)
+    tensors = definition.inputs + definition.outputs
+    core, arch = ARCHITECTURES[soc]
+    lines = [f"#define __CCE_AICORE__ {core}", f"#define __NPU_ARCH__ {arch}"]
+    if column is not None:
+        lines += [f"#define {name} {value}" for _, name, value in _TYPES.values()]
+        for tensor in tensors:
+            kernel_type, enumerator, _ = _TYPES[tensor.dtypes[column]]
+            lines.append(f"#define DTYPE_{tensor.name.upper()} {kernel_type}")
+            lines.append(f"#define ORIG_DTYPE_{tensor.name.upper()} {enumerator}")
+    lines.append("#include <stdint.h>")
+    if host.struct_name:
+        lines.append(f"struct {host.struct_name} {{")
+        for field in host.fields:
+            extent = f"[{field.length}]" if field.length else ""
+            lines.append(f"{_TYPES[np.dtype(field.dtype).name][0]} {field.name}{extent};")
+        lines.append(f"}};\nusing MsOpsTilingData = {host.struct_name};")
+    entry = snake_case(host.op_type)
+    arguments = ", ".join(f"arguments[{index}]" for index in range(len(tensors) + 2))
+    lines.append(f'#include "op_kernel/{entry}.cpp"')
+    lines.append(f"void MsOpsEntry(uint8_t** arguments) {{ {entry}({arguments}); }}\n")
+    return "\n".join(lines)
+
+
+def launch_unit(op_type: str, soc: str, column: int | None, auto_sync: bool) -> str:
+    """`ms_ops_launch` for one kernel on one chip."""
+    settings = f'"{soc}", {-1 if column is None else column}, {str(auto_sync).lower()}'
+    return f"""
+#include "emulator/entry.h"
+#include "../../launch.h"
+extern "C" const ops::OpDef* ms_ops_op_{op_type}();
+void MsOpsEntry(uint8_t** arguments);
+int ms_ops_launch(const MsOpsCall* call, char* message, size_t capacity) {{
+  const ms_ops::emu::Kernel kernel{{ms_ops_op_{op_type}(), {settings}, MsOpsEntry}};
+  return ms_ops::emu::LaunchKernel(kernel, call, message, capacity);
+}}
+"""

@@ -1,0 +1,126 @@
+"""The native runtime: building it, loading it, and the C structures of a call."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from ms_ops.emulator import compiler
+from ms_ops.emulator.errors import EmulatorError
+
+SOURCES = Path(__file__).resolve().parent.parent / "csrc" / "emulator"
+INCLUDE = SOURCES / "include"
+
+_FLAGS = (
+    "-std=c++17",
+    "-O2",
+    "-ftree-vectorize",
+    "-fno-math-errno",
+    "-fno-trapping-math",
+    "-fno-strict-aliasing",
+    "-fno-semantic-interposition",
+    "-fwrapv",
+    "-pthread",
+)
+
+TensorType = tuple[Sequence[int], str]
+"""A shape and the NumPy name of a dtype."""
+
+
+class _Tensor(ctypes.Structure):
+    _fields_ = [
+        ("data", ctypes.c_void_p),
+        ("shape", ctypes.POINTER(ctypes.c_int64)),
+        ("rank", ctypes.c_int64),
+        ("dtype", ctypes.c_char_p),
+    ]
+
+
+class _Attr(ctypes.Structure):
+    _fields_ = [("name", ctypes.c_char_p), ("integer", ctypes.c_int64), ("real", ctypes.c_double)]
+
+
+class _Call(ctypes.Structure):
+    _fields_ = [
+        ("kernel", ctypes.c_char_p),
+        ("inputs", ctypes.POINTER(_Tensor)),
+        ("num_inputs", ctypes.c_int64),
+        ("outputs", ctypes.POINTER(_Tensor)),
+        ("num_outputs", ctypes.c_int64),
+        ("attrs", ctypes.POINTER(_Attr)),
+        ("num_attrs", ctypes.c_int64),
+    ]
+
+
+def make_call(
+    op_type: str,
+    inputs: Sequence[TensorType],
+    outputs: Sequence[TensorType],
+    attrs: dict[str, int | float],
+    addresses: Sequence[int] = (),
+) -> Any:
+    """A pointer to an `MsOpsCall`. Without `addresses` it serves the host's functions only."""
+    tensors = [
+        _Tensor(None, (ctypes.c_int64 * len(shape))(*shape), len(shape), dtype.encode())
+        for shape, dtype in (*inputs, *outputs)
+    ]
+    for tensor, address in zip(tensors, addresses):
+        tensor.data = address
+    values = [
+        _Attr(name.encode(), 0, value) if isinstance(value, float) else _Attr(name.encode(), value)
+        for name, value in attrs.items()
+    ]
+    call = _Call(
+        op_type.encode(),
+        (_Tensor * len(inputs))(*tensors[: len(inputs)]),
+        len(inputs),
+        (_Tensor * len(outputs))(*tensors[len(inputs) :]),
+        len(outputs),
+        (_Attr * len(values))(*values),
+        len(values),
+    )
+    return ctypes.pointer(call)
+
+
+@functools.cache
+def folder() -> Path:
+    """Where this version of the headers and this compiler keep what they build."""
+    headers = compiler.read_sources(sorted(INCLUDE.rglob("*.h")))
+    return compiler.cache_root() / compiler.digest(headers, compiler.compiler_identity())
+
+
+@functools.cache
+def library_path() -> Path:
+    """The runtime's shared library."""
+    units = sorted((SOURCES / "runtime").glob("*.cpp"))
+    version = compiler.digest(compiler.read_sources(units), *_FLAGS)
+    # As one unit, the standard headers are parsed once and calls inline across files.
+    source = "".join(f'#include "runtime/{unit.name}"\n' for unit in units)
+    return compiler.build(folder() / f"runtime-{version}.so", source, _FLAGS, cwd=SOURCES)
+
+
+@functools.cache
+def library() -> ctypes.CDLL:
+    """The loaded runtime, which all kernel libraries of this process share."""
+    return ctypes.CDLL(str(library_path()))
+
+
+def ask(question: str, *arguments: Any) -> Any:
+    """Calls one of the functions of runtime/queries.cpp."""
+    function = getattr(library(), f"ms_ops_emu_{question}")
+    function.restype = ctypes.c_char_p
+    answer = function(*arguments).decode()
+    if answer.startswith("!"):
+        raise EmulatorError(answer[1:])
+    return json.loads(answer)
+
+
+def launch(kernel_library: ctypes.CDLL, call: Any) -> None:
+    """Runs a call through a library's `ms_ops_launch`."""
+    message = ctypes.create_string_buffer(4096)
+    if kernel_library.ms_ops_launch(call, message, ctypes.c_size_t(len(message))):
+        raise EmulatorError(message.value.decode(errors="replace"))
