@@ -41,22 +41,34 @@ def primitive(call: Call, bprop: Callable[..., Any] | None, library: str = "") -
 
 
 def _build(call: Call, bprop: Callable[..., Any] | None, library: str) -> ops.Custom:
+    load(str(BINDING))
+    function = f"{BINDING}:{symbol(call.signature)}"
+    return custom(function, call, bprop, _registration(call.signature), library)
+
+
+def symbol(signature: Signature) -> str:
+    return f"{_SYMBOL}{len(signature.inputs)}To{len(signature.outputs)}"
+
+
+def custom(
+    function: str,
+    call: Call,
+    bprop: Callable[..., Any] | None,
+    registration: dict[str, Any],
+    library: str = "",
+) -> ops.Custom:
+    """A primitive that infers its outputs from the call's signature, in Python and in C++."""
     op, signature = call.op, call.signature
     single = len(signature.outputs) == 1
 
     def out_shape(*shapes: Sequence[int]) -> Any:
-        inferred = infer_shapes(op, signature, [tuple(shape) for shape in shapes])
+        tensors = shapes[: len(signature.inputs)]  # On Ascend the attributes follow them.
+        inferred = infer_shapes(op, signature, [tuple(shape) for shape in tensors])
         return inferred[0] if single else inferred
 
     dtypes = tuple(MS_DTYPES[dtype] for dtype in call.out_dtypes)
-    load(str(BINDING))
-    custom = ops.Custom(
-        f"{BINDING}:{_SYMBOL}{len(signature.inputs)}To{len(signature.outputs)}",
-        out_shape,
-        dtypes[0] if single else dtypes,
-        "aot",
-        bprop,
-        _registration(signature),
+    built = ops.Custom(
+        function, out_shape, dtypes[0] if single else dtypes, "aot", bprop, registration
     )
     # MindSpore caches inference by attributes, so all that shapes an output must be among them.
     attributes = {
@@ -70,8 +82,8 @@ def _build(call: Call, bprop: Callable[..., Any] | None, library: str) -> ops.Cu
         "ms_ops_picks_from": signature.picks_from,
     }
     for name, value in attributes.items():
-        custom.add_prim_attr(name, value)
-    return custom
+        built.add_prim_attr(name, value)
+    return built
 
 
 def _registration(signature: Signature) -> dict[str, Any]:

@@ -7,7 +7,7 @@ file named after its entry, and no subfolders, so files are renamed and their in
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection
 from functools import cache
 from pathlib import Path
 
@@ -34,14 +34,18 @@ def kernel_files() -> dict[str, Path]:
     }
 
 
-def flatten(kernels: Iterable[str]) -> dict[str, str]:
-    """The text of each file that the kernels' folders become, by its path in the project."""
-    folders = {kernel_files()[kernel].parent for kernel in kernels}
+def folders() -> list[Path]:
+    """The operators' folders."""
+    return sorted({path.parent for path in kernel_files().values()})
+
+
+def flatten(operators: Collection[Path]) -> dict[str, str]:
+    """The text of each file that these folders become, by its path in the project."""
     files: dict[str, str] = {}
-    for folder in sorted(folders):
+    for folder in operators:
         _add(files, "op_host", f"ms_ops_{folder.name}.cpp", folder / "host.cpp")
     for kernel, path in kernel_files().items():
-        if path.parent in folders:
+        if path.parent in operators:
             _add(files, "op_kernel", f"ms_ops_{kernel}.cpp", path)
     return files
 

@@ -1,0 +1,120 @@
+"""The kernels of `aicore/` on an NPU, once `scripts/build_ascend.py` has built and installed them."""
+
+from __future__ import annotations
+
+import ctypes
+import itertools
+import os
+import tempfile
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import mindspore as ms
+import numpy as np
+from mindspore import Tensor, ops
+from mindspore._c_expression import MSContext
+
+from ms_ops import inference
+from ms_ops.backends import aot
+from ms_ops.backends.npu.assembly import kernel_files, op_type
+from ms_ops.backends.npu.backend import NpuBackend
+from ms_ops.inference import Call
+from ms_ops.schema import Signature
+from ms_ops.tensors import compiling
+
+# In a dynamic-shape graph MindSpore infers in C++, through a function named after the operator.
+# It forwards to the one that evaluates every shape rule (csrc/binding/aot.cpp).
+_INFERENCE = """#include <cstdint>
+#include <vector>
+extern "C" {shapes} {generic}(int*, int64_t**, void*);
+extern "C" {shapes} {name}InferShape(int* ranks, int64_t** shapes, void* attrs) {{
+  return {generic}(ranks, shapes, attrs);
+}}
+"""
+
+
+class AscendBackend(NpuBackend):
+    name = "ascend"
+
+    def __init__(self, soc: str | None = None) -> None:
+        super().__init__(soc or MSContext.get_instance().get_ascend_soc_version())
+
+    @classmethod
+    def why_unavailable(cls) -> str | None:
+        if not os.environ.get("ASCEND_OPP_PATH"):
+            return "it needs CANN, which was not found; install it or choose 'cpu'"
+        if ms.get_context("device_target") != "Ascend":
+            return "MindSpore's device is not Ascend; call mindspore.set_device('Ascend') first"
+        if not aot.BINDING.exists():
+            return aot.NOT_COMPILED
+        vendors = filter(None, os.environ.get("ASCEND_CUSTOM_OPP_PATH", "").split(":"))
+        built = {path.name for v in vendors for path in Path(v, "op_api/include").glob("*.h")}
+        for kernel in kernel_files():
+            if f"aclnn_ms_ops_{kernel}.h" not in built:
+                return (
+                    f"{op_type(kernel)} is not on ASCEND_CUSTOM_OPP_PATH; "
+                    "run scripts/build_ascend.py and export what it prints"
+                )
+        return None
+
+    def bind_launch(self, launch: Call) -> Callable[..., Any]:
+        return _launcher(replace(launch, shapes=(), out_shapes=()), self.missing_dtypes)
+
+    def run(self, call: Call, arrays: Sequence[np.ndarray]) -> list[np.ndarray]:
+        raise TypeError(f"{call.op}: an NPU takes Tensors; NumPy arrays run on 'cpu'")
+
+
+@lru_cache(1024)
+def _launcher(launch: Call, missing_dtypes: tuple[str, ...]) -> Callable[..., Any]:
+    """One for all sizes, so that a scan whose length changes is not compiled for again."""
+    custom = primitive(launch, missing_dtypes)
+    attrs = tuple(launch.signature.attrs.values())
+    if not attrs:
+        return custom
+
+    def with_attrs(*tensors: Tensor) -> Any:
+        return custom(*tensors, *attrs)
+
+    # An eager `Custom` takes nothing but Tensors, so attributes need a graph.
+    compiled = ms.jit(with_attrs, dynamic=1)
+
+    def launcher(*tensors: Tensor) -> Any:
+        return with_attrs(*tensors) if compiling() else compiled(*tensors)
+
+    return launcher
+
+
+def primitive(launch: Call, missing_dtypes: tuple[str, ...]) -> ops.Custom:
+    """Takes the launch's Tensors, and then its attributes."""
+    signature = launch.signature
+    name = f"aclnn{op_type(signature.kernel)}"
+    shape = "std::vector<int64_t>"
+    source = _INFERENCE.format(
+        name=name,
+        shapes=shape if len(signature.outputs) == 1 else f"std::vector<{shape}>",
+        generic=f"{aot.symbol(signature)}InferShape",
+    )
+    ctypes.CDLL(str(aot.BINDING), ctypes.RTLD_GLOBAL)
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, f"{name}_infer.cc")
+        path.write_text(source, encoding="utf-8")
+        return aot.custom(f"{path}:{name}", launch, None, registration(signature, missing_dtypes))
+
+
+def registration(signature: Signature, missing_dtypes: tuple[str, ...]) -> dict[str, Any]:
+    """The operator as its OpDef has it, with a row for each combination of the inputs' types."""
+    info = ops.CustomRegOp(f"aclnn{op_type(signature.kernel)}")
+    for index, name in enumerate(signature.inputs):
+        info.input(index, name, "required")
+    for name, value in signature.attrs.items():
+        info.attr(name, "required", "float" if isinstance(value, float) else "int")
+    for index, name in enumerate(signature.outputs):
+        info.output(index, name, "required")
+    for dtypes in itertools.product(*(tensor.dtypes for tensor in signature.inputs.values())):
+        if not set(dtypes) & set(missing_dtypes):
+            outputs = inference.infer_dtypes(signature.kernel, signature, dtypes)
+            info.dtype_format(*((dtype, "DefaultFormat") for dtype in (*dtypes, *outputs)))
+    return info.target("Ascend").get_op_info()

@@ -1,0 +1,104 @@
+"""The kernels of `aicore/` on the CPU, under a chip's rules. Each is compiled on first use."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+import mindspore as ms
+import numpy as np
+
+from ms_ops import emulator
+from ms_ops.backends import aot
+from ms_ops.backends.base import empty_outputs
+from ms_ops.backends.npu import assembly
+from ms_ops.backends.npu.backend import NpuBackend, is_empty
+from ms_ops.backends.npu.plan import follow, plan
+from ms_ops.emulator import compiler
+from ms_ops.inference import Call
+
+_processes_with_tensors: set[int] = set()
+
+
+class EmulatorBackend(NpuBackend):
+    name = "emulator"
+    soc: str
+
+    @classmethod
+    def why_unavailable(cls) -> str | None:
+        return None if aot.BINDING.exists() else aot.NOT_COMPILED
+
+    def bind_launch(self, launch: Call) -> Callable[..., Any]:
+        _processes_with_tensors.add(os.getpid())
+        return aot.primitive(_by_op_type(launch), None, self._library(launch))
+
+    def run(self, call: Call, arrays: Sequence[np.ndarray]) -> list[np.ndarray]:
+        steps = plan(call)
+        kernels = [partial(self._run_launch, launch) for launch in steps.launches]
+        return list(follow(kernels, steps.arguments, steps.results, tuple(arrays)))
+
+    def _run_launch(self, launch: Call, *arrays: np.ndarray) -> tuple[np.ndarray, ...]:
+        outputs = empty_outputs(launch, arrays)
+        if not is_empty(launch):
+            aot.launch(self._library(launch), _by_op_type(launch), arrays, outputs)
+        return tuple(outputs)
+
+    def _library(self, launch: Call) -> str:
+        kernel = launch.signature.kernel
+        return str(project(kernel).library(assembly.op_type(kernel), self.soc, launch.dtypes))
+
+
+def _by_op_type(launch: Call) -> Call:
+    kernel = assembly.op_type(launch.signature.kernel)
+    return replace(launch, signature=replace(launch.signature, kernel=kernel))
+
+
+def project(kernel: str) -> emulator.Project:
+    """The kernel's folder of `aicore/`, assembled as for the vendor's build."""
+    return _project(assembly.kernel_files()[kernel].parent)
+
+
+@cache
+def _project(folder: Path) -> emulator.Project:
+    files = assembly.flatten([folder])
+    target = compiler.cache_root() / "projects" / compiler.digest(repr(files))
+    if not target.exists():
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
+            assembly.write(files, Path(scratch, "project"))
+            # Another process may have been quicker, with the same files.
+            with suppress(OSError):
+                Path(scratch, "project").rename(target)
+    return emulator.Project(target)
+
+
+@contextmanager
+def record_launches() -> Iterator[list[Any]]:
+    """Yields a list that holds, once the block ends, the emulator's launches within it.
+
+    Each has `kernel` (the op type), `block_dim`, `gm_bytes` (read plus written),
+    `scalar_gm_accesses`, `vector_calls`, `ub_bytes` and `core_work` (an estimate per core, all in
+    one unit). They are counts, not an NPU's timings, and cover all threads.
+
+    >>> import numpy as np, ms_ops
+    >>> with ms_ops.use_backend("emulator"), ms_ops.record_launches() as launches:
+    ...     rotated = ms_ops.rotate(np.zeros((64, 32), np.float32), 90)
+    >>> [(launch.kernel, launch.gm_bytes) for launch in launches]
+    [('MsOpsRotate', 16384)]
+    """
+    _await_tensors()
+    with emulator.record_launches() as launches:
+        yield launches
+        _await_tensors()
+
+
+def _await_tensors() -> None:
+    """Launches on Tensors are asynchronous. A forked worker has none, and would hang waiting."""
+    if os.getpid() in _processes_with_tensors:
+        ms.runtime.synchronize()
