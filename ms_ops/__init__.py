@@ -1,6 +1,7 @@
 """3D-perception operators for MindSpore."""
 
 from ms_ops.backends.cpu import get_num_threads, set_num_threads
+from ms_ops.backends.emulator import record_launches
 from ms_ops.ops.ball_query import ball_query
 from ms_ops.ops.boxes_iou import boxes_iou3d, boxes_iou_bev, boxes_overlap_bev
 from ms_ops.ops.furthest_point_sample import furthest_point_sample, furthest_point_sample_with_dist
@@ -44,6 +45,7 @@ __all__ = [
     "points_in_boxes_all",
     "points_in_boxes_cpu",
     "points_in_boxes_part",
+    "record_launches",
     "roiaware_pool3d",
     "roipoint_pool3d",
     "rotate",

@@ -6,6 +6,7 @@ from that one description.
 
 A shape is a string of sizes. A size is a number (`7`), a name that stands for the same number
 wherever it appears (`N`), a name plus a number (`C+3`), or one rounded up to a multiple (`N^16`).
+A rounded size may be divided by a factor of its multiple (`N^256/32`).
 """
 
 from __future__ import annotations
@@ -35,27 +36,30 @@ MEASURE = "measure"
 
 
 class Size(NamedTuple):
-    """`name + offset`, rounded up to `multiple`. A plain number has no name."""
+    """`name + offset`, rounded up to `multiple`, over `divisor`. A plain number has no name."""
 
     name: str
     offset: int
     multiple: int
+    divisor: int
 
     def value(self, sizes: Mapping[str, int]) -> int:
         base = sizes.get(self.name, UNKNOWN) if self.name else 0
         if base == UNKNOWN:
             return UNKNOWN
-        return -(-(base + self.offset) // self.multiple) * self.multiple
+        return -(-(base + self.offset) // self.multiple) * self.multiple // self.divisor
 
 
 @lru_cache(maxsize=1024)
 def parse_shape(shape: str) -> tuple[Size, ...]:
     sizes = []
     for word in shape.split():
-        match = re.fullmatch(r"([A-Z]\w*)?\+?(\d+)?(?:\^(\d+))?", word)
+        match = re.fullmatch(r"([A-Z]\w*)?\+?(\d+)?(?:\^(\d+)(?:/(\d+))?)?", word)
         if match is None:
             raise ValueError(f"{word!r} in {shape!r} is not a size")
-        sizes.append(Size(match[1] or "", int(match[2] or 0), int(match[3] or 1)))
+        sizes.append(
+            Size(match[1] or "", int(match[2] or 0), int(match[3] or 1), int(match[4] or 1))
+        )
     return tuple(sizes)
 
 

@@ -55,7 +55,7 @@ std::vector<ShapeRule::Operand> ShapeRule::Parse(const std::string& text) {
     Operand operand{words.at(0), "", {}};
     for (size_t i = 1; i < words.size(); ++i) {
       const std::string& word = words[i];
-      const size_t plus = word.find('+'), caret = word.find('^');
+      const size_t plus = word.find('+'), caret = word.find('^'), slash = word.find('/');
       Size size;
       if (word[0] >= '0' && word[0] <= '9') {
         size.offset = std::stoll(word);
@@ -64,6 +64,7 @@ std::vector<ShapeRule::Operand> ShapeRule::Parse(const std::string& text) {
       }
       if (plus != std::string::npos) size.offset = std::stoll(word.substr(plus + 1));
       if (caret != std::string::npos) size.multiple = std::stoll(word.substr(caret + 1));
+      if (slash != std::string::npos) size.divisor = std::stoll(word.substr(slash + 1));
       operand.sizes.push_back(size);
       operand.text += (i > 1 ? ", " : "") + word;
     }
@@ -77,7 +78,8 @@ std::vector<Shape> ShapeRule::Infer(const int* ranks, int64_t* const* shapes) co
   const auto value = [&](const Size& size) {
     const auto base = known.find(size.name);
     if (base == known.end()) return kUnknown;
-    return (base->second + size.offset + size.multiple - 1) / size.multiple * size.multiple;
+    return (base->second + size.offset + size.multiple - 1) / size.multiple * size.multiple /
+           size.divisor;
   };
 
   for (size_t i = 0; i < inputs_.size(); ++i) {

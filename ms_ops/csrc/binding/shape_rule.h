@@ -20,11 +20,12 @@ class ShapeRule {
   std::vector<Shape> Infer(const int* ranks, int64_t* const* shapes) const;
 
  private:
-  // `name + offset`, rounded up to `multiple`.
+  // `name + offset`, rounded up to `multiple`, over `divisor`.
   struct Size {
     std::string name;
     int64_t offset = 0;
     int64_t multiple = 1;
+    int64_t divisor = 1;
   };
   struct Operand {
     std::string name;
