@@ -9,11 +9,11 @@ namespace ms_ops {
 // What an int64 outside the range of int32 is narrowed to.
 constexpr int32_t kOutOfRange = INT32_MIN;
 
-// Copies bit for bit, rounding up to four bytes.
+// Copies bit for bit, rounding up to two bytes.
 template <typename To, typename From>
 __aicore__ inline void CopyBytes(const LocalTensor<To>& target, const LocalTensor<From>& source,
                                  int64_t bytes) {
-  Adds(As<int32_t>(target), As<int32_t>(source), 0, DivUp(bytes, 4));
+  Adds(As<int16_t>(target), As<int16_t>(source), static_cast<int16_t>(0), DivUp(bytes, 2));
   Fence();
 }
 

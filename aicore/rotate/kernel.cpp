@@ -136,7 +136,7 @@ class Rotate {
     const LocalTensor<uint8_t> from = reader_.Finish();
     const LocalTensor<uint8_t> to = writer_.Begin();
     if (turns_ == 0) {
-      CopyBytes(to, from, to_.words * image_.item_bytes);
+      DataCopy(to, from, to_.words * image_.item_bytes);
     } else if (image_.item_bytes > 1) {
       GatherItems(to, from, image_.item_bytes, offsets_, to_.words);
     } else {

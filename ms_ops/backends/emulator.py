@@ -19,7 +19,7 @@ from ms_ops.backends import aot
 from ms_ops.backends.base import empty_outputs
 from ms_ops.backends.npu import assembly
 from ms_ops.backends.npu.backend import NpuBackend, is_empty
-from ms_ops.backends.npu.plan import follow, plan
+from ms_ops.backends.npu.plan import plan
 from ms_ops.emulator import compiler
 from ms_ops.inference import Call
 
@@ -39,9 +39,7 @@ class EmulatorBackend(NpuBackend):
         return aot.primitive(_by_op_type(launch), None, self._library(launch))
 
     def run(self, call: Call, arrays: Sequence[np.ndarray]) -> list[np.ndarray]:
-        steps = plan(call)
-        kernels = [partial(self._run_launch, launch) for launch in steps.launches]
-        return list(follow(kernels, steps.arguments, steps.results, tuple(arrays)))
+        return list(plan(call).chain(lambda launch: partial(self._run_launch, launch))(*arrays))
 
     def _run_launch(self, launch: Call, *arrays: np.ndarray) -> tuple[np.ndarray, ...]:
         outputs = empty_outputs(launch, arrays)

@@ -9,7 +9,7 @@ from typing import Any
 from mindspore import Tensor, nn, ops
 
 from ms_ops.backends.base import Backend
-from ms_ops.backends.npu.plan import Plan, follow, plan
+from ms_ops.backends.npu.plan import plan
 from ms_ops.inference import Call
 from ms_ops.schema import UNKNOWN
 from ms_ops.tensors import MS_DTYPES
@@ -25,12 +25,10 @@ class NpuBackend(Backend):
         """What runs one op type on Tensors, without a gradient."""
 
     def bind(self, call: Call, bprop: Callable[..., Any]) -> Callable[..., Any]:
-        steps = plan(call)
-        kernels = tuple(
-            _nothing(launch) if is_empty(launch) else self.bind_launch(launch)
-            for launch in steps.launches
+        run = plan(call).chain(
+            lambda launch: _nothing(launch) if is_empty(launch) else self.bind_launch(launch)
         )
-        return _CELLS[len(call.shapes) - 1](kernels, steps, bprop)
+        return _CELLS[len(call.shapes) - 1](run, bprop)
 
 
 def is_empty(launch: Call) -> bool:
@@ -48,15 +46,12 @@ def _nothing(launch: Call) -> Callable[..., Any]:
 
 
 class _Launches(nn.Cell):
-    def __init__(
-        self, kernels: tuple[Callable[..., Any], ...], steps: Plan, gradient: Callable[..., Any]
-    ) -> None:
+    def __init__(self, run: Callable[..., Any], gradient: Callable[..., Any]) -> None:
         super().__init__(auto_prefix=False)
-        self.kernels, self.arguments, self.results = kernels, steps.arguments, steps.results
-        self.gradient = gradient
+        self.run, self.gradient = run, gradient
 
     def launch(self, tensors: tuple[Tensor, ...]) -> Any:
-        outputs = follow(self.kernels, self.arguments, self.results, tensors)
+        outputs = self.run(*tensors)
         return outputs[0] if len(outputs) == 1 else outputs
 
 

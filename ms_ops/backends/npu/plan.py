@@ -18,6 +18,21 @@ class Plan:
     arguments: tuple[tuple[int, ...], ...]
     results: tuple[int, ...]
 
+    def chain(self, bind: Callable[[Call], Callable[..., Any]]) -> Callable[..., tuple[Any, ...]]:
+        """A function from the call's inputs to its outputs, given one for each launch."""
+        kernels = tuple(map(bind, self.launches))
+        arguments, results = self.arguments, self.results
+
+        # A new function each time: MindSpore has discarded the graph of a forward call's function
+        # by the time that it compiles the gradient's.
+        def run(*tensors: Any) -> tuple[Any, ...]:
+            for step in range(len(kernels)):
+                outputs = kernels[step](*[tensors[number] for number in arguments[step]])
+                tensors = tensors + (outputs if isinstance(outputs, tuple) else (outputs,))
+            return tuple([tensors[number] for number in results])
+
+        return run
+
 
 def plan(call: Call) -> Plan:
     names, shapes, dtypes = list(call.signature.inputs), list(call.shapes), list(call.dtypes)
@@ -36,16 +51,3 @@ def plan(call: Call) -> Plan:
         shapes += launch.out_shapes
         dtypes += launch.out_dtypes
     return Plan(tuple(launches), tuple(arguments), numbers(list(call.signature.outputs)))
-
-
-def follow(
-    kernels: Sequence[Callable[..., Any]],
-    arguments: tuple[tuple[int, ...], ...],
-    results: tuple[int, ...],
-    tensors: tuple[Any, ...],
-) -> tuple[Any, ...]:
-    """Runs a plan's launches. MindSpore compiles this into graphs."""
-    for step in range(len(kernels)):
-        outputs = kernels[step](*[tensors[number] for number in arguments[step]])
-        tensors = tensors + (outputs if isinstance(outputs, tuple) else (outputs,))
-    return tuple([tensors[number] for number in results])
