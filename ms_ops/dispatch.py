@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import mindspore as ms
@@ -16,6 +16,7 @@ import numpy as np
 from mindspore import Tensor, ops
 
 from ms_ops import inference, memory, selection
+from ms_ops.backends import direct
 from ms_ops.backends.base import Backend
 from ms_ops.inference import Call
 from ms_ops.schema import Shape
@@ -52,8 +53,13 @@ def _call_eagerly(name: str, tensors: Sequence[Any], args: Sequence[Any]) -> Any
 def _launch(route: Route, tensors: Sequence[Tensor], args: Sequence[Any]) -> Any:
     shapes = tuple([tensor.shape for tensor in tensors])
     dtypes = tuple([tensor.dtype for tensor in tensors])
+    name, backend_name, soc, order = route
     with _launch_lock:
-        return _bind(route, shapes, dtypes, *args)(*tensors)
+        if backend_name != "cpu" or direct.is_within_budget(route, (shapes, dtypes, *args)):
+            return _bind(route, shapes, dtypes, *args)(*tensors)
+    checked = _check(name, order, shapes, tuple(map(dtype_name, dtypes)), *args)
+    run = partial(_run, selection.named_backend(backend_name, soc), checked)
+    return direct.Direct.apply(run, _make_bprop(route, checked, tuple(args)), *tensors)
 
 
 def _run_arrays(name: str, backend: Backend, arrays: Sequence[Any], args: Sequence[Any]) -> Any:
@@ -62,9 +68,12 @@ def _run_arrays(name: str, backend: Backend, arrays: Sequence[Any], args: Sequen
         backend = selection.named_backend("cpu")
     shapes = tuple([array.shape for array in arrays])
     checked = _check(name, 0, shapes, tuple([array.dtype.name for array in arrays]), *args)
-    dense = [_dense(array) for array in arrays]
-    outputs = backend.run(backend.accept(checked), dense)
+    outputs = _run(backend, checked, arrays)
     return outputs[0] if len(outputs) == 1 else tuple(outputs)
+
+
+def _run(backend: Backend, checked: Call, arrays: Sequence[np.ndarray]) -> list[np.ndarray]:
+    return backend.run(backend.accept(checked), [_dense(array) for array in arrays])
 
 
 def _require_arrays(name: str, values: Sequence[Any]) -> None:

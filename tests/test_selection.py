@@ -9,6 +9,7 @@ from mindspore import Tensor
 
 import ms_ops
 from ms_ops import samples
+from ms_ops.backends import aot
 from tests.support import on, run_python
 
 IMAGE = np.arange(6, dtype=np.float32).reshape(2, 3)
@@ -109,3 +110,17 @@ def test_an_unknown_instruction_set_lists_the_choices(tmp_path):
     done = run_python("-m", "ms_ops", "demo", cwd=tmp_path, MS_OPS_CPU_ISA="mmx")
     assert done.returncode != 0
     assert "MS_OPS_CPU_ISA must be one of" in done.stderr and "got 'mmx'" in done.stderr
+
+
+def test_the_cpu_backend_stays_on_the_host_when_the_device_is_ascend(monkeypatch):
+    real = ms.get_context
+    call, _ = samples.kernel_calls(ms_ops.rotate, {"image": IMAGE, "angle": 90})[0]
+    with monkeypatch.context() as patch:
+        patch.setattr(aot, "_primitives", {})
+        for module in (ms, ms.context):
+            patch.setattr(
+                module, "get_context", lambda key: "Ascend" if key == "device_target" else real(key)
+            )
+        primitive = aot.primitive(call, None)
+    assert primitive.attrs["primitive_target"] == "CPU"
+    np.testing.assert_array_equal(primitive(Tensor(IMAGE)).asnumpy(), np.rot90(IMAGE, -1))

@@ -9,6 +9,7 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
+import mindspore as ms
 import numpy as np
 from mindspore import ops
 
@@ -40,6 +41,12 @@ def primitive(call: Call, bprop: Callable[..., Any] | None, library: str = "") -
     return _primitives[key]
 
 
+class _HostCustom(ops.Custom):
+    """On an Ascend device, `ops.Custom` takes every "aot" function for an Ascend C operator."""
+
+    is_ascend_c = property(lambda self: False, lambda self, value: None)
+
+
 def _build(call: Call, bprop: Callable[..., Any] | None, library: str) -> ops.Custom:
     load(str(BINDING))
     function = f"{BINDING}:{symbol(call.signature)}"
@@ -67,9 +74,12 @@ def custom(
         return inferred[0] if single else inferred
 
     dtypes = tuple(MS_DTYPES[dtype] for dtype in call.out_dtypes)
-    built = ops.Custom(
-        function, out_shape, dtypes[0] if single else dtypes, "aot", bprop, registration
+    kind = (
+        _HostCustom
+        if registration["target"] == "CPU" and ms.get_context("device_target") == "Ascend"
+        else ops.Custom
     )
+    built = kind(function, out_shape, dtypes[0] if single else dtypes, "aot", bprop, registration)
     # MindSpore caches inference by attributes, so all that shapes an output must be among them.
     attributes = {
         "cpp_infer_shape": True,
