@@ -52,6 +52,8 @@ def kernel_unit(host: HostOp, soc: str, column: int | None) -> str:
     tensors = definition.inputs + definition.outputs
     core, arch = ARCHITECTURES[soc]
     lines = [f"#define __CCE_AICORE__ {core}", f"#define __NPU_ARCH__ {arch}"]
+    # As in the vendor's CPU debugger, which kernels test to leave out their <<<...>>> launches.
+    lines.append("#define __CCE_KT_TEST__ 1")
     if column is not None:
         lines += [f"#define {name} {value}" for _, name, value in _TYPES.values()]
         for tensor in tensors:
@@ -80,8 +82,12 @@ def launch_unit(op_type: str, soc: str, column: int | None, auto_sync: bool) -> 
 #include "../../launch.h"
 extern "C" const ops::OpDef* ms_ops_op_{op_type}();
 void MsOpsEntry(uint8_t** arguments);
+static ms_ops::emu::Kernel Kernel() {{ return {{ms_ops_op_{op_type}(), {settings}, MsOpsEntry}}; }}
 int ms_ops_launch(const MsOpsCall* call, char* message, size_t capacity) {{
-  const ms_ops::emu::Kernel kernel{{ms_ops_op_{op_type}(), {settings}, MsOpsEntry}};
-  return ms_ops::emu::LaunchKernel(kernel, call, message, capacity);
+  return ms_ops::emu::LaunchKernel(Kernel(), call, message, capacity);
+}}
+extern "C" __attribute__((visibility("default"))) int64_t ms_ops_dry_run(
+    const uint8_t* tiling, size_t bytes, uint64_t key, char* message, size_t capacity) {{
+  return ms_ops::emu::DryRunKernel(Kernel(), tiling, bytes, key, message, capacity);
 }}
 """

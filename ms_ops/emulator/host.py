@@ -130,6 +130,17 @@ class HostOp:
             fields[field.name] = values if field.length else values[0]
         return Tiling(fields, block_dim, key, workspace)
 
+    def pack(self, fields: Mapping[str, Any]) -> bytes:
+        """The tiling data that holds these values."""
+        layout = [
+            (field.name, field.dtype, (field.length,) if field.length else ())
+            for field in self.fields
+        ]
+        data = np.zeros((), np.dtype(layout, align=True))
+        for name, value in fields.items():
+            data[name] = value
+        return data.tobytes()
+
 
 def _attr_def(name: str, kind: int, required: int, integer: int, real: str) -> AttrDef:
     default = (integer, float.fromhex(real), bool(integer))[kind]

@@ -5,8 +5,9 @@ from __future__ import annotations
 import ctypes
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -116,15 +117,32 @@ class Project:
                 raise TypeError(f"{op_type}: an array of {array.dtype} cannot hold {dtype}")
         outputs = outputs or self.infer(op_type, inputs, attrs, soc=soc)
         results = tuple(np.empty(shape, _storage(dtype)) for shape, dtype in outputs)
-        path = self.library(op_type, soc, dtypes)
-        if path not in self._loaded:
-            self._loaded[path] = ctypes.CDLL(str(path))
         addresses = [array.ctypes.data for array in (*arrays, *results)]
         call = runtime.make_call(
             op_type, inputs, outputs, self._host(op_type).bind(attrs), addresses
         )
-        runtime.launch(self._loaded[path], call)
+        runtime.launch(self._load(op_type, soc, dtypes), call)
         return results
+
+    def dry_run(
+        self,
+        op_type: str,
+        inputs: Sequence[TensorType],
+        attrs: Attrs = (),
+        *,
+        soc: str = "ascend910b",
+        fields: Mapping[str, Any],
+        outputs: Sequence[TensorType] | None = None,
+    ) -> int:
+        """The bytes of UB that the kernel allocates for inputs of any size.
+
+        One core runs on empty tensors, so `fields` must change the tiling to leave it no work.
+        """
+        tiling = self.tiling(op_type, inputs, attrs, soc=soc, outputs=outputs)
+        data = self._host(op_type).pack({**tiling.fields, **fields})
+        return runtime.dry_run(
+            self._load(op_type, soc, [dtype for _, dtype in inputs]), data, tiling.key
+        )
 
     def library(self, op_type: str, soc: str, input_dtypes: Sequence[str]) -> Path:
         """A shared library whose `ms_ops_launch` tiles, runs and checks the operator."""
@@ -132,6 +150,12 @@ class Project:
         if key not in self._libraries:
             self._libraries[key] = self._build_library(op_type, _checked(soc), input_dtypes)
         return self._libraries[key]
+
+    def _load(self, op_type: str, soc: str, input_dtypes: Sequence[str]) -> ctypes.CDLL:
+        path = self.library(op_type, soc, input_dtypes)
+        if path not in self._loaded:
+            self._loaded[path] = ctypes.CDLL(str(path))
+        return self._loaded[path]
 
     def _host(self, op_type: str) -> HostOp:
         if op_type not in self._hosts:

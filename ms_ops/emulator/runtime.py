@@ -124,3 +124,20 @@ def launch(kernel_library: ctypes.CDLL, call: Any) -> None:
     message = ctypes.create_string_buffer(4096)
     if kernel_library.ms_ops_launch(call, message, ctypes.c_size_t(len(message))):
         raise EmulatorError(message.value.decode(errors="replace"))
+
+
+def dry_run(kernel_library: ctypes.CDLL, tiling: bytes, key: int) -> int:
+    """The bytes of UB that core 0 allocates under the given tiling data."""
+    message = ctypes.create_string_buffer(4096)
+    function = kernel_library.ms_ops_dry_run
+    function.restype = ctypes.c_int64
+    ub_bytes: int = function(
+        tiling,
+        ctypes.c_size_t(len(tiling)),
+        ctypes.c_uint64(key),
+        message,
+        ctypes.c_size_t(len(message)),
+    )
+    if ub_bytes < 0:
+        raise EmulatorError(message.value.decode(errors="replace"))
+    return ub_bytes

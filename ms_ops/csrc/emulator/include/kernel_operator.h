@@ -4,6 +4,7 @@
 
 #include "emulator/copy.h"
 #include "emulator/language.h"
+#include "emulator/operators.h"
 #include "emulator/pipe.h"
 #include "emulator/scalar.h"
 #include "emulator/tensor.h"

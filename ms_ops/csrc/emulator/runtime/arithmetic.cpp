@@ -13,15 +13,15 @@ namespace ms_ops::emu {
 constexpr Types kWideInts = kInts16 | kInts32 | SetOf(kInt64);
 
 static Support SupportOf(Op op, bool with_scalar) {
+  const Types wide = with_scalar ? SetOf(kInt16, kInt32, kInt64) : kWideInts;
   switch (op) {
     case Op::kAdd:
     case Op::kSub:
     case Op::kMax:
     case Op::kMin:
-      return {kArithmetic, kArithmetic, kReals | kBrain | kInts8 | kWideInts};
+      return {kArithmetic, kArithmetic, kReals | kBrain | kInts8 | wide};
     case Op::kMul:
-      return {kArithmetic, kArithmetic,
-              kReals | kBrain | (with_scalar ? SetOf(kInt16, kInt32, kInt64) : kWideInts)};
+      return {kArithmetic, kArithmetic, kReals | kBrain | wide};
     case Op::kDiv:
       return {kReals, kReals, kReals | kWideInts};
     case Op::kAnd:
@@ -208,6 +208,17 @@ void Elementwise(const char* call, Op op, const Operand& dst, const Operand& a, 
   UseVector(core, target, {&first, &second}, shape.repeats * (slow ? 2 : 1));
   if (fold) return Fold(core, op, dst, a, shape);
   Apply(core, op, dst.type, target, first, b, second, shape.count);
+}
+
+void Assign(const Operand& dst, const Expression& expression) {
+  const auto& [call, op, mode, compares, a, b, site] = expression;
+  const int size = kSizeOf[a.type];
+  if (compares) return CompareLanes(*dst.tensor, a, b, mode, Extent(a.tensor->bytes / size), site);
+  // These two take 32-bit integers on every chip, as pairs of 16-bit ones.
+  const bool halved = (op == Op::kAnd || op == Op::kOr) && (SetOf(a.type) & kInts32);
+  const Type type = halved ? kUint16 : a.type;
+  Elementwise(call, op, {dst.tensor, type}, {a.tensor, type}, {b.tensor, type},
+              Extent(dst.tensor->bytes / kSizeOf[type]), site);
 }
 
 // The least scratch, in bytes, with which the vendor's routines make progress.

@@ -28,13 +28,11 @@ static void Run(const Kernel& kernel, const MsOpsCall& call, Launch& launch) {
   if (std::string(call.kernel) != definition.type_)
     Fail(Rule::kLaunch, "this library cannot run %s", call.kernel);
   if (call.num_outputs == 0) Fail(Rule::kLaunch, "the call has no outputs");
-  launch.chip = &ChipNamed(kernel.soc);
   HostCall host(definition, *launch.chip, call);
   if (kernel.column >= 0 && kernel.column != host.column)
     Fail(Rule::kLaunch, "this library was compiled for other types");
   host.Tile();
 
-  launch.auto_sync = kernel.auto_sync;
   launch.block_dim = host.tiling.block_dim_;
   launch.key = host.tiling.key_;
   launch.tiling = host.tiling.data_.bytes_;
@@ -62,13 +60,17 @@ static void Run(const Kernel& kernel, const MsOpsCall& call, Launch& launch) {
   if (Recording()) KeepRecord(RecordOf(definition.type_, launch));
 }
 
-int LaunchKernel(const Kernel& kernel, const MsOpsCall* call, char* message, size_t capacity) {
+// Calls `body` on a new launch, and turns whatever it throws into the message.
+template <typename Body>
+static bool Guarded(const Kernel& kernel, char* message, size_t capacity, Body body) {
   Launch launch;
   launch.title = Text("%s on emulated %s", kernel.definition->type_, kernel.soc);
+  launch.auto_sync = kernel.auto_sync;
   std::string failure;
   try {
-    Run(kernel, *call, launch);
-    return 0;
+    launch.chip = &ChipNamed(kernel.soc);
+    body(launch);
+    return true;
   } catch (const Fault& fault) {
     failure = Describe(launch.title, fault);
   } catch (const std::string& described) {
@@ -77,7 +79,28 @@ int LaunchKernel(const Kernel& kernel, const MsOpsCall* call, char* message, siz
     failure = Describe(launch.title, {Rule::kLaunch, error.what()});
   }
   snprintf(message, capacity, "%s", failure.c_str());
-  return 1;
+  return false;
+}
+
+int LaunchKernel(const Kernel& kernel, const MsOpsCall* call, char* message, size_t capacity) {
+  return !Guarded(kernel, message, capacity, [&](Launch& launch) { Run(kernel, *call, launch); });
+}
+
+int64_t DryRunKernel(const Kernel& kernel, const uint8_t* tiling, size_t tiling_bytes, uint64_t key,
+                     char* message, size_t capacity) {
+  Int ub_bytes = -1;
+  Guarded(kernel, message, capacity, [&](Launch& launch) {
+    launch.block_dim = 1;
+    launch.key = key;
+    launch.tiling = tiling;
+    launch.tiling_bytes = tiling_bytes;
+    const size_t tensors = kernel.definition->inputs_.size + kernel.definition->outputs_.size + 1;
+    for (size_t i = 0; i < tensors; ++i)
+      launch.AddTensor(Text("argument %zu of a dry run", i), GmTensor::kWorkspace, nullptr, 0);
+    RunCores(launch, kernel.entry);
+    ub_bytes = launch.counts.ub_bytes;
+  });
+  return ub_bytes;
 }
 
 }  // namespace ms_ops::emu

@@ -38,8 +38,8 @@ static Shape WholeRepeats(Int repeats, int element_bytes) {
 
 void BroadcastBlocks(const Operand& dst, const Local& src, Int repeats, Site site) {
   Core& core = Issue("Brcb", site);
-  core.Require({kWords | kBrain, kWords, kWords | kBrain}, dst.type);
-  if (core.chip.arch == k310P) InRange("dstBlkStride", dst.block_stride, 1, 1);
+  core.Require({kWords | kBrain, kWords, kWords | kBrain | kInts64}, dst.type);
+  InRange("dstBlkStride", dst.block_stride, 1, core.chip.arch == k310P ? 1 : 4095);
   const int size = kSizeOf[dst.type];
   const Shape shape = WholeRepeats(repeats, size);
   const Span target = SpanOf(core, "dst", dst, shape, 4095),
@@ -59,6 +59,35 @@ void BroadcastBlocks(const Operand& dst, const Local& src, Int repeats, Site sit
     }
   });
   Commit(core, target, out);
+}
+
+void BroadcastMatrix(const Operand& dst, const Local& src, Int rows, Int columns, bool along_rows,
+                     Site site) {
+  constexpr Types kTypes = kReals | kInts8;
+  Core& core = Issue("BroadCast", site);
+  core.Require({kTypes, kTypes, kAllTypes}, dst.type);
+  const int size = kSizeOf[dst.type];
+  InRange("the row count", rows, 1, kLargestUb);
+  InRange("the column count", columns, 1, kLargestUb);
+  const bool aligned = (along_rows ? rows : columns) * size % kBlockBytes == 0;
+  if (!aligned && (!along_rows || core.chip.arch == k310P) && core.chip.arch != k950) {
+    Fail(Rule::kParameter, "the source must span a multiple of 32 bytes");
+  }
+  const Span target = DenseSpan(core, "dst", *dst.tensor, 0, rows * columns * size);
+  const Span source = DenseSpan(core, "src", src, 0, (along_rows ? rows : columns) * size);
+  CheckOverlap(core, target, source, Sharing::kNone);
+  UseVector(core, target, {&source}, 2 * CeilDiv(rows * columns * size, kRepeatBytes));
+  const Lanes in = Read(core, source), out = Reserve(core, target);
+  for (const auto plane : {&Lanes::data, &Lanes::defined}) {
+    for (Int row = 0; row < rows; ++row) {
+      uint8_t* line = out.*plane + row * columns * size;
+      if (along_rows) {
+        Fill(line, in.*plane + row * size, size, columns);
+      } else {
+        memcpy(line, in.*plane, columns * size);
+      }
+    }
+  }
 }
 
 // The byte offsets of an indexed call, checked, and the stretch of the table that they reach.
@@ -112,7 +141,7 @@ static Offsets CheckedOffsets(Core& core, const Local& offsets, const char* role
           table.address + base};
 }
 
-static Shape IndexedShape(const Core& core, const Extent& extent, int size) {
+static Shape IndexedShape(Core& core, const Extent& extent, int size) {
   const Shape shape = ShapeOf(core, extent, size);
   if (shape.repeats > kMaxRepeats && core.chip.arch != k950) {
     Fail(Rule::kParameter, "the count %ld needs more than 255 repeats, and would wrap",
@@ -171,7 +200,7 @@ void GatherBlocks(const Operand& dst, const Local& src, const Local& offsets, In
 void ScatterLanes(const Local& dst, const Operand& src, const Local& offsets, Int base,
                   const Extent& extent, Site site) {
   Core& core = Issue("Scatter", site);
-  core.Require({kNoTypes, kWords, kAllTypes}, src.type);
+  core.Require({kNoTypes, kReals | SetOf(kUint16, kUint32), kAllTypes}, src.type);
   const int size = kSizeOf[src.type];
   const Shape shape = IndexedShape(core, extent, size);
   const Span source = SpanOf(core, "src", src, shape);

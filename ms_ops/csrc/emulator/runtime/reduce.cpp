@@ -99,6 +99,8 @@ void ReduceParts(const char* call, Reduction reduction, ReduceScope scope, Reduc
   }
   InRange("dstRepStride", dst_stride, 0, 65535);
   const int size = kSizeOf[src.type];
+  if (order == ReduceOrder::ORDER_ONLY_INDEX && size == 2)
+    Fail(Rule::kUnsupported, "the emulator has ORDER_ONLY_INDEX for 32-bit types only");
   const Shape shape = ShapeOf(core, extent, size);
   const Span source = SpanOf(core, "src", src, shape, 65535);
 
@@ -108,8 +110,9 @@ void ReduceParts(const char* call, Reduction reduction, ReduceScope scope, Reduc
                                                         : 2;
   const Int result_bytes = pair ? 2 * size : size,
             row_bytes = shape.lanes / part_lanes * result_bytes;
+  // Only 910B leaves alone the results of the parts that the mask excludes.
   const auto parts_of = [&](Int repeat) {
-    return CeilDiv(Reach(shape.MaskOf(repeat)), part_lanes);
+    return CeilDiv(core.chip.arch == k910B ? Reach(shape.MaskOf(repeat)) : shape.lanes, part_lanes);
   };
   const auto row_of = [&](Int repeat) {
     return DenseSpan(core, "dst", dst, repeat * dst_stride * row_bytes,
@@ -141,9 +144,10 @@ void ReduceParts(const char* call, Reduction reduction, ReduceScope scope, Reduc
 void ReduceAll(const char* call, Reduction reduction, bool with_index, const Local& dst,
                const Operand& src, const Local& work, const Extent& extent, Site site) {
   Core& core = Issue(call, site);
-  core.Require({kReals, kReals,
-                reduction == Reduction::kSum ? kReals | SetOf(kInt64) : kWords | SetOf(kInt64)},
-               src.type);
+  core.Require(
+      {kReals, kReals,
+       reduction == Reduction::kSum ? kReals | kInts32 | SetOf(kInt64) : kWords | SetOf(kInt64)},
+      src.type);
   const int size = kSizeOf[src.type];
   const Shape shape = ShapeOf(core, extent, size);
   if (with_index && size == 2) InRange("the count, with a 16-bit index,", shape.count, 1, 65536);

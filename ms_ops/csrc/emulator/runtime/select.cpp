@@ -146,6 +146,7 @@ Int Compact(const Local& dst, const Operand& src, const Operand& pattern, Int bu
   InRange("src0RepeatStride", src.repeat_stride, 0, 65535);
   InRange("src1RepeatStride", pattern.repeat_stride, 0, 255);
   if (counter) InRange("the mask", count, 1, kLargestUb);
+  core.counter_mode = false;
 
   // In counter mode the mask is the length of each repeat, but on 310P of all of them together.
   const bool in_total = counter && core.chip.arch == k310P;

@@ -23,9 +23,15 @@ Shape CountedShape(Int count, int element_bytes) {
           count,   true,  true};
 }
 
-Shape ShapeOf(const Core& core, const Extent& extent, int element_bytes, int narrow_to) {
-  if (extent.mask.kind == Mask::kCount) return CountedShape(extent.mask.low, element_bytes);
-  const Mask& given = extent.mask.kind == Mask::kRegister ? core.mask : extent.mask;
+Shape ShapeOf(Core& core, const Extent& extent, int element_bytes, int narrow_to) {
+  // Every call goes through the one mask register, and a count form leaves it reset.
+  if (extent.mask.kind == Mask::kCount) {
+    core.counter_mode = false;
+    core.mask = {Mask::kBits, ~0ULL, ~0ULL};
+    return CountedShape(extent.mask.low, element_bytes);
+  }
+  if (extent.mask.kind != Mask::kRegister) core.mask = extent.mask;
+  const Mask& given = core.mask;
   if (core.counter_mode) {
     Shape shape = CountedShape(given.low, element_bytes);
     shape.counted = false;

@@ -35,7 +35,7 @@ struct Shape {
 
 Shape CountedShape(Int count, int element_bytes);
 // With `narrow_to`, an element size, the pitch shrinks to the blocks that the mask reaches.
-Shape ShapeOf(const Core& core, const Extent& extent, int element_bytes, int narrow_to = 0);
+Shape ShapeOf(Core& core, const Extent& extent, int element_bytes, int narrow_to = 0);
 
 struct Span {
   const char* role = nullptr;

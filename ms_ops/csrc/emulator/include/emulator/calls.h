@@ -138,6 +138,16 @@ struct Padding {
   uint64_t value;
 };
 
+// One of the operators on whole tensors, waiting for the tensor that it is assigned to.
+struct Expression {
+  const char* call;
+  Op op;
+  CMPMODE mode;
+  bool compares;
+  Operand a, b;
+  Site site;
+};
+
 // The system.
 Int BlockIndex();
 Int BlockCount();
@@ -196,6 +206,7 @@ void SetMaskMode(bool counter);
 void SetMask(const Mask& mask);
 void Elementwise(const char* call, Op op, const Operand& dst, const Operand& a, const Operand& b,
                  const Extent& extent, Site site);
+void Assign(const Operand& dst, const Expression& expression);
 void Routine(const char* call, Op op, const Operand& dst, const Operand& src, const Local* scratch,
              Int count, Site site);
 void Move(const char* call, const Operand& dst, const Operand& src, const Extent& extent,
@@ -218,6 +229,8 @@ void GatherBlocks(const Operand& dst, const Local& src, const Local& offsets, In
 Int Compact(const Local& dst, const Operand& src, const Operand& pattern, Int builtin, bool counter,
             Int count, Int repeats, Site site);
 void BroadcastBlocks(const Operand& dst, const Local& src, Int repeats, Site site);
+void BroadcastMatrix(const Operand& dst, const Local& src, Int rows, Int columns, bool along_rows,
+                     Site site);
 void TransposeSquare(const Local& dst, const Local& src, Type type, Site site);
 Local LocalAt(uint64_t address, Site site);
 void TransposeLists(const Local* dst, const Local* src, Type type, bool dst_high, bool src_high,

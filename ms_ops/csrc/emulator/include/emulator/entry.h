@@ -23,4 +23,11 @@ struct Kernel {
 __attribute__((visibility("default"))) int LaunchKernel(const Kernel& kernel, const MsOpsCall* call,
                                                         char* message, size_t capacity);
 
+// Runs core 0 alone on empty tensors, with the given tiling. Returns the bytes of UB that it
+// allocates, or -1 with the cause in `message`.
+__attribute__((visibility("default"))) int64_t DryRunKernel(const Kernel& kernel,
+                                                            const uint8_t* tiling,
+                                                            size_t tiling_bytes, uint64_t key,
+                                                            char* message, size_t capacity);
+
 }  // namespace ms_ops::emu

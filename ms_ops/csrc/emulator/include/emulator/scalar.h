@@ -1,15 +1,30 @@
 // The scalar unit: who this core is, conversions and bit counting.
 #pragma once
 
+#include <type_traits>
+
 #include "language.h"
 
 inline float sqrt(float value) { return __builtin_sqrtf(value); }
+
+inline float abs(float value) { return __builtin_fabsf(value); }
+template <typename A, typename B>
+constexpr std::common_type_t<A, B> max(A a, B b) {
+  return a < b ? b : a;
+}
+template <typename A, typename B>
+constexpr std::common_type_t<A, B> min(A a, B b) {
+  return b < a ? b : a;
+}
 
 namespace AscendC {
 
 inline int64_t GetBlockIdx() { return emu::BlockIndex(); }
 inline int64_t GetBlockNum() { return emu::BlockCount(); }
 inline GM_ADDR GetUserWorkspace(GM_ADDR) { return emu::UserWorkspace(); }
+// The system's part of the workspace is not emulated, so these have nothing to do.
+inline void SetSysWorkspace(GM_ADDR) {}
+inline GM_ADDR GetSysWorkSpacePtr() { return emu::UserWorkspace(); }
 inline void Trap(MS_OPS_SITE) { emu::Assert(false, "Trap()", site); }
 
 template <typename... Arguments>
@@ -52,6 +67,7 @@ inline int64_t CountBitsCntSameAsSignBit(int64_t value) {
 }
 
 constexpr uint32_t DivCeil(uint32_t value, uint32_t unit) { return (value + unit - 1) / unit; }
+constexpr uint32_t Ceil(uint32_t value, uint32_t unit) { return DivCeil(value, unit); }
 constexpr uint32_t AlignUp(uint32_t value, uint32_t unit) { return DivCeil(value, unit) * unit; }
 
 }  // namespace AscendC

@@ -13,6 +13,10 @@ class LocalTensor {
   LocalTensor() = default;
   explicit LocalTensor(const emu::Local& place) : place(place) {}
 
+  void operator=(const emu::Expression& expression) const {
+    emu::Assign({&place, emu::kTypeOf<T>}, expression);
+  }
+
   LocalTensor operator[](emu::Int offset) const {
     const emu::Int skipped = offset * static_cast<emu::Int>(sizeof(T));
     return LocalTensor({place.address + skipped, place.bytes - skipped, place.buffer, place.lease});

@@ -85,6 +85,16 @@ void Brcb(const LocalTensor<T>& dst, const LocalTensor<T>& src, emu::Int repeats
                        repeats, site);
 }
 
+// Repeats a row down a matrix (axis 0), or a column across it (axis 1).
+template <typename T, int32_t rank, int32_t axis, bool reuse_source = false>
+void BroadCast(const LocalTensor<T>& dst, const LocalTensor<T>& src, const uint32_t* dst_shape,
+               const uint32_t* src_shape, MS_OPS_SITE) {
+  static_assert(rank == 2 && (axis == 0 || axis == 1), "the emulator broadcasts matrices only");
+  emu::Assert(src_shape[axis] == 1 && src_shape[1 - axis] == dst_shape[1 - axis],
+              "BroadCast's shapes agree", site);
+  emu::BroadcastMatrix(emu::Tensor(dst), src.place, dst_shape[0], dst_shape[1], axis == 1, site);
+}
+
 template <typename T>
 void Gather(const LocalTensor<T>& dst, const LocalTensor<T>& src,
             const LocalTensor<uint32_t>& offsets, emu::Int base, emu::Int count, MS_OPS_SITE) {
