@@ -38,7 +38,7 @@ class ScatterSum {
 
     const LocalTensor<int32_t> scratch = As<int32_t>(floats_);
     if (channels_last) {
-      const int64_t width = packed_ ? channel_tile_ : lanes_;
+      const int64_t width = packed_ ? Most(channels_, 1) : lanes_;
       StridedTable(to_output_, scratch, kRows * width, 0, 4).Every(width, lanes_ * 4);
     } else {
       StridedTable(to_output_, scratch, kRows * lanes_, 0, lanes_ * 4).Every(kRows, 4);

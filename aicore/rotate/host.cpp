@@ -38,8 +38,8 @@ class RotateTile {
     if (transposes) std::swap(input_[kRows], input_[kColumns]);
     if (Product(sizes) == 0) return;
     // Two blocks, so that a short last tile can borrow one.
-    Lengthen(output_, 2 * kBlockBytes);
-    Lengthen(input_, kBlockBytes);
+    Lengthen(output_, 2);
+    Lengthen(input_, 1);
     const Shape smallest = tile;
     while (Double(input_) | Double(output_)) {
     }
@@ -76,11 +76,12 @@ class RotateTile {
     return words;
   }
 
-  void Lengthen(const Shape& order, int64_t run_bytes) {
+  void Lengthen(const Shape& order, int64_t blocks) {
     int64_t stride = word_bytes_;
     for (size_t place = kAxes; place-- > 0; stride *= sizes_[order[place]]) {
       const int64_t axis = order[place];
-      tile[axis] = Max(tile[axis], Min(sizes_[axis], CeilDiv(run_bytes, stride)));
+      const int64_t wanted = stride < kBlockBytes ? blocks * CeilDiv(kBlockBytes, stride) : 1;
+      tile[axis] = Max(tile[axis], Min(sizes_[axis], wanted));
     }
   }
 
