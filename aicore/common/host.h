@@ -108,12 +108,15 @@ class Definition : public ops::OpDef {
   }
 
   static void Tile(gert::TilingContext* context) {
-    const Call call = ReadCall(context, Op::Describe());
+    const Signature signature = Op::Describe();
+    const Call call = ReadCall(context, signature);
     // The caller allocated the outputs, and in a dynamic-shape graph nothing has checked it yet.
     const Shapes shapes = Op::Infer(call);
     for (size_t i = 0; i < shapes.size(); ++i) {
       Require(ToShape(Present(context->GetOutputShape(i))) == shapes[i],
               "an output's shape does not follow from the inputs");
+      // Without this, the output's `InitValue` has no effect.
+      if (signature.outputs[i].cleared) context->SetNeedAtomic(true);
     }
 
     platform_ascendc::PlatformAscendC platform(&Present(context->GetPlatformInfo()));

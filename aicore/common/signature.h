@@ -14,9 +14,10 @@ struct Operand {
   const char* name;
   Types types;  // An input takes any of them; an output has one. Empty where `like` decides.
   size_t like;
+  bool cleared;
 };
 
-inline Operand Typed(const char* name, const Types& types) { return {name, types, 0}; }
+inline Operand Typed(const char* name, const Types& types) { return {name, types, 0, false}; }
 inline Operand Floats(const char* name) {
   return Typed(name, {ge::DT_FLOAT, ge::DT_FLOAT16, ge::DT_BF16});
 }
@@ -24,7 +25,12 @@ inline Operand Ints(const char* name) { return Typed(name, {ge::DT_INT32, ge::DT
 inline Operand Float32(const char* name) { return Typed(name, {ge::DT_FLOAT}); }
 inline Operand Int32(const char* name) { return Typed(name, {ge::DT_INT32}); }
 // A tensor with the type of an earlier input.
-inline Operand Like(const char* name, size_t input) { return {name, {}, input}; }
+inline Operand Like(const char* name, size_t input) { return {name, {}, input, false}; }
+// An output that the runtime sets to zero before the launch, for all cores to add to atomically.
+inline Operand Cleared(Operand output) {
+  output.cleared = true;
+  return output;
+}
 
 struct Attribute {
   const char* name;
@@ -95,6 +101,7 @@ void DeclareTensors(Target& target, const Signature& signature, bool with_bfloat
     auto& tensor = is_input ? target.Input(operands[i].name) : target.Output(operands[i].name);
     tensor.ParamType(ops::REQUIRED).DataType(row).Format(formats).UnknownShapeFormat(formats);
     if (is_input) tensor.AutoContiguous();
+    if (operands[i].cleared) tensor.InitValue(0);
   }
 }
 

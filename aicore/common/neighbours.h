@@ -1,0 +1,149 @@
+// The walk that ball_query, knn and three_nn share: every centre against every tile of its cloud.
+//
+// A unit of work is a group of one sample's centres, and the cores take units in turn. Each tile of
+// points is loaded once for the group. The vector unit computes a centre's distances to it, tests
+// them, and packs the points that pass; the scalar unit only files those in the centre's list.
+// Lists longer than `slots_step` are filled in several passes, each going on from the last.
+#pragma once
+
+#include "cloud.h"
+#include "matrix.h"
+#include "neighbours_limits.h"
+
+namespace ms_ops {
+
+// The squared distances from one centre to one tile, and tests on them. A mask has a bit for each.
+class Candidates {
+ public:
+  using Mask = LocalTensor<uint8_t>;
+
+  __aicore__ inline explicit Candidates(int64_t step)
+      : squares(Allocate<float>(step)), lanes(Allocate<float>(step)), step_(step) {
+    CreateVecIndex(lanes, 0.0f, step);
+    Fence();
+#if __CCE_AICORE__ == 200
+    const int64_t words = step / kLanes * kWordsInBlock;
+    spread_ = Allocate<uint32_t>(words);
+    spreading_ = RegroupingTable(words, kWordsInBlock, 1, kLanes / 32, step / 32, 4, squares);
+#endif
+  }
+
+  __aicore__ inline Mask NewMask() const { return Allocate<uint8_t>(step_ / 8); }
+
+  __aicore__ inline void Test(const Mask& mask, CMPMODE relation, float square) const {
+    CompareScalar(mask, squares, square, relation, PadTo(tile.Size(), kLanes));
+    Fence();
+  }
+
+  // The points whose index in the cloud is `index` or more.
+  __aicore__ inline void TestFrom(const Mask& mask, int64_t index) const {
+    CompareScalar(mask, lanes, static_cast<float>(index - tile.begin), CMPMODE::GE,
+                  PadTo(tile.Size(), kLanes));
+    Fence();
+  }
+
+  __aicore__ inline void Intersect(const Mask& mask, const Mask& other) const {
+    And(As<uint16_t>(mask), As<uint16_t>(mask), As<uint16_t>(other), DivUp(tile.Size(), 16));
+    Fence();
+  }
+
+  __aicore__ inline void Unite(const Mask& mask, const Mask& other) const {
+    Or(As<uint16_t>(mask), As<uint16_t>(mask), As<uint16_t>(other), DivUp(tile.Size(), 16));
+    Fence();
+  }
+
+  // Packs what the mask keeps of `squares` or `lanes` for the scalar unit, and returns how many.
+  __aicore__ inline int32_t Pack(const LocalTensor<float>& target, const LocalTensor<float>& source,
+                                 const Mask& mask) const {
+    uint64_t kept = 0;
+#if __CCE_AICORE__ == 200
+    // On 310P a count is cut into repeats of 64, and each repeat's bits start a block of their own.
+    GatherAll(spread_, As<uint32_t>(mask), spreading_, DivUp(tile.Size(), kLanes) * kWordsInBlock);
+    GatherMask(target, source, spread_, true, tile.Size(), GatherMaskParams(1, 1, 8, 1), kept);
+#else
+    GatherMask(target, source, As<uint32_t>(mask), true, tile.Size(), GatherMaskParams(1, 1, 0, 0),
+               kept);
+#endif
+    Fence();
+    Sync<HardEvent::V_S>();
+    return static_cast<int32_t>(kept);
+  }
+
+  __aicore__ inline int32_t IndexOf(float lane) const {
+    return tile.begin + static_cast<int32_t>(lane);
+  }
+
+  LocalTensor<float> squares;
+  LocalTensor<float> lanes;  // 0, 1, 2, ...
+  Range tile = {0, 0};
+
+ private:
+  int64_t step_;
+#if __CCE_AICORE__ == 200
+  static constexpr int64_t kWordsInBlock = kBlockBytes / sizeof(uint32_t);
+  LocalTensor<uint32_t> spread_;
+  LocalTensor<int32_t> spreading_;
+#endif
+};
+
+// The lists of all centres in GM, [batch, centres, slots] or transposed.
+template <typename Tiling>
+__aicore__ inline Matrices ListMatrices(const Tiling& t, GM_ADDR lists, int32_t type,
+                                        bool transposed) {
+  return Matrices(lists, type, t.batch, {t.centres, t.centres_tile}, {t.slots, t.slots_step},
+                  transposed);
+}
+
+// The elements from one list to the next in UB.
+template <typename Tiling>
+__aicore__ inline int64_t ListStride(const Tiling& t) {
+  return PadTo(Least(t.slots, t.slots_step), kBlockBytes / sizeof(int32_t));
+}
+
+// `Lists` has, for a `centre` that counts from the start of the group:
+//
+//   void Begin(centres, slots)           starts a pass over this range of slots
+//   bool Wants(centre, tile)
+//   void Take(centre)                    files the `Candidates`
+//   void Write(sample, centres, slots)
+//
+// `scratch` holds `kMaxSearchStep` floats, and is free between calls.
+template <typename Tiling, typename Lists>
+__aicore__ inline void SearchNeighbours(Dma& dma, const Tiling& t, GM_ADDR points, GM_ADDR centres,
+                                        Candidates& candidates, Lists& lists,
+                                        const LocalTensor<float>& scratch) {
+  Cloud cloud(dma, points, t.point_type, t.batch, t.points, t.points_step, scratch);
+  const LocalTensor<float> xyz = Allocate<float>(3 * kMaxCentres);
+  MatrixReader centre_reader(
+      dma,
+      Matrices(centres, t.centre_type, t.batch, {3, 3}, {t.centres, t.centres_tile}, !t.transposed),
+      kMaxCentres, scratch);
+
+  for (int64_t unit = GetBlockIdx(); unit < t.units; unit += GetBlockNum()) {
+    int64_t sample = unit;
+    const Range group = NextAxis(sample, t.centres, t.centres_tile, kShortestCut);
+    centre_reader.Read(xyz, sample, {0, 3}, group);
+    for (int64_t pass = 0; pass * t.slots_step < t.slots; ++pass) {
+      const Range slots = TileOf(pass, t.slots, t.slots_step, kShortestCut);
+      lists.Begin(group.Size(), slots);
+      Sync<HardEvent::V_S>();
+      for (int64_t begin = 0; begin < t.points; begin += t.points_step) {
+        candidates.tile = {begin, Least(begin + t.points_step, t.points)};
+        for (int32_t centre = 0; centre < group.Size(); ++centre) {
+          if (!lists.Wants(centre, candidates.tile)) continue;
+          const Point from = {xyz.GetValue(centre), xyz.GetValue(kMaxCentres + centre),
+                              xyz.GetValue(2 * kMaxCentres + centre)};
+          if (!from.IsFinite()) continue;
+          if (cloud.Load(sample, candidates.tile)) cloud.HideNonFinite();
+          cloud.SquaredDistances(candidates.squares, from);
+          lists.Take(centre);
+        }
+      }
+      cloud.Stop();
+      Sync<HardEvent::S_V>();
+      lists.Write(sample, group, slots);
+    }
+  }
+}
+
+}  // namespace ms_ops

@@ -1,0 +1,23 @@
+// What grid_sample's host side and kernels agree on.
+#pragma once
+
+#include <cstdint>
+
+namespace ms_ops {
+
+// The values of the attributes `mode` and `padding_mode`.
+constexpr int32_t kBilinear = 0;
+constexpr int32_t kNearest = 1;
+constexpr int32_t kBicubic = 2;
+constexpr int32_t kZeros = 0;
+constexpr int32_t kBorder = 1;
+constexpr int32_t kReflection = 2;
+
+// A point is one repeat of an instruction, and an instruction has 255 at most.
+constexpr int64_t kMaxTilePoints = 192;
+// Points times channels. The gradient keeps nine float buffers of this size.
+constexpr int64_t kMaxTileValues = 3072;
+// A pixel's gradient sums are rounded up to whole blocks, which is all that 310P can add to.
+constexpr int64_t kSumLanes = 8;
+
+}  // namespace ms_ops

@@ -1,0 +1,51 @@
+"""The kernels that read a tensor in another layout than the one it is given in.
+
+`grid_sample` fetches a pixel's channels with one copy, and the point searches want a vector of
+each coordinate. Both get that from a first launch, which moves axis 1 to the end.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+
+from ms_ops.schema import Input, Output, Signature
+
+
+def _moved(name: str, signature: Signature) -> list[Signature]:
+    source = signature.inputs[name]
+    batch, axis, *others = source.shape.split()
+    shape = " ".join([batch, *others, axis])
+    return [
+        Signature("axis_to_end", {name: source}, {name: Output(shape, name)}),
+        replace(signature, inputs={**signature.inputs, name: Input(shape, source.dtypes)}),
+    ]
+
+
+def _moved_unless(attr: str, name: str, signature: Signature) -> list[Signature]:
+    return [signature] if signature.attrs[attr] else _moved(name, signature)
+
+
+def _grid_sample_grad(signature: Signature) -> list[Signature]:
+    """The gradient to the input is summed in float32, then given the input's layout and type."""
+    *first, summing = _moved_unless("channels_last", "input", signature)
+    image = summing.inputs["input"]
+    sums = f"{image.shape}^8"
+    outputs = {"sums": Output(sums, "float32"), "grad_grid": signature.outputs["grad_grid"]}
+    finishing = Signature(
+        "grid_sample_grad_input",
+        {"input": image, "sums": Input(sums, ("float32",))},
+        {"grad_input": signature.outputs["grad_input"]},
+        {"channels_last": signature.attrs["channels_last"]},
+    )
+    return [*first, replace(summing, outputs=outputs), finishing]
+
+
+SEQUENCES = {
+    "ball_query": partial(_moved, "xyz"),
+    "furthest_point_sample": partial(_moved, "points_xyz"),
+    "grid_sample": partial(_moved_unless, "channels_last", "input"),
+    "grid_sample_grad": _grid_sample_grad,
+    "knn": partial(_moved_unless, "transposed", "xyz"),
+    "three_nn": partial(_moved, "source"),
+}
