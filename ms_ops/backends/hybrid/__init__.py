@@ -1,0 +1,38 @@
+"""The hybrid functions: each operator's readable definition, and the fallback.
+
+A module here without a leading underscore serves the spec module of its name; `_dsl` says how it
+is written.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ms_ops.backends.base import Backend
+from ms_ops.backends.hybrid import _custom, _kernels
+from ms_ops.inference import Call
+from ms_ops.schema import OpSpec
+
+__all__ = ["HybridBackend", "PythonBackend"]
+
+
+class PythonBackend(Backend):
+    """Always interprets, so that breakpoints and `print` work."""
+
+    name = "python"
+
+    def interprets(self, spec: OpSpec) -> bool:
+        return True
+
+    def bind(self, call: Call, bprop: Callable[..., Any]) -> Callable[..., Any]:
+        return _custom.bind(self.name, _kernels.interpret, call, bprop)
+
+    def run(self, call: Call, arrays: Sequence[np.ndarray]) -> list[np.ndarray]:
+        return _kernels.execute(call, arrays, _kernels.interpret)
+
+
+class HybridBackend(PythonBackend):
+    name = "hybrid"

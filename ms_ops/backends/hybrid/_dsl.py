@@ -1,0 +1,56 @@
+"""What the hybrid functions are written with.
+
+Each kernel has an entry of its name, `entry(run, *inputs, **attrs)`, which lays the arrays out and
+passes them to `run` with a `@kernel` function. Floats arrive as float32 or float64.
+
+A `@kernel` function first names its sizes and allocates its tensors, which start as zeros, and then
+loops. So that it compiles, the loops keep to MindSpore's Hybrid DSL: no `while`, `break`,
+`continue` or `not`, no loop bound that depends on data, and one type to a variable. Beyond that
+they may use numeric constants of their module, and call helpers that end in their only `return`.
+
+Three things differ once compiled. `and` and `or` evaluate both sides, so they cannot guard an
+index. Arithmetic needs both sides in one type, and a float literal is a float64. A comparison with
+NaN may come out either way, so each one that could meet NaN stands beside an explicit test.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from math import isfinite, isinf
+from typing import Any
+
+import numpy as np
+
+Array = np.ndarray
+Run = Callable[..., Any]
+"""`run(function, *arguments)` interprets or compiles. Arguments are arrays and plain integers."""
+
+# `@kernel` puts MindSpore's own in their place.
+output_tensor = allocate = np.zeros
+
+
+def common_type(*arrays: Array) -> list[Array]:
+    """The arrays in the widest type among them."""
+    dtype = np.result_type(*arrays)
+    return [array.astype(dtype, copy=False) for array in arrays]
+
+
+def is_number(value: float) -> bool:
+    """Anything but NaN."""
+    return isfinite(value) or isinf(value)
+
+
+def is_finite(point: Array) -> bool:
+    return isfinite(point[0]) and isfinite(point[1]) and isfinite(point[2])
+
+
+def clamp(value: Any, low: Any, high: Any) -> Any:
+    return min(max(value, low), high)
+
+
+def squared_distance(point: Array, other: Array) -> Any:
+    """Every backend rounds in this order, since one rounding can change a pick."""
+    dx = point[0] - other[0]
+    dy = point[1] - other[1]
+    dz = point[2] - other[2]
+    return (dx * dx + dy * dy) + dz * dz

@@ -1,0 +1,57 @@
+"""Greedy suppression of overlapping boxes."""
+
+from __future__ import annotations
+
+import numpy as np
+from mindspore.ops import kernel
+
+from ms_ops.backends.hybrid._dsl import Array, Run, allocate, output_tensor
+from ms_ops.backends.hybrid._overlap import YAW, iou_bev
+
+
+@kernel
+def suppress(
+    boxes: Array, order: Array, labels: Array, iou_threshold: Array, limit: int, slots: int
+) -> tuple[Array, Array]:
+    """Visits the boxes in `order`. Each that is still there is kept, and drops later ones."""
+    batch, total = order.shape
+    keep = output_tensor((batch, slots), "int32")
+    count = output_tensor((batch,), "int32")
+    dropped = allocate((batch, total), "int32")
+    for b in range(batch):
+        for slot in range(slots):
+            keep[b, slot] = -1
+        for rank in range(total):
+            if dropped[b, rank] == 0 and count[b] < limit:
+                best = order[b, rank]
+                keep[b, count[b]] = best
+                count[b] += 1
+                for later in range(rank + 1, total):
+                    other = order[b, later]
+                    if dropped[b, later] == 0 and labels[b, other] == labels[b, best]:
+                        iou = iou_bev(boxes[b, best], boxes[b, other])
+                        if iou > iou_threshold[0]:
+                            dropped[b, later] = 1
+    return keep, count
+
+
+def nms3d(
+    run: Run,
+    boxes: Array,
+    scores: Array,
+    labels: Array,
+    iou_threshold: float,
+    max_output: int,
+    use_labels: int,
+    use_yaw: int,
+    padded: int,
+) -> tuple[Array, Array]:
+    total = scores.shape[-1]
+    boxes = boxes.reshape(-1, total, 7).astype(np.float64)
+    if not use_yaw:
+        boxes[..., YAW] = 0
+    # A stable sort puts the lowest index first on ties, and NumPy puts NaN last.
+    order = np.argsort(-scores.reshape(-1, total), kind="stable").astype(np.int32)
+    labels = labels.reshape(order.shape) if use_labels else np.zeros_like(order)
+    limit, slots = min(max_output, total), max_output if padded else total
+    return run(suppress, boxes, order, labels, np.array([iou_threshold]), limit, slots)
