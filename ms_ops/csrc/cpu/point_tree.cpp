@@ -4,7 +4,6 @@
 #include "cpu/point_tree.h"
 
 #include <cmath>
-#include <memory>
 #include <utility>
 
 namespace ms_ops {
@@ -24,11 +23,16 @@ struct SpreadBits {
 };
 constexpr SpreadBits kSpread;
 
+// Enough to reach leaves, but only one over a range too large for the cache: its cells then fit.
+int PassesFor(int32_t count) {
+  return count < 256 || count > 65536 ? 1 : count < 2048 ? 2 : kMaxPasses;
+}
+
 template <class Real>
 class Builder {
  public:
   Builder(const Cloud<Real>& cloud, int64_t leaf_size, PointTree<Real>& tree)
-      : cloud_(cloud), leaf_size_(leaf_size), tree_(tree), entries_(Scratch<Entry>(cloud.count)) {}
+      : cloud_(cloud), leaf_size_(leaf_size), tree_(tree), entries_(cloud.count) {}
 
   void Run() {
     int32_t count = 0;
@@ -36,7 +40,7 @@ class Builder {
       const Real x = cloud_.at(index, 0), y = cloud_.at(index, 1), z = cloud_.at(index, 2);
       if (std::isfinite(x) && std::isfinite(y) && std::isfinite(z)) entries_[count++] = {0, index};
     }
-    if (count > leaf_size_) spare_ = Scratch<Entry>(count);
+    if (count > leaf_size_) spare_.resize(count);
     tree_.points.resize(count);
     AddNode({0, count}, 0);
   }
@@ -122,7 +126,7 @@ class Builder {
     for (int32_t length = Size(range); length > 1; length -= length / 2) {
       first += first[length / 2].code & bit ? 0 : length / 2;
     }
-    return first + 1 - entries_.get();
+    return first + 1 - entries_.data();
   }
 
   // Gives the range rising codes, not all equal.
@@ -136,7 +140,7 @@ class Builder {
       origin[axis] = bounds.low[axis] / 2;
       extent = std::max(extent, bounds.high[axis] / 2 - origin[axis]);
     }
-    const int passes = count < 256 ? 1 : count < 2048 ? 2 : kMaxPasses;
+    const int passes = PassesFor(count);
     const Real scale = (Real(1 << 3 * passes) - Real(0.5)) / extent;
     if (!std::isfinite(scale)) {  // The points coincide, or all their distances round to 0.
       for (int32_t at = 0; at < count; ++at) entries[at].code = at;
@@ -154,7 +158,7 @@ class Builder {
       entries[at].code = code;
       for (int pass = 0; pass < passes; ++pass) ++starts[pass][Digit(code, pass)];
     }
-    Entry *from = entries, *to = spare_.get();
+    Entry *from = entries, *to = spare_.data();
     for (int pass = 0; pass < passes; ++pass, std::swap(from, to)) {
       int32_t total = 0;
       for (int32_t& start : starts[pass]) total += std::exchange(start, total);
@@ -170,7 +174,7 @@ class Builder {
   const Cloud<Real> cloud_;
   const int64_t leaf_size_;
   Tree& tree_;
-  std::unique_ptr<Entry[]> entries_, spare_;
+  BulkVector<Entry> entries_, spare_;
 };
 
 }  // namespace

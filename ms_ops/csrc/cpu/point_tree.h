@@ -9,6 +9,7 @@
 #include <limits>
 #include <vector>
 
+#include "cpu/bulk_vector.h"
 #include "cpu/kernel.h"
 #include "cpu/simd.h"
 
@@ -102,7 +103,7 @@ struct PointTree {
   // Leaves hold from 1 to `leaf_size` points. A cloud that fits one leaf is not sorted.
   void Build(const Cloud<Real>& cloud, int64_t leaf_size);
 
-  std::vector<Point> points;
+  BulkVector<Point> points;
   std::vector<Leaf> leaves;
   std::vector<Node> nodes;  // The root comes first, and is there even without points.
 };

@@ -11,6 +11,7 @@
 #include <memory>
 #include <vector>
 
+#include "cpu/bulk_vector.h"
 #include "cpu/kernel.h"
 #include "cpu/point_tree.h"
 #include "cpu/simd.h"
@@ -46,15 +47,23 @@ template <class Real>
 struct PointBuffer {
   explicit PointBuffer(int64_t capacity)
       : stride(capacity + 2 * simd::kLanes<Real>),
-        reals(Scratch<Real>(3 * stride)),
-        indices(Scratch<IndexFor<Real>>(stride)),
+        reals(3 * stride),
+        indices(stride),
         list{&reals[0], &reals[stride], &reals[2 * stride], &indices[0], 0} {}
 
   int64_t stride;
-  std::unique_ptr<Real[]> reals;
-  std::unique_ptr<IndexFor<Real>[]> indices;
+  BulkVector<Real> reals;
+  BulkVector<IndexFor<Real>> indices;
   PointList<Real> list;
 };
+
+template <class Real>
+MS_OPS_INLINE simd::Vec<Real> SquaredDistanceToFarCorner(const PointLanes<Real>& point,
+                                                         const BoxLanes<Real>& box) {
+  return SquaredLength(simd::Max(point.x - box.low.x, box.high.x - point.x),
+                       simd::Max(point.y - box.low.y, box.high.y - point.y),
+                       simd::Max(point.z - box.low.z, box.high.z - point.z));
+}
 
 // One cloud's query.
 template <class Real>
@@ -110,7 +119,7 @@ class BallQuery {
     }
     int64_t capacity;
     std::unique_ptr<IndexFor<Real>[]> hits;
-    std::vector<PointBuffer<Real>> buffers;
+    std::deque<PointBuffer<Real>> buffers;
   };
 
   static Real Square(Real radius) { return radius * radius; }
@@ -168,11 +177,14 @@ class BallQuery {
 
   PointList<Real> KeepNear(const BoxLanes<Real> box, const PointList<Real> points,
                            PointList<Real> near) const {
-    const auto outer_sq = simd::Broadcast(outer_sq_);
+    const Real inner_sq = inner_sq_, outer_sq = outer_sq_;
     int64_t kept = 0;
     for (int64_t at = 0; at < points.size; at += kLanes) {
       const PointLanes<Real> lanes = points.Load(at);
-      const simd::Packer<Real> packer(SquaredDistance(lanes, box) < outer_sq);
+      const auto nearest = SquaredDistance(lanes, box);
+      auto may_hit = nearest < outer_sq;
+      if (inner_sq > 0) may_hit &= (SquaredDistanceToFarCorner(lanes, box) >= inner_sq) | (nearest == 0);
+      const simd::Packer<Real> packer(may_hit);
       packer.Store(near.x + kept, lanes.x);
       packer.Store(near.y + kept, lanes.y);
       packer.Store(near.z + kept, lanes.z);

@@ -9,6 +9,7 @@
 #include <cmath>
 #include <vector>
 
+#include "cpu/bulk_vector.h"
 #include "cpu/kernel.h"
 #include "cpu/point_tree.h"
 #include "cpu/simd.h"
@@ -16,7 +17,7 @@
 namespace ms_ops {
 namespace {
 
-constexpr int64_t kLeafSize = 128;
+constexpr int64_t kLeafSize = 96;
 // Sorting a cloud costs about as much as this many passes over all of it.
 constexpr int64_t kPicksWorthSorting = 32;
 
@@ -131,7 +132,7 @@ class TreeSampler {
 
   const Cloud<Real> cloud_;
   PointTree<Real> tree_;
-  std::vector<Block> blocks_;
+  BulkVector<Block> blocks_;
   std::vector<int32_t> first_block_;      // Of each leaf, and the end of the last.
   std::vector<Candidates<Real>> widest_;  // Of each node's children.
   PointLanes<Real> pick_;
