@@ -284,6 +284,7 @@ template <class T>
 class Packer {
  public:
   MS_OPS_INLINE explicit Packer(Mask<T> mask) : bits_(Bits(mask)) {}
+  MS_OPS_INLINE explicit Packer(uint32_t bits) : bits_(bits) {}
 
 #if defined(__AVX2__)
   MS_OPS_INLINE int count() const { return __builtin_popcount(bits_); }
@@ -323,5 +324,15 @@ class Packer {
 #endif
   uint32_t bits_;
 };
+
+// How many entries `AppendSetBits` may write past the end that it returns.
+inline constexpr int kAppendSlack = kLanes<int32_t>;
+
+// Writes `first + i` for each set bit i of a vector's mask, and returns the end of the list.
+MS_OPS_INLINE int32_t* AppendSetBits(int32_t* list, uint32_t bits, int32_t first) {
+  const Packer<int32_t> packer(bits);
+  packer.Store(list, Iota<int32_t>() + first);
+  return list + packer.count();
+}
 
 }  // namespace ms_ops::simd

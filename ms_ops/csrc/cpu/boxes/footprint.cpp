@@ -1,0 +1,132 @@
+// In the frame of the smaller box, clamp every point of the other's outline into that box. The
+// clamped outline encloses exactly the intersection, so by Green's theorem the area is the sum over
+// four edges of the integral of clamp(x) d clamp(y). That is continuous in the inputs and has no
+// cases: no list of vertices, no tolerance, and one pair of boxes to each vector lane.
+#include "cpu/boxes/footprint.h"
+
+#include <algorithm>
+
+namespace ms_ops {
+namespace {
+
+using simd::Abs;
+using simd::Max;
+using simd::Min;
+using V = simd::Vec<double>;
+using Footprints = FootprintOf<V>;
+constexpr int kLanes = simd::kLanes<double>;
+
+MS_OPS_INLINE V Clamp(V value, V limit) { return Min(Max(value, -limit), limit); }
+
+struct Corner {
+  V x, y, clamped_y;
+};
+
+// Twice the integral along one edge.
+MS_OPS_INLINE V EdgeIntegral(const Corner& from, const Corner& to, V x_per_y, V y_per_x, V half_x) {
+  const V first = from.x + (from.clamped_y - from.y) * x_per_y;
+  const V last = from.x + (to.clamped_y - from.y) * x_per_y;
+  const V first_in = Clamp(first, half_x), last_in = Clamp(last, half_x);
+  // A trapezoid, corrected for the stretches at either end along which x is held at a side.
+  return (to.clamped_y - from.clamped_y) * (first_in + last_in) +
+         (last_in - first_in) * ((last - last_in) + (first - first_in)) * y_per_x;
+}
+
+MS_OPS_INLINE V SharedInFrame(const Footprints& frame, const Footprints& other) {
+  const V east = other.x - frame.x, north = other.y - frame.y;
+  const V x = east * frame.cos + north * frame.sin, y = north * frame.cos - east * frame.sin;
+  const V cos = other.cos * frame.cos + other.sin * frame.sin;
+  const V sin = other.sin * frame.cos - other.cos * frame.sin;
+  const V along_x = other.half_x * cos, along_y = other.half_x * sin;
+  const V across_x = -other.half_y * sin, across_y = other.half_y * cos;
+
+  // The sum below leaves rounding noise for boxes that are apart, so look for a separating axis.
+  const V reach_along = frame.half_x * Abs(cos) + frame.half_y * Abs(sin);
+  const V reach_across = frame.half_x * Abs(sin) + frame.half_y * Abs(cos);
+  const auto meet = (Abs(x) < frame.half_x + (Abs(along_x) + Abs(across_x))) &
+                    (Abs(y) < frame.half_y + (Abs(along_y) + Abs(across_y))) &
+                    (Abs(x * cos + y * sin) < other.half_x + reach_along) &
+                    (Abs(y * cos - x * sin) < other.half_y + reach_across);
+  // This also bounds the error where the other box is thinner than the rounding of its corners.
+  const V most =
+      Min(frame.Area(), 4 * Min(other.half_x, reach_along) * Min(other.half_y, reach_across));
+
+  const auto corner = [&](V offset_x, V offset_y) {
+    return Corner{x + offset_x, y + offset_y, Clamp(y + offset_y, frame.half_y)};
+  };
+  const Corner a = corner(along_x + across_x, along_y + across_y);
+  const Corner b = corner(across_x - along_x, across_y - along_y);
+  const Corner c = corner(-(along_x + across_x), -(along_y + across_y));
+  const Corner d = corner(along_x - across_x, along_y - across_y);
+  // Slopes stay finite, so that an edge along an axis multiplies out to 0 and not to NaN.
+  const V steepest = simd::Broadcast(1e100);
+  const V cot = Clamp(cos / sin, steepest), tan = Clamp(sin / cos, steepest);
+  const V twice =
+      (EdgeIntegral(a, b, cot, tan, frame.half_x) + EdgeIntegral(c, d, cot, tan, frame.half_x)) +
+      (EdgeIntegral(b, c, -tan, -cot, frame.half_x) + EdgeIntegral(d, a, -tan, -cot, frame.half_x));
+  return simd::KeepIf(meet, Min(Max(twice * 0.5, V{}), most));
+}
+
+template <class Field>
+MS_OPS_INLINE Footprints Build(const Field& field) {
+  return {field(&Footprint::x, &Footprints::x),
+          field(&Footprint::y, &Footprints::y),
+          field(&Footprint::half_x, &Footprints::half_x),
+          field(&Footprint::half_y, &Footprints::half_y),
+          field(&Footprint::cos, &Footprints::cos),
+          field(&Footprint::sin, &Footprints::sin),
+          field(&Footprint::precedence, &Footprints::precedence)};
+}
+
+// `at(lane)` is the footprint for each lane.
+template <class At>
+MS_OPS_INLINE Footprints Gather(const At& at) {
+  const Footprint* rows[kLanes];
+  for (int lane = 0; lane < kLanes; ++lane) rows[lane] = &at(lane);
+  return Build([&](auto field, auto) {
+    V values{};
+    for (int lane = 0; lane < kLanes; ++lane) values[lane] = rows[lane]->*field;
+    return values;
+  });
+}
+
+MS_OPS_INLINE V Shared(const Footprints& a, const Footprints& b) {
+  const auto a_first = a.precedence < b.precedence;
+  return SharedInFrame(Build([&](auto, auto field) { return a_first ? a.*field : b.*field; }),
+                       Build([&](auto, auto field) { return a_first ? b.*field : a.*field; }));
+}
+
+}  // namespace
+
+Footprint FootprintOfBox(const Box<double>& box) {
+  Footprint result{box.x, box.y, box.dx / 2, box.dy / 2, std::cos(box.yaw), std::sin(box.yaw), 0};
+  uint64_t hash = 0;
+  for (const double value : {box.x, box.y, box.dx, box.dy, box.yaw}) {
+    hash = (hash ^ hash >> 32 ^ BitCast<uint64_t>(value)) * 0x9e3779b97f4a7c15;
+  }
+  // The hash stands in for the area's mantissa.
+  result.precedence = BitCast<double>(BitCast<uint64_t>(result.Area()) >> 52 << 52 | hash >> 12);
+  return result;
+}
+
+void SharedAreas(const Footprint& one, const Footprint* others, const int32_t* picks, int64_t count,
+                 double* shared) {
+  const Footprints ones = Build([&](auto field, auto) { return simd::Broadcast(one.*field); });
+  for (int64_t i = 0; i < count; i += kLanes) {
+    const Footprints picked = Gather(
+        [&](int lane) -> const Footprint& { return others[picks[std::min(i + lane, count - 1)]]; });
+    simd::Store(shared + i, Shared(ones, picked));
+  }
+}
+
+void SharedAreas(const Footprint* a, const Footprint* b, int64_t count, double* shared) {
+  for (int64_t i = 0; i < count; i += kLanes) {
+    const auto from = [&](const Footprint* side) {
+      return Gather(
+          [&](int lane) -> const Footprint& { return side[std::min(i + lane, count - 1)]; });
+    };
+    simd::Store(shared + i, Shared(from(a), from(b)));
+  }
+}
+
+}  // namespace ms_ops

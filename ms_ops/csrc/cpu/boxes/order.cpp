@@ -1,0 +1,125 @@
+#include "cpu/boxes/order.h"
+
+#include <algorithm>
+#include <cfloat>
+#include <utility>
+
+#include "cpu/kernel.h"
+
+namespace ms_ops {
+namespace {
+
+constexpr int kBuckets = 256;
+
+// One pass of a counting sort. On return `ends[b]` is where bucket b ends in `target`.
+template <class T, class BucketOf>
+void Distribute(const T* source, int32_t count, T* target, int32_t (&ends)[kBuckets],
+                const BucketOf& bucket_of) {
+  std::fill_n(ends, kBuckets, 0);
+  for (int32_t i = 0; i < count; ++i) ++ends[bucket_of(i)];
+  int32_t total = 0;
+  for (int32_t& end : ends) total += std::exchange(end, total);
+  for (int32_t i = 0; i < count; ++i) target[ends[bucket_of(i)]++] = source[i];
+}
+
+// The place of each cell of a square grid along a Hilbert curve.
+struct Curve {
+  static constexpr int kSide = 16;
+  constexpr Curve() {
+    for (int cell = 0; cell < kBuckets; ++cell) {
+      int x = cell % kSide, y = cell / kSide;
+      for (int half = kSide / 2; half > 0; half /= 2) {
+        const bool right = x & half, top = y & half;
+        place[cell] += half * half * (right ? 3 - top : top);
+        if (top) continue;
+        const int old_x = x;
+        x = right ? kSide - 1 - y : y;
+        y = right ? kSide - 1 - old_x : old_x;
+      }
+    }
+  }
+  uint8_t place[kBuckets]{};
+};
+constexpr Curve kCurve;
+
+// A crowded cell gets a grid of its own, so a far outlier costs one pass and not the resolution.
+class CurveSort {
+ public:
+  explicit CurveSort(int64_t count)
+      : spare_(Scratch<Site>(count)), places_(Scratch<uint8_t>(count)) {}
+
+  template <class BucketOf>
+  void Split(Site* sites, int32_t count, const BucketOf& bucket_of) {
+    int32_t ends[kBuckets];
+    std::copy_n(sites, count, spare_.get());
+    Distribute(spare_.get(), count, sites, ends, bucket_of);
+    int32_t begin = 0;
+    for (const int32_t end : ends) {
+      if (end - begin > kCrowded) SplitByCell(sites + begin, end - begin);
+      begin = end;
+    }
+  }
+
+  static constexpr int kCrowded = 16;
+
+ private:
+  void SplitByCell(Site* sites, int32_t count) {
+    float low_x = FLT_MAX, low_y = FLT_MAX, high_x = -FLT_MAX, high_y = -FLT_MAX;
+    for (int32_t i = 0; i < count; ++i) {
+      low_x = std::min(low_x, sites[i].x), high_x = std::max(high_x, sites[i].x);
+      low_y = std::min(low_y, sites[i].y), high_y = std::max(high_y, sites[i].y);
+    }
+    const double side = std::max(double{high_x} - low_x, double{high_y} - low_y);
+    if (side == 0) return;
+    const double scale = (Curve::kSide - 0.001) / side;
+    uint8_t* places = places_.get();
+    for (int32_t i = 0; i < count; ++i) {
+      const int column = (double{sites[i].x} - low_x) * scale;
+      const int row = (double{sites[i].y} - low_y) * scale;
+      places[i] = kCurve.place[row * Curve::kSide + column];
+    }
+    Split(sites, count, ByPlace{places});
+  }
+
+  struct ByPlace {
+    int operator()(int32_t i) const { return places[i]; }
+    const uint8_t* places;
+  };
+
+  std::unique_ptr<Site[]> spare_;
+  std::unique_ptr<uint8_t[]> places_;
+};
+
+float Finite(double value) { return std::clamp<double>(value, -FLT_MAX, FLT_MAX); }
+
+}  // namespace
+
+void SortByKey(std::vector<Keyed>& items) {
+  uint64_t varying = 0;
+  for (const Keyed& each : items) varying |= each.key ^ items[0].key;
+  std::vector<Keyed> sorted(items.size());
+  for (int shift = 0; shift < 64; shift += 8) {
+    if ((varying >> shift & 0xff) == 0) continue;
+    int32_t ends[kBuckets];
+    const Keyed* source = items.data();
+    Distribute(source, items.size(), sorted.data(), ends,
+               [=](int32_t i) { return source[i].key >> shift & 0xff; });
+    items.swap(sorted);
+  }
+}
+
+// A class spans four binary exponents, a factor of 16.
+Site::Site(double x, double y, double radius, int32_t item)
+    : x(Finite(x)),
+      y(Finite(y)),
+      size_class(((BitCast<uint32_t>(float(radius)) >> 23 & 0xff) + 3) / 4),
+      item(item) {}
+
+void SortSpatially(std::vector<Site>& sites) {
+  if (sites.size() <= CurveSort::kCrowded) return;
+  std::vector<uint8_t> classes(sites.size());
+  for (size_t i = 0; i < sites.size(); ++i) classes[i] = sites[i].size_class;
+  CurveSort(sites.size()).Split(sites.data(), sites.size(), [&](int32_t i) { return classes[i]; });
+}
+
+}  // namespace ms_ops

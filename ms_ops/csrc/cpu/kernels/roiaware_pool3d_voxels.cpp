@@ -1,0 +1,98 @@
+// A sieve gives a box's points in index order, and a counting sort groups them by voxel. The work
+// for a box follows its points, not its voxels, most of which are empty.
+#include "cpu/kernels/roiaware_pool3d_voxels.h"
+
+#include <algorithm>
+#include <memory>
+
+#include "cpu/boxes/sieve.h"
+
+namespace ms_ops {
+namespace {
+
+struct Grid {
+  int64_t x, y, z;
+  int32_t capacity;  // Of a voxel.
+};
+
+template <class Real>
+MS_OPS_INLINE simd::Ints<Real> Cell(simd::Vec<Real> offset, Real size, int64_t cells) {
+  constexpr Real kLargestInt = 0x7fffff80;
+  // The maximum also takes 0 / 0, from a voxel too small for the type, to the first cell.
+  const auto exact = simd::Max(offset / (size / Real(cells)), simd::Vec<Real>{});
+  const auto cell = simd::Convert<int32_t>(simd::Min(exact, simd::Broadcast(kLargestInt)));
+  return simd::Min(cell, simd::Broadcast<int32_t, simd::kLanes<Real>>(cells - 1));
+}
+
+class Grouper {
+ public:
+  explicit Grouper(const Grid& grid) : grid_(grid), numbers_(grid.x * grid.y * grid.z, -1) {}
+
+  template <class Real>
+  const std::vector<Voxel>& Group(const BoxFrame<Real>& box, const PointList<Real>& held) {
+    constexpr int kLanes = simd::kLanes<Real>;
+    voxels_.clear();
+    if (entries_.size() < size_t(held.size)) entries_.resize(held.size), sorted_.resize(held.size);
+    int64_t count = 0;
+    for (int64_t first = 0; first < held.size; first += kLanes) {
+      const auto local = box.Locate(held, first);
+      const auto x = Cell(local.x + box.dx / 2, box.dx, grid_.x);
+      const auto y = Cell(local.y + box.dy / 2, box.dy, grid_.y);
+      const auto z = Cell(local.z, box.dz, grid_.z);
+      for (int lane = 0; lane < std::min<int64_t>(kLanes, held.size - first); ++lane) {
+        const int64_t place = (x[lane] * grid_.y + y[lane]) * grid_.z + z[lane];
+        int32_t& number = numbers_[place];
+        if (number < 0) number = voxels_.size(), voxels_.push_back({place, nullptr, 0});
+        Voxel& voxel = voxels_[number];
+        if (voxel.count < grid_.capacity)
+          entries_[count++] = {held.index[first + lane], number, voxel.count++};
+      }
+    }
+    const int32_t* start = sorted_.data();
+    for (Voxel& voxel : voxels_) {
+      voxel.points = start;
+      start += voxel.count;
+      numbers_[voxel.place] = -1;
+    }
+    for (int64_t i = 0; i < count; ++i) {
+      const Entry& entry = entries_[i];
+      sorted_[voxels_[entry.voxel].points - sorted_.data() + entry.rank] = entry.point;
+    }
+    return voxels_;
+  }
+
+ private:
+  struct Entry {
+    int32_t point, voxel, rank;
+  };
+
+  Grid grid_;
+  std::vector<int32_t> numbers_;  // For each voxel of the grid, its position in `voxels_`, or -1.
+  std::vector<Voxel> voxels_;
+  std::vector<Entry> entries_;
+  std::vector<int32_t> sorted_;
+};
+
+}  // namespace
+
+VoxelFinder::VoxelFinder(const Call& call) {
+  const Tensor rois = call.Input(0), pts = call.Input(1);
+  const Grid grid{call.Int("out_x"), call.Int("out_y"), call.Int("out_z"),
+                  static_cast<int32_t>(call.Int("max_pts_per_voxel") - 1)};
+  WithRealType({rois, pts}, [&](auto real) {
+    using Real = decltype(real);
+    const auto sieve =
+        std::make_shared<Sieve<Real>>(Reals<Real>(rois).data(), rois.dim(0), call.Int("z_center"));
+    const auto cloud = std::make_shared<PointList<Real>>();
+    cloud->Assign(Reals<Real>(pts).data(), 0, grid.capacity > 0 ? pts.dim(0) : 0);
+    find_ = [=](int64_t begin, int64_t end, const Visit& visit) {
+      Grouper grouper(grid);
+      const auto group = [&](const BoxFrame<Real>& frame, const PointList<Real>& held) {
+        visit(frame.box, grouper.Group(frame, held));
+      };
+      sieve->Sift(*cloud, begin, end, {group});
+    };
+  });
+}
+
+}  // namespace ms_ops
