@@ -63,7 +63,7 @@ def generate_street(seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
         [flat * np.cos(azimuth), flat * np.sin(azimuth), np.sin(elevation)], -1
     ).reshape(-1, 3)
     ground = np.where(rays[:, 2] < 0, -_SENSOR_HEIGHT / rays[:, 2], np.inf)
-    ranges = np.array([ground, *(_ray_hits(rays, solid) for solid in (*walls, *bodies, *tops))])
+    ranges = np.array([ground, *(ray_hits(rays, solid) for solid in (*walls, *bodies, *tops))])
     nearest = ranges.min(axis=0) + rng.normal(0, 0.015, len(rays))
     intensity = rng.uniform(0.1, 0.9, len(ranges))[ranges.argmin(axis=0)] + rng.normal(
         0, 0.03, len(rays)
@@ -73,7 +73,7 @@ def generate_street(seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
     return scan.astype(np.float32), objects.astype(np.float32)
 
 
-def _ray_hits(rays: np.ndarray, box: np.ndarray) -> np.ndarray:
+def ray_hits(rays: np.ndarray, box: np.ndarray) -> np.ndarray:
     """How far each ray from the origin travels before it enters `box`; infinite if it misses."""
     cos, sin = np.cos(box[6]), np.sin(box[6])
     to_box = np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]])

@@ -1,0 +1,71 @@
+"""PyTorch."""
+
+from __future__ import annotations
+
+import os
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+
+from benchmarks.job import Calls, Job
+
+VERSION = torch.__version__
+
+
+def calls(job: Job) -> Calls:
+    torch.set_num_threads(len(os.sched_getaffinity(0)))
+    args = {k: torch.from_numpy(v) if isinstance(v, np.ndarray) else v for k, v in job.args.items()}
+    if job.bfloat16:
+        args[job.bfloat16] = args[job.bfloat16].bfloat16()
+    if "indices" in args:
+        args["indices"] = args["indices"].long()
+    inputs = [args[name].requires_grad_() for name in job.gradients]
+    ways: dict[str, list[Any]] = {
+        "grid_sample": [_grid_sample],
+        "rotate": [_rotate],
+        "group_points": [_gather, _index_select],
+        "three_interpolate": [_interpolate],
+    }
+    if not inputs:
+        return [partial(_forward, way, args) for way in ways[job.op]]
+    upstream = args.pop("grad")
+    return [partial(_backward, way, args, inputs, upstream) for way in ways[job.op]]
+
+
+def _forward(way: Any, args: dict[str, Any]) -> Any:
+    return way(**args).numpy()
+
+
+def _backward(way: Any, args: dict[str, Any], inputs: list[Any], upstream: Any) -> Any:
+    output = way(**args)
+    return tuple(g.numpy() for g in torch.autograd.grad(output, inputs, upstream.view_as(output)))
+
+
+def _grid_sample(input: Any, grid: Any, channels_last: bool = False, **settings: Any) -> Any:
+    # It wants one type for both, and a 16-bit grid cannot address a wide image's pixels.
+    image = (input.movedim(-1, 1) if channels_last else input).float()
+    sampled = torch.nn.functional.grid_sample(image, grid, align_corners=False, **settings)
+    return sampled.movedim(1, -1) if channels_last else sampled
+
+
+def _rotate(image: Any, angle: int, axes: list[int]) -> Any:
+    return torch.rot90(image, -angle // 90, axes).contiguous()
+
+
+def _gather(features: Any, indices: Any, channels_last: bool = False) -> Any:
+    if channels_last:
+        return features.gather(1, indices.flatten(1)[:, :, None].expand(-1, -1, features.shape[2]))
+    return features.gather(2, indices.flatten(1)[:, None].expand(-1, features.shape[1], -1))
+
+
+def _index_select(features: Any, indices: Any, channels_last: bool) -> Any:
+    if channels_last:
+        offsets = torch.arange(len(features))[:, None, None] * features.shape[1]
+        return features.flatten(0, 1).index_select(0, (indices + offsets).flatten())
+    return torch.stack([f.index_select(1, i.flatten()) for f, i in zip(features, indices)])
+
+
+def _interpolate(features: Any, indices: Any, weight: Any) -> Any:
+    return (_gather(features, indices).unflatten(2, (-1, 3)) * weight[:, None]).sum(-1)
