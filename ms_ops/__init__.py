@@ -2,6 +2,7 @@
 
 from ms_ops.backends.cpu import get_num_threads, set_num_threads
 from ms_ops.backends.emulator import record_launches
+from ms_ops.nn import GroupAll, PointsSampler, QueryAndGroup, RoIAwarePool3d, RoIPointPool3d
 from ms_ops.ops.ball_query import ball_query
 from ms_ops.ops.boxes_iou import boxes_iou3d, boxes_iou_bev, boxes_overlap_bev
 from ms_ops.ops.furthest_point_sample import furthest_point_sample, furthest_point_sample_with_dist
@@ -24,6 +25,11 @@ from ms_ops.selection import get_backend, set_backend, use_backend
 __version__ = "0.1.0"
 
 __all__ = [
+    "GroupAll",
+    "PointsSampler",
+    "QueryAndGroup",
+    "RoIAwarePool3d",
+    "RoIPointPool3d",
     "ball_query",
     "boxes_iou3d",
     "boxes_iou_bev",

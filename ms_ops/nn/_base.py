@@ -1,0 +1,68 @@
+"""What the Cells share: their precision, and checks of their arguments."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import mindspore as ms
+from mindspore import Tensor, nn, ops
+
+
+class GeometryCell(nn.Cell):
+    """A Cell that runs in float32 when mixed precision asks for float16 or bfloat16.
+
+    At 100 m from the sensor float16 coordinates are 6 cm apart, and bfloat16 ones 50 cm.
+    """
+
+    def add_flags(self, **flags: Any) -> GeometryCell:
+        if flags.get("fp16") or flags.get("bf16"):
+            flags.update(fp16=False, bf16=False, fp32=True)
+        return super().add_flags(**flags)
+
+
+@contextmanager
+def blaming(cell: nn.Cell) -> Iterator[None]:
+    """Opens the block's argument errors with the Cell's name."""
+    try:
+        yield
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"{type(cell).__name__}: {error}") from None
+
+
+def check_cloud(cell: str, name: str, xyz: Tensor, features: Tensor | None) -> None:
+    """Requires `[B, N, 3]` and `[B, C, N]`, as far as the sizes are known."""
+    if not isinstance(xyz, Tensor) or not (features is None or isinstance(features, Tensor)):
+        raise TypeError(f"{cell}: {name} and features must be Tensors")
+    if xyz.ndim != 3 or _differ(xyz.shape[2], 3):
+        raise ValueError(f"{cell}: {name} must have shape (B, N, 3), got {xyz.shape}")
+    if features is not None and (
+        features.ndim != 3
+        or _differ(features.shape[0], xyz.shape[0])
+        or _differ(features.shape[2], xyz.shape[1])
+    ):
+        raise ValueError(
+            f"{cell}: features must have shape (B, C, N) for {name} of shape {xyz.shape}, "
+            f"got {features.shape}"
+        )
+
+
+def _differ(size: int, other: int) -> bool:
+    return ops.isconstant(size) and ops.isconstant(other) and size != other
+
+
+def as_type(values: Tensor, dtype: Any) -> Tensor:
+    """Eagerly, a cast that changes nothing would still cost a call."""
+    return values if values.dtype == dtype else values.astype(dtype)
+
+
+def real_type(first: Tensor, second: Tensor) -> Any:
+    """The type that geometry is computed in."""
+    return ms.float64 if ms.float64 in (first.dtype, second.dtype) else ms.float32
+
+
+def join_channels(xyz: Tensor, features: Tensor) -> Tensor:
+    """Concatenates along axis 1, in at least float32."""
+    real = real_type(xyz, features)
+    return ops.cat((as_type(xyz, real), as_type(features, real)), 1)

@@ -1,0 +1,167 @@
+"""Grouping the neighbours of each centre, as PointNet++'s set abstraction does."""
+
+from __future__ import annotations
+
+import mindspore as ms
+from mindspore import Tensor, ops
+
+from ms_ops.dispatch import _plain
+from ms_ops.nn._base import GeometryCell, as_type, blaming, check_cloud, join_channels, real_type
+from ms_ops.ops.ball_query import ball_query
+from ms_ops.ops.group_points import group_points
+from ms_ops.ops.knn import knn
+from ms_ops.specs import SPECS
+from ms_ops.specs import _arguments as check
+
+
+class QueryAndGroup(GeometryCell):
+    """Finds each centre's neighbours, and gathers their offsets from it and their features.
+
+    Called with `points_xyz[B, N, 3]`, `center_xyz[B, M, 3]` and, optionally, `features[B, C, N]`,
+    it gives `[B, 3 + C, M, K]`, offsets first. Offsets are computed in at least float32, and the
+    result is that wide unless points and features share a type. Gradients go to all three inputs.
+    Short and empty balls are padded as in `ball_query`, so an empty one holds point 0.
+
+    Args:
+        max_radius: The ball's radius, or None to take the nearest points with `knn`.
+        sample_num: K, the number of neighbours.
+        min_radius: Points nearer than this are left out, unless they are at the centre.
+        use_xyz: False leaves the offsets out, and needs features.
+        return_grouped_xyz: Also return the neighbours' own coordinates, `[B, 3, M, K]`.
+        normalize_xyz: Divide the offsets by `max_radius`.
+        uniform_sample: List the distinct neighbours in index order, and pad with random ones among
+            them rather than with the first.
+        return_unique_cnt: Also return the number of distinct neighbours, float32 `[B, M]`. It
+            needs `uniform_sample`.
+        return_grouped_idx: Also return the neighbours' indices, int32 `[B, M, K]`.
+
+    With any of the three extras the result is a tuple, in the order above.
+
+    >>> from mindspore import Tensor
+    >>> from ms_ops import QueryAndGroup
+    >>> points, centers = Tensor([[[9.0, 0, 0], [1, 0, 0], [2.5, 0, 0]]]), Tensor([[[2.0, 0, 0]]])
+    >>> grouped = QueryAndGroup(1.5, 3)(points, centers, Tensor([[[10.0, 20, 30]]]))
+    >>> grouped.asnumpy()[0, :, 0].tolist()
+    [[-1.0, 0.5, -1.0], [0.0, 0.0, 0.0], [0.0, 0.0, 0.0], [20.0, 30.0, 20.0]]
+    """
+
+    def __init__(
+        self,
+        max_radius: float | None,
+        sample_num: int,
+        min_radius: float = 0.0,
+        use_xyz: bool = True,
+        return_grouped_xyz: bool = False,
+        normalize_xyz: bool = False,
+        uniform_sample: bool = False,
+        return_unique_cnt: bool = False,
+        return_grouped_idx: bool = False,
+    ) -> None:
+        super().__init__()
+        settings = _plain("QueryAndGroup", (min_radius, max_radius, sample_num))
+        self.min_radius, self.max_radius, self.sample_num = settings
+        with blaming(self):
+            check.integer("sample_num", self.sample_num, 1)
+            self.use_xyz = bool(check.flag("use_xyz", use_xyz))
+            self.return_grouped_xyz = bool(check.flag("return_grouped_xyz", return_grouped_xyz))
+            self.normalize_xyz = bool(check.flag("normalize_xyz", normalize_xyz))
+            self.uniform_sample = bool(check.flag("uniform_sample", uniform_sample))
+            self.return_unique_cnt = bool(check.flag("return_unique_cnt", return_unique_cnt))
+            self.return_grouped_idx = bool(check.flag("return_grouped_idx", return_grouped_idx))
+            if max_radius is not None:
+                SPECS["ball_query"].describe((3, 3), *settings)
+            elif normalize_xyz:
+                raise ValueError("normalize_xyz needs a max_radius to divide by")
+            if return_unique_cnt and not uniform_sample:
+                raise ValueError("return_unique_cnt needs uniform_sample=True")
+
+    def construct(
+        self, points_xyz: Tensor, center_xyz: Tensor, features: Tensor | None = None
+    ) -> Tensor | tuple[Tensor, ...]:
+        check_cloud("QueryAndGroup", "points_xyz", points_xyz, features)
+        if features is None and not self.use_xyz:
+            raise ValueError("QueryAndGroup: with use_xyz=False there must be features to group")
+        indices = self._neighbors(points_xyz, center_xyz)
+        counts = None
+        if self.uniform_sample:
+            indices, counts = _pad_at_random(indices, self.sample_num)
+
+        grouped_xyz = None
+        if self.use_xyz or self.return_grouped_xyz:
+            points = as_type(points_xyz, real_type(points_xyz, center_xyz))
+            grouped_xyz = group_points(points.transpose(0, 2, 1), indices)
+        if not self.use_xyz:
+            grouped = group_points(features, indices)
+        elif features is None:
+            grouped = as_type(self._offsets(grouped_xyz, center_xyz), points_xyz.dtype)
+        else:
+            offsets = self._offsets(grouped_xyz, center_xyz)
+            grouped = join_channels(offsets, group_points(features, indices))
+            if features.dtype == points_xyz.dtype:
+                grouped = as_type(grouped, features.dtype)
+
+        results: tuple[Tensor, ...] = (grouped,)
+        if self.return_grouped_xyz:
+            results += (as_type(grouped_xyz, points_xyz.dtype),)
+        if self.return_unique_cnt:
+            results += (counts,)
+        if self.return_grouped_idx:
+            results += (indices,)
+        return results if len(results) > 1 else grouped
+
+    def _neighbors(self, points_xyz: Tensor, center_xyz: Tensor) -> Tensor:
+        if self.max_radius is None:
+            return knn(self.sample_num, points_xyz, center_xyz).transpose(0, 2, 1)
+        return ball_query(self.min_radius, self.max_radius, self.sample_num, points_xyz, center_xyz)
+
+    def _offsets(self, grouped_xyz: Tensor, center_xyz: Tensor) -> Tensor:
+        centers = as_type(center_xyz, grouped_xyz.dtype).transpose(0, 2, 1)
+        offsets = grouped_xyz - ops.expand_dims(centers, 3)
+        return offsets / self.max_radius if self.normalize_xyz else offsets
+
+
+def _pad_at_random(indices: Tensor, length: int) -> tuple[Tensor, Tensor]:
+    """Each row's distinct indices, rising, then random draws from them; and how many there are."""
+    rising = ops.sort(indices)[0]
+    slots = ops.arange(length, dtype=ms.int32)
+    before = ops.gather(rising, ops.maximum(slots - 1, 0), 2)
+    fresh = ops.logical_or(rising != before, slots == 0)
+    # Repeats sort to the end.
+    distinct = ops.sort(ops.select(fresh, rising, ops.full_like(rising, 2**31 - 1)))[0]
+    counts = fresh.astype(ms.int32).sum(2, keepdims=True).astype(ms.int32)
+    draws = (ops.rand_like(indices, dtype=ms.float32) * counts).astype(ms.int32)
+    chosen = ops.where(slots < counts, slots, ops.minimum(draws, counts - 1))
+    return ops.gather_elements(distinct, 2, chosen), counts.squeeze(2).astype(ms.float32)
+
+
+class GroupAll(GeometryCell):
+    """Makes one group of all the points.
+
+    Called with `xyz[B, N, 3]`, `new_xyz`, which is ignored, and optionally `features[B, C, N]`, it
+    gives `[B, 3 + C, 1, N]`, coordinates first. `use_xyz=False` leaves them out where there are
+    features. Inputs of different types are joined in at least float32.
+
+    >>> from mindspore import Tensor
+    >>> from ms_ops import GroupAll
+    >>> GroupAll()(Tensor([[[1.0, 2, 3]]]), None, Tensor([[[4.0]]])).asnumpy().tolist()
+    [[[[1.0]], [[2.0]], [[3.0]], [[4.0]]]]
+    """
+
+    def __init__(self, use_xyz: bool = True) -> None:
+        super().__init__()
+        with blaming(self):
+            self.use_xyz = bool(check.flag("use_xyz", use_xyz))
+
+    def construct(
+        self, xyz: Tensor, new_xyz: Tensor | None, features: Tensor | None = None
+    ) -> Tensor:
+        check_cloud("GroupAll", "xyz", xyz, features)
+        if features is not None and not self.use_xyz:
+            return ops.expand_dims(features, 2)
+        grouped = as_type(xyz, real_type(xyz, xyz)).transpose(0, 2, 1)
+        if features is not None:
+            grouped = join_channels(grouped, features)
+        grouped = ops.expand_dims(grouped, 2)
+        if features is None or features.dtype == xyz.dtype:
+            grouped = as_type(grouped, xyz.dtype)
+        return grouped

@@ -1,0 +1,108 @@
+"""Furthest-point sampling by position, by feature or by both, as 3DSSD does."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from mindspore import Tensor, ops
+
+from ms_ops.dispatch import _plain
+from ms_ops.nn._base import GeometryCell, as_type, blaming, check_cloud, join_channels, real_type
+from ms_ops.ops.furthest_point_sample import furthest_point_sample, furthest_point_sample_with_dist
+from ms_ops.specs import _arguments as check
+
+
+class PointsSampler(GeometryCell):
+    """Samples consecutive ranges of a cloud, each in its own mode.
+
+    Called with `points_xyz[B, N, 3]` and `features[B, C, N]`, it gives int32 `[B, total]`: each
+    range's picks in turn, as indices into the whole cloud. The features may be None if every mode
+    is "D-FPS". There is no gradient.
+
+    Args:
+        num_point: How many points to pick from each range.
+        fps_mod_list: Each range's mode. "D-FPS" measures distance between positions. "F-FPS"
+            measures it between positions and features joined, through a `[B, n, n]` matrix for a
+            range of n points. "FS" gives the picks of "F-FPS" and then those of "D-FPS", so twice
+            `num_point`.
+        fps_sample_range_list: Where each range ends and the next begins. The last may be -1, for
+            the end of the cloud.
+
+    >>> from mindspore import Tensor
+    >>> from ms_ops import PointsSampler
+    >>> points = Tensor([[[0.0, 0, 0], [1, 0, 0], [2, 0, 0]]])
+    >>> PointsSampler([2], ["FS"])(points, Tensor([[[0.0, 9, 0]]])).asnumpy().tolist()
+    [[0, 1, 0, 2]]
+    """
+
+    def __init__(
+        self,
+        num_point: Sequence[int],
+        fps_mod_list: Sequence[str] = ("D-FPS",),
+        fps_sample_range_list: Sequence[int] = (-1,),
+    ) -> None:
+        super().__init__()
+        settings = _plain("PointsSampler", (num_point, fps_mod_list, fps_sample_range_list))
+        with blaming(self):
+            _check_settings(*settings)
+        self.num_point, self.fps_mod_list, self.fps_sample_range_list = settings
+
+    def construct(self, points_xyz: Tensor, features: Tensor | None = None) -> Tensor:
+        check_cloud("PointsSampler", "points_xyz", points_xyz, features)
+        picks: tuple[Tensor, ...] = ()
+        begin = 0
+        for position in range(len(self.num_point)):
+            end = self.fps_sample_range_list[position]
+            mode = self.fps_mod_list[position]
+            picks += _sample(points_xyz, features, begin, end, mode, self.num_point[position])
+            begin = end
+        return ops.cat(picks, 1) if len(picks) > 1 else picks[0]
+
+
+def _check_settings(counts: tuple[int, ...], modes: tuple[str, ...], ends: tuple[int, ...]) -> None:
+    names = "num_point, fps_mod_list and fps_sample_range_list"
+    if not all(isinstance(setting, tuple) for setting in (counts, modes, ends)):
+        raise TypeError(f"{names} must be lists, got {counts!r}, {modes!r} and {ends!r}")
+    if not 0 < len(counts) == len(modes) == len(ends):
+        lengths = f"{len(counts)}, {len(modes)} and {len(ends)}"
+        raise ValueError(f"{names} must have one entry for each range, got {lengths} entries")
+    for count, mode, end in zip(counts, modes, ends):
+        check.integer("num_point", count)
+        check.choice("fps_mod_list", mode, ("D-FPS", "F-FPS", "FS"))
+        check.integer("fps_sample_range_list", end, -1)
+    bounded = ends[:-1] if ends[-1] == -1 else ends
+    if any(begin >= end for begin, end in zip((0, *bounded), bounded)):
+        raise ValueError(
+            f"fps_sample_range_list must rise from above 0, with -1 only last, got {list(ends)}"
+        )
+
+
+def _sample(
+    points_xyz: Tensor, features: Tensor | None, begin: int, end: int, mode: str, count: int
+) -> tuple[Tensor, ...]:
+    """The picks from one range: two sets of them in "FS" mode."""
+    size = points_xyz.shape[1]
+    if ops.isconstant(size) and end > size:
+        raise ValueError(f"PointsSampler: a range ends at {end}, but there are {size} points")
+    points = _cut(points_xyz, 1, begin, end)
+    picks: tuple[Tensor, ...] = ()
+    if mode != "D-FPS":
+        if features is None:
+            raise ValueError(f"PointsSampler: mode {mode} needs features")
+        joined = join_channels(points.transpose(0, 2, 1), _cut(features, 2, begin, end))
+        rows = ops.stop_gradient(joined).transpose(0, 2, 1)
+        # Distances rank as their squares do. Expanding the square into a matrix product would
+        # cancel digits, and mixed precision would run it in float16.
+        picks += (furthest_point_sample_with_dist(ops.cdist(rows, rows), count),)
+    if mode != "F-FPS":
+        picks += (furthest_point_sample(points, count),)
+    return tuple([indices + begin for indices in picks]) if begin > 0 else picks
+
+
+def _cut(values: Tensor, axis: int, begin: int, end: int) -> Tensor:
+    """Positions `begin` to `end` of an axis, in the type that geometry is computed in."""
+    values = as_type(values, real_type(values, values))
+    if begin == 0 and end == -1:
+        return values
+    stop = None if end == -1 else end
+    return values[:, begin:stop] if axis == 1 else values[:, :, begin:stop]
