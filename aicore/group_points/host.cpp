@@ -76,10 +76,11 @@ struct GroupPoints {
   }
 
   static Launch Tile(const Call& call, const Chip& chip, Tiling& t) {
+    constexpr int64_t kMaxBlock = 7168;
     SetSizes(call, t);
     const int64_t item_bytes = call.ItemBytes(0);
     const ColumnJob job = {t.get_batch(), t.get_channels(),  t.get_points(), t.get_picks(), 1,
-                           item_bytes,    call.ItemBytes(1), 7168,           true};
+                           item_bytes,    call.ItemBytes(1), kMaxBlock,      true};
     const int64_t row = t.get_channels_last() ? job.channels : job.outputs;
     // Short rows that end off a block are packed in UB, and stored many at a time as one run.
     const bool packed = row * item_bytes % kBlockBytes != 0 &&
@@ -98,15 +99,16 @@ struct GroupPoints {
     return launch;
   }
 
-  // Channels last: a pick's channels are one DMA, cut only where they would not fit.
+  // Channels last: a pick's channels are one DMA, cut only to fit UB or to use idle cores.
   static ColumnPlan PlanRows(const ColumnJob& job, bool packed, const Chip& chip) {
-    const int64_t width =
-        packed ? job.channels : Chip::LongestTile(job.channels, 2048, kRowTileStep);
+    int64_t width = packed ? job.channels : Chip::LongestTile(job.channels, 2048, kRowTileStep);
     const int64_t slot_bytes =
         RoundUp(Max(Min(width, job.channels), 1) * job.item_bytes, kBlockBytes);
     const int64_t tile =
         chip.EvenTile(job.outputs, kStagingBytes / 2 / slot_bytes, packed ? kRowTileStep : 1,
                       job.batch * CeilDiv(job.channels, width));
+    if (!packed && tile == 1)
+      width = chip.EvenTile(job.channels, width, kRowTileStep, job.batch * job.outputs);
     return {false, tile, width, slot_bytes / job.item_bytes};
   }
 

@@ -41,9 +41,17 @@ class RotateTile {
     Lengthen(output_, 2);
     Lengthen(input_, 1);
     const Shape smallest = tile;
-    while (Double(input_) | Double(output_)) {
+    // Larger tiles cost less to start, but smaller ones share out more evenly.
+    Shape best = smallest;
+    double least = Cost();
+    for (Shape grown = smallest; Double(input_) | Double(output_); tile = grown) {
+      grown = tile;
+      Trim(smallest);
+      if (Cost() > least && Cost() > 1.08) continue;
+      least = Cost();
+      best = tile;
     }
-    for (int64_t axis : output_) Balance(axis, smallest[axis]);
+    tile = best;
   }
 
   int64_t Units() const {
@@ -97,18 +105,27 @@ class RotateTile {
     return 1.0 * CeilDiv(Units(), chip_.cores) * chip_.cores * Product(tile) / Product(sizes_);
   }
 
-  void Balance(int64_t axis, int64_t smallest) {
-    int64_t best = tile[axis];
-    double least = Imbalance();
-    while (least > 1.04 && --tile[axis] >= smallest) {
-      // On 310P a run that ends off a block costs a second DMA, so it has to gain more.
-      const int64_t run_bytes = tile[axis] * Product(sizes_, axis + 1) * word_bytes_;
-      const double margin = chip_.exact_dma || run_bytes % kBlockBytes == 0 ? 1.01 : 1.1;
-      if (Imbalance() * margin > least || Words() > kMaxWords) continue;
-      least = Imbalance();
-      best = tile[axis];
+  // The busiest core's time over the ideal, given that DMA and the Gather work in whole blocks.
+  double Cost() const {
+    return Imbalance() * (PaddedWords(input_) + PaddedWords(output_)) / (2 * Product(tile));
+  }
+
+  // Shortens one axis at a time, for as long as that clearly pays.
+  void Trim(const Shape& smallest) {
+    for (Shape before; before != tile;) {
+      before = tile;
+      for (int64_t axis : output_) {
+        int64_t best = tile[axis];
+        double least = Cost();
+        const int64_t shortest = Max(smallest[axis], best / 2);
+        while (least > 1.04 && --tile[axis] >= shortest) {
+          if (Cost() * 1.005 > least || Words() > kMaxWords) continue;
+          least = Cost();
+          best = tile[axis];
+        }
+        tile[axis] = best;
+      }
     }
-    tile[axis] = best;
   }
 
   Shape sizes_;
