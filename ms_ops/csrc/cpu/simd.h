@@ -335,4 +335,181 @@ MS_OPS_INLINE int32_t* AppendSetBits(int32_t* list, uint32_t bits, int32_t first
   return list + packer.count();
 }
 
+template <class V, class Pick, size_t... I>
+MS_OPS_INLINE V ShuffleLanes(V a, V b, Pick pick, std::index_sequence<I...>) {
+#if defined(__clang__)
+  return __builtin_shufflevector(a, b, pick(I)...);
+#else
+  return __builtin_shuffle(a, b, decltype(a < b){Lane<decltype(a < b)>(pick(I))...});
+#endif
+}
+
+// Lane i is lane `pick(i)` of `a` followed by `b`. `pick` is a lambda that captures nothing.
+template <class V, class Pick>
+MS_OPS_INLINE V Shuffle(V a, V b, Pick pick) {
+  return ShuffleLanes(a, b, pick, std::make_index_sequence<kSize<V>>());
+}
+
+template <class V>
+MS_OPS_INLINE V Reverse(V values) {
+  return Shuffle(values, values, [](int lane) { return kSize<V> - 1 - lane; });
+}
+
+// A register is made of 16-byte pieces. Shuffles within a piece are the cheap ones, and a piece
+// goes to or from memory without any.
+template <class T>
+inline constexpr int kPieceLanes = 16 / sizeof(T);
+using Piece = Vec<int64_t, 2>;
+
+// Piece i is `piece(i)`.
+template <class T, class GetPiece>
+MS_OPS_INLINE Vec<T> JoinPieces(const GetPiece& piece) {
+#if defined(__AVX512F__)
+  __m512i joined = _mm512_maskz_broadcast_i32x4(0xf, (__m128i)piece(0));
+  joined = _mm512_mask_broadcast_i32x4(joined, 0xf0, (__m128i)piece(1));
+  joined = _mm512_mask_broadcast_i32x4(joined, 0xf00, (__m128i)piece(2));
+  return (Vec<T>)_mm512_mask_broadcast_i32x4(joined, 0xf000, (__m128i)piece(3));
+#elif defined(__AVX2__)
+  return (Vec<T>)_mm256_inserti128_si256(_mm256_castsi128_si256((__m128i)piece(0)),
+                                         (__m128i)piece(1), 1);
+#else
+  return (Vec<T>)piece(0);
+#endif
+}
+
+// Transposes the square that the rows' first pieces form, and likewise for their other pieces.
+template <class T>
+MS_OPS_INLINE void TransposePieces(Vec<T>* rows) {
+  constexpr int K = kPieceLanes<T>;
+  constexpr auto low = [](int i) { return i / K * K + i % K / 2 + i % 2 * kLanes<T>; };
+  constexpr auto high = [](int i) { return i / K * K + i % K / 2 + i % 2 * kLanes<T> + K / 2; };
+#pragma GCC unroll 4
+  for (int round = 1; round < K; round *= 2) {
+    Vec<T> zipped[K];
+#pragma GCC unroll 8
+    for (int i = 0; i < K / 2; ++i) {
+      zipped[2 * i] = Shuffle(rows[i], rows[i + K / 2], low);
+      zipped[2 * i + 1] = Shuffle(rows[i], rows[i + K / 2], high);
+    }
+#pragma GCC unroll 16
+    for (int i = 0; i < K; ++i) rows[i] = zipped[i];
+  }
+}
+
+// Reads 16 bytes at each lane's address: `columns[k][i] = at(i)[k]`, for k < kPieceLanes<T>.
+template <class T, class At>
+MS_OPS_INLINE void LoadColumns(Vec<T>* columns, const At& at) {
+  constexpr int K = kPieceLanes<T>;
+#pragma GCC unroll 16
+  for (int k = 0; k < K; ++k) {
+    columns[k] = JoinPieces<T>([&](int i) {
+      Piece piece;
+      std::memcpy(&piece, at(i * K + k), sizeof piece);
+      return piece;
+    });
+  }
+  TransposePieces<T>(columns);
+}
+
+// The reverse of LoadColumns. It overwrites `columns`.
+template <class T, class At>
+MS_OPS_INLINE void StoreColumns(Vec<T>* columns, const At& at) {
+  constexpr int K = kPieceLanes<T>;
+  TransposePieces<T>(columns);
+#pragma GCC unroll 16
+  for (int k = 0; k < K; ++k) {
+    const auto words = (Vec<int64_t>)columns[k];
+#pragma GCC unroll 4
+    for (int i = 0; i < kBytes / 16; ++i) {
+      Store(at(i * K + k), (Vec<T, K>)Piece{words[2 * i], words[2 * i + 1]});
+    }
+  }
+}
+
+// Reads kCount (1, 2 or 4) neighbouring values of any storage type at each lane's address, with far
+// fewer loads than a gather for each: `runs[k][i] = at(i)[k]`.
+template <int kCount, class T, class At>
+MS_OPS_INLINE void LoadRuns(Vec<Wide<T>>* runs, const At& at) {
+  constexpr int N = kLanes<Wide<T>>;
+  if constexpr (sizeof(T) == 4 && kCount == 4) {
+    LoadColumns<T>(runs, at);
+  } else if constexpr (sizeof(T) == 4 && kCount == 2) {
+    const auto two_pairs = [&](int i) {
+      double first, second;
+      std::memcpy(&first, at(i), 8);
+      std::memcpy(&second, at(i + 1), 8);
+      return (Piece)Vec<double, 2>{first, second};
+    };
+    const Vec<T> a = JoinPieces<T>([&](int piece) { return two_pairs(4 * piece); });
+    const Vec<T> b = JoinPieces<T>([&](int piece) { return two_pairs(4 * piece + 2); });
+    runs[0] = Shuffle(a, b, [](int i) { return i / 4 * 4 + i % 2 * 2 + i / 2 % 2 * N; });
+    runs[1] = Shuffle(a, b, [](int i) { return i / 4 * 4 + i % 2 * 2 + i / 2 % 2 * N + 1; });
+  } else if constexpr (sizeof(T) == 2) {
+    constexpr int kPerWord = kCount == 1 ? 1 : 2;
+#pragma GCC unroll 2
+    for (int k = 0; k < kCount; k += kPerWord) {
+      Vec<uint32_t> words{};
+#pragma GCC unroll 16
+      for (int i = 0; i < N; ++i) {
+        std::conditional_t<kCount == 1, uint16_t, uint32_t> word;
+        std::memcpy(&word, at(i) + k, sizeof word);
+        words[i] = word;
+      }
+      for (int half = 0; half < kPerWord; ++half, words >>= 16) {
+        if constexpr (std::is_same_v<T, BFloat16>) {
+          runs[k + half] = (Vec<float>)(words << 16);
+        } else {
+          T narrow[N];
+          Store(&narrow->bits, Convert<uint16_t>(words));
+          runs[k + half] = LoadWide(narrow);
+        }
+      }
+    }
+  } else {
+    for (int k = 0; k < kCount; ++k) {
+      Vec<T> run{};
+#pragma GCC unroll 16
+      for (int i = 0; i < N; ++i) run[i] = at(i)[k];
+      runs[k] = run;
+    }
+  }
+}
+
+// Whether any shuffle of a piece's bytes is one instruction.
+#if defined(__SSSE3__) || defined(__aarch64__)
+inline constexpr bool kShufflesBytes = true;
+#else
+inline constexpr bool kShufflesBytes = false;
+#endif
+
+inline constexpr int kLineBytes = 64;
+
+// Starts to load `base[offset]`, which need not be inside the array.
+template <class T>
+MS_OPS_INLINE void Prefetch(const T* base, int64_t offset) {
+  __builtin_prefetch(reinterpret_cast<const void*>(uintptr_t(base) + offset * sizeof(T)));
+}
+
+// Copies to an aligned cache line without reading it first, or keeping it in the cache.
+MS_OPS_INLINE void StreamLine(char* target, const char* source) {
+  for (int i = 0; i < kLineBytes; i += kBytes) {
+#if defined(__AVX512F__)
+    _mm512_stream_si512((__m512i*)(target + i), (__m512i)Load(source + i));
+#elif defined(__AVX2__)
+    _mm256_stream_si256((__m256i*)(target + i), (__m256i)Load(source + i));
+#elif defined(__SSE2__)
+    _mm_stream_si128((__m128i*)(target + i), (__m128i)Load(source + i));
+#else
+    Store(target + i, Load(source + i));  // Arm cores detect whole-line writes themselves.
+#endif
+  }
+}
+
+// Until this, other threads may not see what this one has streamed.
+MS_OPS_INLINE void FinishStreaming() {
+#if defined(__SSE2__)
+  _mm_sfence();
+#endif
+}
+
 }  // namespace ms_ops::simd

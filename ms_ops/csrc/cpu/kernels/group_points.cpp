@@ -1,64 +1,165 @@
 // Gathers features by index, and scatters their gradient back.
+//
+// With channels last a pick is one row to copy. With channels first, 16 bytes' worth of channels
+// are interleaved first, so that one load fetches a pick for all of them; a vector of picks is then
+// transposed into the output's rows. Only bits are moved. Threads take channel groups or picks.
 #include <algorithm>
-#include <vector>
+#include <cstring>
 
 #include "cpu/kernel.h"
+#include "cpu/simd.h"
+#include "cpu/tiles.h"
+#include "cpu/writer.h"
 
 namespace ms_ops {
 namespace {
 
-// Features are [batch, planes, points, width]: channels are planes, or with channels last the
-// width.
-struct Layout {
-  explicit Layout(const Call& call) {
-    const Tensor features = call.Input(0), indices = call.Input(1);
-    const bool last = call.Int("channels_last");
-    batch = features.dim(0);
-    planes = last ? 1 : features.dim(1);
-    points = features.dim(last ? 1 : 2);
-    width = last ? features.dim(2) : 1;
-    picks = indices.size(1, indices.rank);
+using simd::kLanes;
+using simd::kPieceLanes;
+using simd::Vec;
+
+struct Grouping {
+  // `grouped` is the result, or its gradient.
+  Grouping(const Call& call, const Tensor& features, const Tensor& grouped)
+      : features(features, call.Int("channels_last")),
+        grouped(grouped, call.Int("channels_last")),
+        indices(call.Input(1), -1, this->features.positions) {}
+
+  const int32_t* Picks(int64_t item, int64_t begin) const {
+    return indices.data() + item * grouped.positions + begin;
   }
-  int64_t batch, planes, points, width, picks;
+
+  Features features, grouped;
+  Indices indices;
 };
+
+constexpr int kRunBytes = 4096;
+
+// Copies rows of `width` values, which are a point's channels or else one value of one channel.
+template <class Bits>
+void GatherRows(const Grouping& job) {
+  const int64_t width = job.features.position_step, planes = job.features.channels / width;
+  const int64_t picks = job.grouped.positions, row_bytes = width * sizeof(Bits);
+  const int64_t run = std::clamp<int64_t>(kRunBytes / row_bytes, 1, picks);
+  const int64_t runs = CeilDiv(picks, run), count = job.features.batch * planes * runs;
+  ParallelFor(count, GrainFor(run * (1 + 0.1 * row_bytes)), [&](int64_t begin, int64_t end) {
+    const Writer writer(job.grouped.tensor);
+    alignas(simd::kLineBytes) Bits stage[kRunBytes / sizeof(Bits)];
+    for (int64_t task = begin; task < end; ++task) {
+      const int64_t plane = task / runs, first = task % runs * run;
+      const int64_t size = std::min(run, picks - first), step = width;
+      const int32_t* indices = job.Picks(plane / planes, first);
+      const Bits* source = job.features.tensor.as<Bits>() + plane * job.features.positions * step;
+      Bits* target = job.grouped.tensor.as<Bits>() + (plane * picks + first) * step;
+      Bits* rows = writer.streams() && row_bytes <= kRunBytes ? stage : target;
+      if (step == 1) {
+        for (int64_t i = 0; i < size; ++i) rows[i] = indices[i] < 0 ? 0 : source[indices[i]];
+      } else {
+        for (int64_t i = 0; i < size; ++i) {
+          if (indices[i] < 0) {
+            std::memset(rows + i * step, 0, row_bytes);
+          } else {
+            CopyShort(rows + i * step, source + indices[i] * step, row_bytes);
+          }
+        }
+      }
+      if (rows == stage) writer.Copy(target, stage, size * row_bytes);
+    }
+  });
+}
+
+// `tile[point][k]` becomes `rows[k][point]`. The last of the `present` rows stands in for the rest.
+template <class Bits>
+void InterleaveRows(const Bits* rows, int64_t present, int64_t points, Bits* tile) {
+  constexpr int K = kPieceLanes<Bits>;
+  for (int64_t next = 0; next < points; next += kLanes<Bits>) {
+    const int64_t point = std::min(next, points - kLanes<Bits>);
+    Vec<Bits> columns[K];
+    for (int k = 0; k < K; ++k) {
+      columns[k] = simd::Load(rows + std::min<int64_t>(k, present - 1) * points + point);
+    }
+    simd::StoreColumns<Bits>(columns, [&](int lane) { return tile + (point + lane) * K; });
+  }
+}
+
+// Needs a vector's worth of points.
+template <class Bits>
+void GatherInterleaved(const Grouping& job) {
+  constexpr int K = kPieceLanes<Bits>, kRun = kRunBytes / 2 / sizeof(Bits);
+  const Features &features = job.features, &grouped = job.grouped;
+  const auto part = [&](int64_t item, int64_t channel, int64_t begin, int64_t end) {
+    const int64_t present = std::min<int64_t>(K, features.channels - channel);
+    const Tile<Bits> padded((1 + features.positions) * K);
+    Bits* tile = std::fill_n(padded.data(), K, 0);  // Index -1 reads these zeros.
+    InterleaveRows(features.tensor.as<Bits>() + features.Offset(item, channel, 0), present,
+                   features.positions, tile);
+    const Writer writer(grouped.tensor);
+    alignas(simd::kLineBytes) Bits stage[K][kRun + kLanes<Bits>];
+    for (; begin < end; begin += kRun) {
+      const int size = std::min<int64_t>(kRun, end - begin);
+      const int32_t* indices = job.Picks(item, begin);
+      int i = 0;
+      for (; i + kLanes<Bits> <= size; i += kLanes<Bits>) {
+        Vec<Bits> columns[K];
+        simd::LoadColumns<Bits>(columns,
+                                [&](int lane) { return tile + int64_t{indices[i + lane]} * K; });
+        for (int k = 0; k < K; ++k) simd::Store(stage[k] + i, columns[k]);
+      }
+      for (; i < size; ++i) {
+        for (int k = 0; k < K; ++k) stage[k][i] = tile[int64_t{indices[i]} * K + k];
+      }
+      for (int k = 0; k < present; ++k) {
+        Bits* target = grouped.tensor.as<Bits>() + grouped.Offset(item, channel + k, begin);
+        writer.Copy(target, stage[k], size * sizeof(Bits));
+      }
+    }
+  };
+  ForEachPart(grouped, K, 1.0 * (features.positions + grouped.positions), part);
+}
+
+template <class Bits>
+void Gather(const Grouping& job) {
+  const Features& features = job.features;
+  const bool interleave = features.position_step == 1 && features.channels > 1 &&
+                          features.positions >= kLanes<Bits> &&
+                          2 * job.grouped.positions >= features.positions;
+  interleave ? GatherInterleaved<Bits>(job) : GatherRows<Bits>(job);
+}
+
+template <class W, int kWidth>
+void ScatterBlock(const Grouping& job, const Block& block, const Band<W>& band) {
+  const int32_t* indices = job.Picks(block.item, block.begin);
+  int chosen[kBlock];
+  const int count = ChooseWithin(indices, block.count, band.low, band.high, chosen);
+  if (count == 0) return;
+  const W* values = band.Read(block);
+  W* const sums = band.sums;
+  const int64_t low = band.low;
+  for (int n = 0; n < count; ++n) {
+    const int i = chosen[n];
+    Channels<W, kWidth>::Load(values + i * kWidth).AddTo(sums + (indices[i] - low) * kWidth);
+  }
+}
 
 }  // namespace
 
 MS_OPS_KERNEL(group_points) {
-  const Layout s(call);
-  const Indices indices(call.Input(1), -1, s.points);
-  WithFloatType(call.Input(0), [&](auto tag) {
-    using T = decltype(tag);
-    ParallelFor(s.batch * s.planes, GrainFor(s.picks * s.width), [&](int64_t begin, int64_t end) {
-      for (int64_t plane = begin; plane < end; ++plane) {
-        const T* source = call.Input(0).as<T>() + plane * s.points * s.width;
-        T* target = call.Output(0).as<T>() + plane * s.picks * s.width;
-        for (int64_t pick = 0; pick < s.picks; ++pick) {
-          const int64_t index = indices[plane / s.planes * s.picks + pick];
-          for (int64_t c = 0; c < s.width; ++c)
-            *target++ = index < 0 ? T{} : source[index * s.width + c];
-        }
-      }
-    });
-  });
+  const Grouping job(call, call.Input(0), call.Output(0));
+  if (call.Output(0).size() == 0) return;
+  const int item_bytes = call.Input(0).item_bytes;
+  if (item_bytes == 2) return Gather<uint16_t>(job);
+  if (item_bytes == 4) return Gather<uint32_t>(job);
+  Gather<uint64_t>(job);
 }
 
 MS_OPS_KERNEL(group_points_grad) {
-  const Layout s(call);
-  const Indices indices(call.Input(1), -1, s.points);
-  WithFloatType(call.Input(0), [&](auto tag) {
-    using T = decltype(tag);
-    ParallelFor(s.batch * s.planes, GrainFor(s.picks * s.width), [&](int64_t begin, int64_t end) {
-      for (int64_t plane = begin; plane < end; ++plane) {
-        std::vector<Wide<T>> sums(s.points * s.width);
-        const T* grad = call.Input(2).as<T>() + plane * s.picks * s.width;
-        for (int64_t pick = 0; pick < s.picks; ++pick, grad += s.width) {
-          const int64_t index = indices[plane / s.planes * s.picks + pick];
-          for (int64_t c = 0; index >= 0 && c < s.width; ++c) sums[index * s.width + c] += grad[c];
-        }
-        std::transform(sums.begin(), sums.end(), call.Output(0).as<T>() + plane * sums.size(),
-                       [](Wide<T> sum) { return T(sum); });
-      }
+  const Grouping job(call, call.Output(0), call.Input(2));
+  WithRealType({call.Input(0)}, [&](auto tag) {
+    using W = decltype(tag);
+    WithTileWidth(job.features.channels, [&](auto width) {
+      ScatterByBands<W>(job.grouped, job.features, width, 0, [&](auto& block, auto& band) {
+        ScatterBlock<W, decltype(width)::value>(job, block, band);
+      });
     });
   });
 }

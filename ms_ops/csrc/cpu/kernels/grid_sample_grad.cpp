@@ -1,0 +1,201 @@
+// The two gradients of grid_sample, in a pass each.
+//
+// The input's is a scatter into tiles of interleaved channels, with threads owning channel groups
+// and bands of pixels (see tiles.h). The grid's is a gather like the forward pass: each slot of a
+// window gets the dot product, over the channels, of its pixel with the sample's gradient, and the
+// products are then blended with one axis's weights replaced by their slopes.
+#include "cpu/kernels/grid_sample.h"
+
+namespace ms_ops {
+namespace grid_sample {
+namespace {
+
+template <class S, int kWidth, class W>
+void ScatterBlock(const Sampling& job, const Block& block, const Band<W>& band) {
+  Windows<W> windows;
+  job.FindWindows(block, false, windows);
+  int chosen[kBlock];
+  const int64_t low = band.low, reach = job.slot_offset[S::kSlots - 1];
+  const int count = ChooseWithin(windows.corner, block.count, low - reach, band.high, chosen);
+  if (count == 0) return;
+  const W* values = band.Read(block);
+  W* const sums = band.sums;
+  const Offsets<S> offsets(job, kWidth);
+  for (int n = 0; n < count; ++n) {
+    const int i = chosen[n], used = windows.used[i];
+    if (used == 0) continue;
+    const auto grad = Channels<W, kWidth>::Load(values + i * kWidth);
+    W* corner = sums + (windows.corner[i] - low) * kWidth;
+    W along_x[S::kSide];
+    for (int k = 0; k < S::kSide; ++k) along_x[k] = windows.weight[0][k][i];
+    const auto scatter = [&](bool whole) __attribute__((always_inline)) {
+      MS_OPS_UNROLL
+      for (int row = 0; row < S::kSlots; row += S::kSide) {
+        W weight = windows.weight[1][S::Along(1, row)][i];
+        if (S::kAxes == 3) weight *= windows.weight[2][S::Along(2, row)][i];
+        const auto share = grad * weight;
+        MS_OPS_UNROLL
+        for (int slot = row; slot < row + S::kSide; ++slot) {
+          if (!whole && (used & S::Bits(slot)) != S::Bits(slot)) continue;
+          (share * along_x[slot - row]).AddTo(corner + offsets.slots[slot]);
+        }
+      }
+    };
+    used == S::kAllUsed ? scatter(true) : scatter(false);
+  }
+}
+
+template <class W>
+void InputGradient(const Sampling& job, const Features& result) {
+  WithTileWidth(result.channels, [&](auto width) {
+    void (*scatter)(const Sampling&, const Block&, const Band<W>&);
+    job.WithShape(
+        [&](auto shape) { scatter = ScatterBlock<decltype(shape), decltype(width)::value, W>; });
+    ScatterByBands<W>(job.sampled, result, width, job.slot_offset[job.slots - 1],
+                      [&](auto& block, auto& band) { scatter(job, block, band); });
+  });
+}
+
+// The dot products of a block's samples, slot by slot. Those of unused slots may hold anything.
+template <class S, class W>
+struct alignas(simd::kLineBytes) Dots {
+  W slots[S::kSlots][Windows<W>::kRow] = {};
+};
+
+template <class S, bool kRuns, class T>
+void AddChannel(const Sampling& job, const Windows<Wide<T>>& windows, int count, const T* plane,
+                const Wide<T>* grad, Dots<S, Wide<T>>& dots) {
+  using W = Wide<T>;
+  const Offsets<S> offsets(job, job.image.position_step);
+  for (int i = 0; i < count; i += kLanes<W>) {
+    if (simd::All(simd::Load<int32_t, kLanes<W>>(windows.used + i) == 0)) continue;
+    const Vec<W> factor = simd::Load(grad + i);
+    for (int row = 0; row < S::kRows; ++row) {
+      Vec<W> values[S::kSide];
+      LoadRow<S, kRuns>(plane, offsets, windows.corner + i, row, values);
+      for (int k = 0; k < S::kSide; ++k) {
+        W* dot = dots.slots[row * S::kSide + k] + i;
+        simd::Store(dot, simd::Load(dot) + factor * values[k]);
+      }
+    }
+  }
+}
+
+// `image` and `grad` have `channels` last, at least a vector's worth.
+template <class S, class T>
+void DotChannels(const Sampling& job, const Windows<Wide<T>>& windows, int count, const T* image,
+                 const T* grad, int64_t channels, Dots<S, Wide<T>>& dots) {
+  using W = Wide<T>;
+  const Offsets<S> offsets(job, channels);
+  // The last vector steps back to fit, and leaves out the lanes that were counted before.
+  const int64_t last = channels - kLanes<W>;
+  const auto fresh = simd::Iota<W>() >= W(-channels & (kLanes<W> - 1));
+  for (int i = 0; i < count; ++i, grad += channels) {
+    if (windows.used[i] == 0) continue;
+    const T* corner = image + windows.corner[i] * channels;
+    for (int first = 0; first < S::kSlots; first += 4) {
+      Vec<W> sums[4];
+      const auto product = [&](int k, int64_t c) {
+        return simd::LoadWide(grad + c) * simd::LoadWide(corner + offsets.slots[first + k] + c);
+      };
+      for (int k = 0; k < 4; ++k) sums[k] = simd::KeepIf(fresh, product(k, last));
+      for (int64_t c = 0; c < last; c += kLanes<W>) {
+        for (int k = 0; k < 4; ++k) sums[k] += product(k, c);
+      }
+      for (int k = 0; k < 4; ++k) dots.slots[first + k][i] = simd::ReduceSum(sums[k]);
+    }
+  }
+}
+
+template <class S, class W>
+void WriteGridGradient(const Sampling& job, const Block& block, const Windows<W>& windows,
+                       const Dots<S, W>& dots, const Tensor& result) {
+  alignas(simd::kLineBytes) W by_axis[S::kAxes][kBlock], interleaved[kBlock * S::kAxes];
+  for (int along = 0; along < S::kAxes; ++along) {
+    for (int i = 0; i < block.count; i += kLanes<W>) {
+      const auto used = simd::Load<int32_t, kLanes<W>>(windows.used + i);
+      const auto load = [&](int row, Vec<W>* values) {
+        for (int k = 0, slot = row * S::kSide; k < S::kSide; ++k, ++slot) {
+          values[k] = IfUsed<S, W>(used, slot, simd::Load(dots.slots[slot] + i));
+        }
+      };
+      const auto weight = [&](int axis, int k) {
+        return simd::Load((axis == along ? windows.slope : windows.weight)[axis][k] + i);
+      };
+      simd::Store(by_axis[along] + i, Blend<S, Vec<W>>(load, weight));
+    }
+  }
+  for (int i = 0; i < block.count; ++i) {
+    for (int axis = 0; axis < S::kAxes; ++axis) interleaved[i * S::kAxes + axis] = by_axis[axis][i];
+  }
+  const int64_t first = block.item * job.sampled.positions + block.begin;
+  WriteValues(interleaved, block.count * S::kAxes, result, first * S::kAxes);
+}
+
+template <class S, class T>
+void GridGradient(const Sampling& job, Method method, const Tensor& result) {
+  using W = Wide<T>;
+  const Features &image = job.image, &grad = job.sampled;
+  ForEachBlock(job, result, [&](const Block& block, const Writer&) {
+    Windows<W> windows;
+    Dots<S, W> dots;
+    job.FindWindows(block, true, windows);
+    const T* pixels = image.tensor.as<T>() + image.Offset(block.item, 0, 0);
+    if (method == Method::kAcrossChannels) {
+      const T* rows = grad.tensor.as<T>() + grad.Offset(block.item, 0, block.begin);
+      DotChannels(job, windows, block.count, pixels, rows, image.channels, dots);
+    } else {
+      const auto add = RowsAreRuns(job) ? AddChannel<S, true, T> : AddChannel<S, false, T>;
+      alignas(simd::kLineBytes) W row[kBlock] = {};
+      for (int64_t c = 0; c < image.channels; ++c) {
+        grad.ReadRow(grad.Offset(block.item, c, block.begin), block.count, row);
+        add(job, windows, block.count, pixels + c * image.channel_step, row, dots);
+      }
+    }
+    WriteGridGradient(job, block, windows, dots, result);
+  });
+}
+
+template <class S, class W>
+void GridGradientAcrossTiles(const Sampling& job, const Tensor& result) {
+  const int64_t width = CeilDiv(job.image.channels, kLanes<W>) * kLanes<W>;
+  const auto body = [&](const Block& block, const W* tile, W* grad, const Writer&) {
+    Windows<W> windows;
+    Dots<S, W> dots;
+    job.FindWindows(block, true, windows);
+    job.sampled.ReadTile(block.item, 0, width, block.begin, block.count, grad);
+    DotChannels<S, W>(job, windows, block.count, tile, grad, width, dots);
+    WriteGridGradient(job, block, windows, dots, result);
+  };
+  ForEachTile<W>(job.image, job.sampled, result, width, body);
+}
+
+}  // namespace
+}  // namespace grid_sample
+
+MS_OPS_KERNEL(grid_sample_grad) {
+  using namespace grid_sample;
+  const Tensor grad_input = call.Output(0), grad_grid = call.Output(1);
+  if (grad_input.size() == 0 || grad_grid.size() == 0) {
+    FillBytes(grad_input, 0);
+    return FillBytes(grad_grid, 0);
+  }
+  const Sampling job(call, call.Input(2));
+  const Method method = ChooseMethod(job);
+  WithFloatType(grad_input, [&](auto tag) {
+    using T = decltype(tag);
+    InputGradient<Wide<T>>(job, Features(grad_input, call.Int("channels_last")));
+    job.WithShape([&](auto shape) {
+      using S = decltype(shape);
+      if constexpr (S::kSide == 1) {
+        FillBytes(grad_grid, 0);
+      } else if (method == Method::kAcrossTiles) {
+        GridGradientAcrossTiles<S, Wide<T>>(job, grad_grid);
+      } else {
+        GridGradient<S, T>(job, method, grad_grid);
+      }
+    });
+  });
+}
+
+}  // namespace ms_ops
