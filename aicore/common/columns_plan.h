@@ -30,7 +30,9 @@ inline ColumnPlan PlanColumns(const ColumnJob& job, const Chip& chip) {
   const auto channel_tile = [&](int64_t output_tile) {
     const int64_t copies = job.batch * CeilDiv(job.outputs, output_tile);
     const bool even = copies == 0 || chip.Imbalance(job.outputs, output_tile, job.batch) <= 1.06;
-    return even || !job.split_channels ? channels : chip.EvenTile(channels, channels, 1, copies);
+    if (even || !job.split_channels) return channels;
+    // Each tile of channels reads the picks again, which should stay a small part of its bytes.
+    return chip.EvenTile(channels, channels, 1, copies, 2 * job.tap_bytes / job.item_bytes);
   };
 
   // Whole rows are far cheaper per byte, so they win unless they move a fifth more bytes than one
@@ -59,7 +61,10 @@ inline ColumnPlan PlanColumns(const ColumnJob& job, const Chip& chip) {
   // Each element takes a block of its own in the staging buffer.
   const int64_t slots = kStagingBytes / kBlockBytes / job.taps;
   const int64_t limit = slots / Min(channels, slots / kRowTileStep);
-  const int64_t tile = chip.EvenTile(job.outputs, limit, kRowTileStep, job.batch);
+  // A short row would be cut into very unequal tiles, so the channels share out the work instead.
+  const bool one_tile = job.split_channels && job.outputs <= slots / 4;
+  const int64_t tile = one_tile ? RoundUp(Max(job.outputs, 1), kRowTileStep)
+                                : chip.EvenTile(job.outputs, limit, kRowTileStep, job.batch);
   const int64_t across = channel_tile(tile);
   return {false, tile, across, Min(slots / tile, across)};
 }

@@ -1,8 +1,9 @@
 // Copies between GM and UB of any length and GM alignment, on every chip.
 //
 // 310P moves only whole blocks. There a load is rounded up while that stays inside the tensor, and
-// a store ends with a block shifted back over the run's own bytes. What neither can do, the last
-// bytes of a tensor and runs shorter than a block, falls to the scalar unit.
+// a store ends with a block shifted back over the run's own bytes. A load at a tensor's end is
+// shifted back likewise. Only stored runs and whole tensors shorter than a block fall to the scalar
+// unit.
 #pragma once
 
 #include "core.h"
@@ -59,6 +60,7 @@ class Dma {
   __aicore__ inline Dma() {
 #if __CCE_AICORE__ == 200
     tails_ = Allocate<uint8_t>(kTails * kBlockBytes);
+    end_ = Allocate<uint8_t>(kBlockBytes);
     tail_offsets_ = Allocate<uint32_t>(kTailWords);
     for (uint32_t word = 0; word < kTailWords; ++word) tail_offsets_.SetValue(word, 2 * word);
     Sync<HardEvent::S_V>();
@@ -66,7 +68,8 @@ class Dma {
   }
 
   // Counts as MTE2 work. The rest of each run's last block in UB becomes garbage. On 310P it is
-  // read from GM, so runs of a workspace that other cores are writing must be whole blocks.
+  // read from GM, as is the block that ends a tensor, so runs of a workspace that other cores are
+  // writing must be whole blocks.
   template <typename T>
   __aicore__ inline void Load(const LocalTensor<T>& target, const Gm& source, const Runs& runs) {
     if (!runs.Empty()) LoadBytes(As<uint8_t>(target), source, runs.Scaled(source.item_bytes));
@@ -154,8 +157,20 @@ class Dma {
                                        int64_t count) {
     const int64_t body = count / kBlockBytes * kBlockBytes;
     if (body > 0) DataCopy(target, source.bytes[offset], body);
+    const int64_t last_block = source.size_bytes - kBlockBytes;
+    if (last_block >= 0) DataCopy(end_, source.bytes[last_block], kBlockBytes);
+    if (last_block >= 0 && source.item_bytes > 1) {
+      Sync<HardEvent::MTE2_V>();
+      Gather(As<uint16_t>(target[body]), As<uint16_t>(end_), tail_offsets_,
+             offset + body - last_block, (count - body) / 2);
+      Sync<HardEvent::V_MTE2>();
+      return;
+    }
     Sync<HardEvent::MTE2_S>();
-    for (int64_t i = body; i < count; ++i) target.SetValue(i, source.bytes.GetValue(offset + i));
+    for (int64_t i = body; i < count; ++i) {
+      target.SetValue(i, last_block >= 0 ? end_.GetValue(offset + i - last_block)
+                                         : source.bytes.GetValue(offset + i));
+    }
     Sync<HardEvent::S_MTE2>();
   }
 
@@ -214,6 +229,7 @@ class Dma {
   }
 
   Bytes tails_;
+  Bytes end_;
   LocalTensor<uint32_t> tail_offsets_;
 #endif
 };

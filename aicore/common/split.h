@@ -43,12 +43,14 @@ struct Chip {
   }
 
   // The longest such tile that loads all cores about evenly. `copies` is the number of tiles of the
-  // other axes together.
-  int64_t EvenTile(int64_t size, int64_t limit, int64_t step, int64_t copies = 1) const {
+  // other axes together, and no tile is cut below `shortest` for evenness' sake.
+  int64_t EvenTile(int64_t size, int64_t limit, int64_t step, int64_t copies = 1,
+                   int64_t shortest = 1) const {
     int64_t best = LongestTile(size, limit, step);
     if (size == 0 || copies == 0) return best;
     for (int64_t tile = best; tile > step && Imbalance(size, best, copies) > 1.06;) {
       tile = LongestTile(size, tile - step, step);
+      if (tile < shortest) break;
       if (Imbalance(size, tile, copies) < Imbalance(size, best, copies)) best = tile;
     }
     return best;

@@ -104,9 +104,9 @@ struct GroupPoints {
     int64_t width = packed ? job.channels : Chip::LongestTile(job.channels, 2048, kRowTileStep);
     const int64_t slot_bytes =
         RoundUp(Max(Min(width, job.channels), 1) * job.item_bytes, kBlockBytes);
-    const int64_t tile =
-        chip.EvenTile(job.outputs, kStagingBytes / 2 / slot_bytes, packed ? kRowTileStep : 1,
-                      job.batch * CeilDiv(job.channels, width));
+    const int64_t step = !packed ? 1 : slot_bytes > kBlockBytes ? 8 : kRowTileStep;
+    const int64_t tile = chip.EvenTile(job.outputs, kStagingBytes / 2 / slot_bytes, step,
+                                       job.batch * CeilDiv(job.channels, width));
     if (!packed && tile == 1)
       width = chip.EvenTile(job.channels, width, kRowTileStep, job.batch * job.outputs);
     return {false, tile, width, slot_bytes / job.item_bytes};
