@@ -148,7 +148,7 @@ def _bind_backward(
     route: dict[str, Any], args: dict[str, Any], *tensors: dict[str, Any]
 ) -> Callable[..., Any]:
     return _bind_known(
-        route["value"], tensors, [{"value": arg, "dtype": ms.type_none} for arg in args["value"]]
+        route["value"], tensors, [{"value": arg, "dtype": None} for arg in args["value"]]
     )
 
 
@@ -163,7 +163,7 @@ def _bind_known(
         if -2 in tensor["shape"]:
             raise ValueError(f"{name}: the rank of {argument} is unknown; reshape it first")
     for arg in args:
-        if arg["value"] is None and arg["dtype"] != ms.type_none:
+        if arg["value"] is None and arg["dtype"] is not None:
             raise TypeError(f"{name}: in a graph, sizes, thresholds and modes must be constants")
     shapes = tuple(tuple(tensor["shape"]) for tensor in tensors)
     dtypes = tuple(tensor["dtype"].element_type() for tensor in tensors)

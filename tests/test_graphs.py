@@ -61,7 +61,7 @@ def unknown_sizes():
 @pytest.mark.parametrize("target", ["cpu", "emulator-ascend910b"])
 def test_survivors_of_nms_feed_pooling_and_its_gradient(target, way):
     network = {
-        "jit": lambda: ms.jit(lambda *tensors: HeadWithGradient()(*tensors)),
+        "jit": jitted_gradient,
         "grad_of_jit": lambda: ms.value_and_grad(jitted_head(), 3),
     }.get(way, HeadWithGradient)()
     with (
@@ -74,6 +74,14 @@ def test_survivors_of_nms_feed_pooling_and_its_gradient(target, way):
             arrays = scene(boxes, points)
             found = network(*map(Tensor, arrays))
             assert_close([t.asnumpy() for t in found], head_oracle(*arrays), 1e-6)
+
+
+def jitted_gradient():
+    @ms.jit
+    def head(boxes, scores, points, features):
+        return ms.value_and_grad(pool_survivors, 3)(boxes, scores, points, features)
+
+    return head
 
 
 def jitted_head():
@@ -111,16 +119,28 @@ def disagreements():
             yield pytest.param(name, {**args, key: np.delete(args[key], 0, axis)}, id=name)
 
 
-@pytest.mark.parametrize(("name", "args"), disagreements())
-def test_sizes_that_disagree_raise_in_every_mode(name, args):
+@pytest.mark.parametrize(("name", "args"), list(disagreements()))
+def test_sizes_that_disagree_raise_even_where_python_cannot_see_them(name, args):
     for mode, error in [
         ("arrays", ValueError),
         ("pynative", ValueError),
-        ("graph", ValueError),
         ("dynamic", RuntimeError),
     ]:
         with pytest.raises(error, match=rf"{name}: \w+ must have shape"):
             samples.run(getattr(ms_ops, name), args, mode)
+
+
+def test_a_static_graph_checks_its_arguments_while_it_compiles():
+    args = {"boxes": np.ones((3, 7)), "scores": np.ones(2), "iou_threshold": 0.5}
+    with pytest.raises(ValueError, match=r"nms3d: scores must have shape \(N,\) with N = 3"):
+        samples.run(ms_ops.nms3d, args, "graph")
+
+
+def test_a_graph_keeps_all_64_bits_of_a_threshold():
+    boxes = np.array([[0, 0, 0, 1, 1, 1, 0], [0, 0, 0, 0.3, 1, 1, 0]])
+    for threshold, kept in [(0.3 - 1e-12, [0]), (0.3 + 1e-12, [0, 1])]:
+        args = {"boxes": boxes, "scores": np.array([2.0, 1.0]), "iou_threshold": threshold}
+        assert samples.run(ms_ops.nms3d, args, "graph")[0].tolist() == kept
 
 
 def test_picking_from_zero_points_raises_in_a_dynamic_graph():

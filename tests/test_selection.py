@@ -71,10 +71,10 @@ def launches_of(function):
 
 
 def test_a_compiled_graph_keeps_its_backend():
-    def fresh():
-        return ms.jit(lambda image: ms_ops.rotate(image, 90))
+    @ms.jit
+    def on_cpu(image):
+        return ms_ops.rotate(image, 90)
 
-    on_cpu = fresh()
     assert launches_of(on_cpu) == 0
 
     @ms.jit

@@ -39,7 +39,12 @@ def fetching(function: Callable[..., Any], job: Job) -> Callable[[], Any]:
     }
     call: Callable[[], Any] = partial(function, **args)
     if job.graph:
-        call = partial(ms.jit(lambda a, b: function(a, b)), *args.values())
+
+        @ms.jit
+        def compiled(first: Tensor, second: Tensor) -> Tensor:
+            return function(first, second)
+
+        call = partial(compiled, *args.values())
     if job.gradients:
         inputs = [args.pop(name) for name in job.gradients]
         upstream = args.pop("grad")
