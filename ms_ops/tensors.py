@@ -73,7 +73,8 @@ def placeholder(like: Array) -> Array:
 def head(values: Array, count: Array) -> Array:
     """`values[:count]`, for a `count` that a kernel produced."""
     if compiling():
-        return values[:count]
+        # Under `grad`, MindSpore can slice only by an int64.
+        return ops.stop_gradient(values[: count.astype(ms.int64)])
     if isinstance(values, Tensor):
         # A slice by MindSpore's own operator would cost more than most kernels.
         return Tensor.from_numpy(values.asnumpy()[: count.asnumpy()].copy())

@@ -73,7 +73,8 @@ def custom(
         inferred = infer_shapes(op, signature, [tuple(shape) for shape in tensors])
         return inferred[0] if single else inferred
 
-    dtypes = tuple(MS_DTYPES[dtype] for dtype in call.out_dtypes)
+    # With a bare element type, MindSpore would take an output without axes for a Python number.
+    dtypes = tuple(ms.dtype.TensorType(MS_DTYPES[dtype]) for dtype in call.out_dtypes)
     kind = (
         _HostCustom
         if registration["target"] == "CPU" and ms.get_context("device_target") == "Ascend"
