@@ -1,0 +1,23 @@
+// What the host side and the kernels of the box operators agree on, in plain C++11.
+#pragma once
+
+#include "types.h"
+
+namespace ms_ops {
+
+// The columns of a box, and of a point the first three.
+enum BoxItem { kBoxX, kBoxY, kBoxZ, kBoxDx, kBoxDy, kBoxDz, kBoxYaw, kBoxItems };
+constexpr int64_t kPointItems = 3;
+
+// Pairs of boxes are handled in tiles of at most this size. A tile's row of bits is one block.
+constexpr int64_t kPairRows = 64;
+constexpr int64_t kPairColumns = 256;
+// The largest tile of float32 results.
+constexpr int64_t kIouTileItems = 7168;
+
+// The points that are tested against a box at a time.
+constexpr int64_t kPointTile = 1024;
+// The boxes whose bits for such a tile are in UB together.
+constexpr int64_t kBoxTile = 128;
+
+}  // namespace ms_ops
