@@ -95,7 +95,7 @@ def Points(leading: str) -> Input:
 
 @dataclass(frozen=True)
 class Output:
-    """A tensor that a kernel fills."""
+    """A tensor that a kernel fills. It needs an axis: in a graph, one without is no Tensor."""
 
     shape: str
     dtype: str

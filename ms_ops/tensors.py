@@ -71,11 +71,11 @@ def placeholder(like: Array) -> Array:
 
 
 def head(values: Array, count: Array) -> Array:
-    """`values[:count]`, for a `count` that a kernel produced."""
+    """The first `count[0]` values, for a `count` that a kernel produced."""
     if compiling():
         # Under `grad`, MindSpore can slice only by an int64.
-        return ops.stop_gradient(values[: count.astype(ms.int64)])
+        return ops.stop_gradient(values[: count.astype(ms.int64)[0]])
     if isinstance(values, Tensor):
         # A slice by MindSpore's own operator would cost more than most kernels.
-        return Tensor.from_numpy(values.asnumpy()[: count.asnumpy()].copy())
-    return values[:count].copy()
+        return Tensor.from_numpy(values.asnumpy()[: count.asnumpy()[0]].copy())
+    return values[: count[0]].copy()

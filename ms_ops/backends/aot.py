@@ -12,6 +12,7 @@ from typing import Any
 import mindspore as ms
 import numpy as np
 from mindspore import ops
+from mindspore._c_expression import typing
 
 from ms_ops.inference import Call, infer_shapes
 from ms_ops.schema import Signature
@@ -73,8 +74,7 @@ def custom(
         inferred = infer_shapes(op, signature, [tuple(shape) for shape in tensors])
         return inferred[0] if single else inferred
 
-    # With a bare element type, MindSpore would take an output without axes for a Python number.
-    dtypes = tuple(ms.dtype.TensorType(MS_DTYPES[dtype]) for dtype in call.out_dtypes)
+    dtypes = tuple(MS_DTYPES[dtype] for dtype in call.out_dtypes)
     kind = (
         _HostCustom
         if registration["target"] == "CPU" and ms.get_context("device_target") == "Ascend"
@@ -84,6 +84,8 @@ def custom(
     # MindSpore caches inference by attributes, so all that shapes an output must be among them.
     attributes = {
         "cpp_infer_shape": True,
+        "cpp_infer_type": True,
+        "ms_ops_output_types": " ".join(str(typing.type_to_type_id(dtype)) for dtype in dtypes),
         "ms_ops_operator": op,
         "ms_ops_library": library,
         "ms_ops_kernel": signature.kernel,

@@ -28,7 +28,8 @@ def nms3d_padded(
     labels: Array | None = None,
 ) -> tuple[Array, Array]:
     """`nms3d` with static shapes and an optional batch axis."""
-    return _suppress("nms3d_padded", boxes, scores, labels, iou_threshold, max_output)
+    keep, count = _suppress("nms3d_padded", boxes, scores, labels, iou_threshold, max_output)
+    return keep, count.reshape(()) if keep.ndim == 1 else count
 
 
 def nms3d_normal(boxes: Array, scores: Array, iou_threshold: float) -> Array:

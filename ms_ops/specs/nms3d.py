@@ -43,7 +43,7 @@ def _describe(
         "nms3d",
         # Without labels the kernel gets a one-element placeholder, and does not read it.
         {"boxes": Boxes(each), "scores": Floats(each), "labels": Ints(each if use_labels else "1")},
-        {"keep": keep, "count": Output(batch, "int32")},
+        {"keep": keep, "count": Output(batch or "1", "int32")},
         attrs,
     )
 

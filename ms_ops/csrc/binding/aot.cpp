@@ -58,9 +58,17 @@ auto NamingTheOperator(PrimitiveAttrs* attrs, Body body) {
   }
 }
 
-std::vector<Shape> Infer(int* ranks, int64_t** shapes, void* extra) {
+std::vector<Shape> InferShapes(int* ranks, int64_t** shapes, void* extra) {
   auto* attrs = static_cast<PrimitiveAttrs*>(extra);
   return NamingTheOperator(attrs, [&] { return ReadRule(attrs).Infer(ranks, shapes); });
+}
+
+// Python inferred these. A graph loaded from MindIR has no Python to ask again.
+std::vector<int> OutputTypeIds(void* extra) {
+  const std::string text = static_cast<PrimitiveAttrs*>(extra)->String("ms_ops_output_types");
+  std::vector<int> ids;
+  for (const std::string& word : Split(text, ' ')) ids.push_back(std::stoi(word));
+  return ids;
 }
 
 void Launch(int count, void** data, int* ranks, int64_t** shapes, const char** dtypes,
@@ -104,22 +112,25 @@ int Run(int count, void** data, int* ranks, int64_t** shapes, const char** dtype
 }  // namespace
 }  // namespace ms_ops
 
-// MindSpore ties the number of tensors to the symbol, and expects one shape or a list of them.
-#define MS_OPS_ENTRY(Name, Shapes, pick)                                                \
-  extern "C" __attribute__((visibility("default"))) int Name(                           \
-      int count, void** data, int* ranks, int64_t** shapes, const char** dtypes, void*, \
-      void* extra) {                                                                    \
-    return ms_ops::Run(count, data, ranks, shapes, dtypes, extra);                      \
-  }                                                                                     \
-  extern "C" __attribute__((visibility("default"))) Shapes Name##InferShape(            \
-      int* ranks, int64_t** shapes, void* extra) {                                      \
-    return ms_ops::Infer(ranks, shapes, extra) pick;                                    \
+// MindSpore ties the number of tensors to the symbol. It expects one result from an inference
+// function, or a list of them if there are several outputs.
+#define MS_OPS_EXPORT extern "C" __attribute__((visibility("default")))
+#define MS_OPS_ENTRY(Name, pick)                                                   \
+  MS_OPS_EXPORT int Name(int count, void** data, int* ranks, int64_t** shapes,     \
+                         const char** dtypes, void*, void* extra) {                \
+    return ms_ops::Run(count, data, ranks, shapes, dtypes, extra);                 \
+  }                                                                                \
+  MS_OPS_EXPORT auto Name##InferShape(int* ranks, int64_t** shapes, void* extra) { \
+    return ms_ops::InferShapes(ranks, shapes, extra) pick;                         \
+  }                                                                                \
+  MS_OPS_EXPORT auto Name##InferType(std::vector<int>, void* extra) {              \
+    return ms_ops::OutputTypeIds(extra) pick;                                      \
   }
-#define MS_OPS_ENTRIES(inputs)                                         \
-  MS_OPS_ENTRY(MsOpsKernel##inputs##To1, ms_ops::Shape, .front())      \
-  MS_OPS_ENTRY(MsOpsKernel##inputs##To2, std::vector<ms_ops::Shape>, ) \
-  MS_OPS_ENTRY(MsOpsKernel##inputs##To3, std::vector<ms_ops::Shape>, ) \
-  MS_OPS_ENTRY(MsOpsKernel##inputs##To4, std::vector<ms_ops::Shape>, )
+#define MS_OPS_ENTRIES(inputs)                     \
+  MS_OPS_ENTRY(MsOpsKernel##inputs##To1, .front()) \
+  MS_OPS_ENTRY(MsOpsKernel##inputs##To2, )         \
+  MS_OPS_ENTRY(MsOpsKernel##inputs##To3, )         \
+  MS_OPS_ENTRY(MsOpsKernel##inputs##To4, )
 
 MS_OPS_ENTRIES(1)
 MS_OPS_ENTRIES(2)
