@@ -122,6 +122,7 @@ setup(
     description="3D-perception operators for MindSpore, on the CPU and in Ascend C",
     long_description=Path("README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
+    license_expression="MIT",
     packages=find_packages(include=["ms_ops*"]),
     package_data={"ms_ops": ["py.typed", "csrc/launch.h", "csrc/emulator/**/*"]},
     include_package_data=False,
