@@ -107,8 +107,8 @@ struct GroupPoints {
     const int64_t step = !packed ? 1 : slot_bytes > kBlockBytes ? 8 : kRowTileStep;
     const int64_t tile = chip.EvenTile(job.outputs, kStagingBytes / 2 / slot_bytes, step,
                                        job.batch * CeilDiv(job.channels, width));
-    if (!packed && tile == 1)
-      width = chip.EvenTile(job.channels, width, kRowTileStep, job.batch * job.outputs);
+    const int64_t copies = job.batch * CeilDiv(job.outputs, tile);
+    if (!packed) width = chip.EvenTile(job.channels, width, kRowTileStep, copies, 4 * kLanes);
     return {false, tile, width, slot_bytes / job.item_bytes};
   }
 

@@ -40,7 +40,7 @@ class AscendBackend(NpuBackend):
     name = "ascend"
 
     def __init__(self, soc: str | None = None) -> None:
-        super().__init__(soc or MSContext.get_instance().get_ascend_soc_version())
+        super().__init__(soc or device_soc())
 
     @classmethod
     def why_unavailable(cls) -> str | None:
@@ -65,6 +65,10 @@ class AscendBackend(NpuBackend):
 
     def run(self, call: Call, arrays: Sequence[np.ndarray]) -> list[np.ndarray]:
         raise TypeError(f"{call.op}: an NPU takes Tensors; NumPy arrays run on 'cpu'")
+
+
+def device_soc() -> str:
+    return MSContext.get_instance().get_ascend_soc_version()
 
 
 @lru_cache(1024)

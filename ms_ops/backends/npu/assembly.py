@@ -7,7 +7,7 @@ file named after its entry, and no subfolders, so files are renamed and their in
 from __future__ import annotations
 
 import re
-from collections.abc import Collection
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
@@ -27,9 +27,13 @@ def op_type(kernel: str) -> str:
 @cache
 def kernel_files() -> dict[str, Path]:
     """The source of every kernel, by the name that its `Signature` has."""
+    return _entries(AICORE.glob("*/*.cpp"))
+
+
+def _entries(sources: Iterable[Path]) -> dict[str, Path]:
     return {
         kernel: path
-        for path in sorted(AICORE.glob("*/*.cpp"))
+        for path in sorted(sources)
         for kernel in _ENTRY.findall(path.read_text(encoding="utf-8"))
     }
 
@@ -39,13 +43,12 @@ def folders() -> list[Path]:
     return sorted({path.parent for path in kernel_files().values()})
 
 
-def flatten(operators: Collection[Path]) -> dict[str, str]:
+def flatten(operators: Iterable[Path]) -> dict[str, str]:
     """The text of each file that these folders become, by its path in the project."""
     files: dict[str, str] = {}
     for folder in operators:
         _add(files, "op_host", f"ms_ops_{folder.name}.cpp", folder / "host.cpp")
-    for kernel, path in kernel_files().items():
-        if path.parent in operators:
+        for kernel, path in _entries(folder.glob("*.cpp")).items():
             _add(files, "op_kernel", f"ms_ops_{kernel}.cpp", path)
     return files
 

@@ -1,0 +1,53 @@
+"""What the tests of the Ascend kernels share."""
+
+from functools import cache
+
+import numpy as np
+import pytest
+
+import ms_ops
+from ms_ops import samples
+from ms_ops.backends.npu.plan import plan
+from ms_ops.selection import SOCS
+from ms_ops.specs import SPECS
+from tests.support import assert_matches_oracle, on
+
+every_chip = pytest.mark.parametrize("soc", SOCS)
+
+
+def checked_launches(soc, name, args):
+    """The launches of a call and of its gradient, whose results must match the oracle."""
+    with on(f"emulator-{soc}"), ms_ops.record_launches() as launches:
+        assert_matches_oracle(name, args)
+    return launches
+
+
+def assert_shared_evenly(launch):
+    assert launch.block_dim > 1
+    assert max(launch.core_work) <= 1.15 * np.mean(launch.core_work)
+
+
+@cache
+def sample_calls():
+    """The distinct kernel calls of every operator's samples, gradients included."""
+    calls = {}
+    for name, spec in SPECS.items():
+        for sample in spec.samples:
+            args = samples.draw(sample, "float32")
+            for call, arrays in samples.kernel_calls(getattr(ms_ops, name), args):
+                calls.setdefault(call.signature, call)
+                if call.signature.gradients and samples.has_gradient(spec, args):
+                    grad = np.empty(call.out_shapes[0], call.out_dtypes[0])
+                    backward, _ = samples.gradient_call(call, arrays, grad)
+                    calls.setdefault(backward.signature, backward)
+    return list(calls.values())
+
+
+def launches_of(kernel, calls):
+    """The launches of one op type that these calls take."""
+    return [
+        launch
+        for call in calls
+        for launch in plan(call).launches
+        if launch.signature.kernel == kernel
+    ]

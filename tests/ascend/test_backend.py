@@ -1,0 +1,178 @@
+"""The `ascend` backend, as far as it goes without a device: everything but the launch.
+
+CANN is played by a folder of aclnn headers, written from the OpDefs as the vendor's build would.
+"""
+
+import ctypes
+
+import mindspore as ms
+import numpy as np
+import pytest
+from mindspore import context, ops
+
+import ms_ops
+from ms_ops import samples, selection
+from ms_ops.backends import aot, ascend, emulator
+from ms_ops.backends.npu.assembly import kernel_files, op_type
+from ms_ops.tensors import MS_DTYPES
+from tests.ascend.support import launches_of, sample_calls
+
+pytestmark = pytest.mark.skipif(not aot.BINDING.exists(), reason=aot.NOT_COMPILED)
+
+C_TYPES = {"int": "int64_t", "float": "double"}
+# Without attributes, with integer and float ones, and with several outputs.
+KINDS = ["three_interpolate", "rotate", "ball_query", "three_nn"]
+
+
+def aclnn_header(kernel):
+    definition = emulator.project(kernel).describe(op_type(kernel))
+    parameters = [
+        *(f"const aclTensor *{tensor.name}" for tensor in definition.inputs),
+        *(f"{C_TYPES[attr.type]} {attr.name}" for attr in definition.attrs),
+        *(f"const aclTensor *{tensor.name}Out" for tensor in definition.outputs),
+        "uint64_t *workspaceSize",
+        "aclOpExecutor **executor",
+    ]
+    return f"aclnnStatus aclnn{op_type(kernel)}GetWorkspaceSize({', '.join(parameters)});\n"
+
+
+@pytest.fixture(scope="module")
+def cann(tmp_path_factory):
+    root = tmp_path_factory.mktemp("cann")
+    for folder in ("opp", "include/acl", "vendor/op_api/include"):
+        (root / folder).mkdir(parents=True)
+    (root / "include/acl/acl_base.h").write_text("#include <cstdint>\n")
+    for kernel in kernel_files():
+        (root / f"vendor/op_api/include/aclnn_ms_ops_{kernel}.h").write_text(aclnn_header(kernel))
+    return root
+
+
+@pytest.fixture
+def npu(cann, monkeypatch):
+    """MindSpore's Python side believes that its device is Ascend."""
+    real = context.get_context
+
+    def get_context(key):
+        return "Ascend" if key == "device_target" else real(key)
+
+    for module in (context, ms):
+        monkeypatch.setattr(module, "get_context", get_context)
+    monkeypatch.setattr(ascend, "device_soc", lambda: "ascend910b")
+    monkeypatch.setenv("ASCEND_OPP_PATH", str(cann / "opp"))
+    monkeypatch.setenv("ASCEND_CUSTOM_OPP_PATH", f"/no/such/vendor:{cann / 'vendor'}")
+    monkeypatch.setenv("MS_COMPILER_CACHE_PATH", str(cann / "cache"))
+    monkeypatch.delenv("MS_OPS_BACKEND", raising=False)
+    yield
+    selection._construct.cache_clear()
+    ascend._launcher.cache_clear()
+
+
+def first_launch(kernel):
+    return launches_of(kernel, sample_calls())[0]
+
+
+def test_is_the_default_on_an_ascend_device(npu):
+    assert ms_ops.get_backend() == "ascend"
+
+
+def test_without_cann_it_says_so(monkeypatch):
+    monkeypatch.delenv("ASCEND_OPP_PATH", raising=False)
+    with pytest.raises(RuntimeError, match="'ascend' is not available: it needs CANN"):
+        ms_ops.set_backend("ascend")
+
+
+def test_without_the_built_operators_it_names_the_script(npu, monkeypatch):
+    monkeypatch.delenv("ASCEND_CUSTOM_OPP_PATH")
+    with pytest.raises(RuntimeError, match=r"MsOps\w+ is not on .* scripts/build_ascend.py"):
+        ms_ops.get_backend()
+
+
+@pytest.mark.parametrize("kernel", kernel_files())
+def test_mindspore_finds_the_header_of_every_op_type(npu, kernel):
+    """Its own rule for snake case must give the name that the vendor's gave."""
+    from mindspore.ops.operations._custom_ops_utils import CustomInfoGenerator
+
+    signature = first_launch(kernel).signature
+    attrs = ["double" if isinstance(v, float) else "int64_t" for v in signature.attrs.values()]
+    tensors = [["aclTensor*"] * len(side) for side in (signature.inputs, signature.outputs)]
+    found = CustomInfoGenerator(f"aclnn{op_type(kernel)}").get_aclnn_api_types()
+    assert found[:-2] == tensors[0] + attrs + tensors[1]
+
+
+@pytest.mark.parametrize("kernel", KINDS)
+def test_primitive_is_built_and_infers_like_the_host(npu, kernel):
+    launch = first_launch(kernel)
+    custom = ascend.primitive(launch, ("float64",))
+    library, name = custom.func.split(":")
+    assert custom.is_ascend_c
+    assert name == f"aclnn{op_type(kernel)}"
+    assert hasattr(ctypes.CDLL(library, ctypes.RTLD_LOCAL | 2), f"{name}InferShape")
+
+    inputs, attrs = list(zip(launch.shapes, launch.dtypes)), list(launch.signature.attrs.values())
+    known = [{"shape": list(shape), "dtype": MS_DTYPES[dtype]} for shape, dtype in inputs]
+    inferred = custom.__infer__(*known, *({"shape": [], "dtype": ms.int64} for _ in attrs))
+    shapes, dtypes = zip(*emulator.project(kernel).infer(op_type(kernel), inputs, attrs))
+    dtypes = tuple(MS_DTYPES[dtype] for dtype in dtypes)
+    wanted = (shapes, dtypes) if len(shapes) > 1 else (shapes[0], dtypes[0])
+    assert (inferred["shape"], inferred["dtype"]) == wanted
+
+
+class StandIn(ops.PrimitiveWithInfer):
+    """Takes the place of an aclnn primitive: notes its attributes, and leaves the launch to a CPU
+    primitive."""
+
+    def __init__(self, seen):
+        super().__init__("StandIn")
+        self.set_const_prim(True)
+        self.seen = seen
+
+    def __infer__(self, *attrs):
+        self.seen.append(tuple(attr["value"] for attr in attrs))
+        return {"dtype": None, "shape": None, "value": True}
+
+
+@pytest.mark.parametrize("mode", ["pynative", "graph"])
+def test_attributes_follow_the_tensors_in_a_graph_of_their_own(monkeypatch, mode):
+    seen = []
+
+    def emulated(launch, missing_dtypes):
+        run, note = emulator.EmulatorBackend("ascend910b").bind_launch(launch), StandIn(seen)
+
+        def custom(image, turns, row_axis, column_axis):
+            return run(image) if note(turns, row_axis, column_axis) else None
+
+        return custom
+
+    monkeypatch.setattr(ascend, "primitive", emulated)
+    monkeypatch.setattr(ascend.AscendBackend, "why_unavailable", classmethod(lambda cls: None))
+    try:
+        with ms_ops.use_backend("ascend", "ascend910b"):
+            for rows in (2, 3, 4, 5) if mode == "pynative" else (6,):
+                args = {"image": np.arange(rows * 7, dtype="f").reshape(1, rows, 7), "angle": 90}
+                args["axes"] = (1, 2)
+                (rotated,) = samples.run(ms_ops.rotate, args, mode)
+                np.testing.assert_array_equal(rotated, np.rot90(args["image"], -1, (1, 2)))
+            # The shapes after the second meet a graph that takes any.
+            assert 1 <= len(seen) <= 2
+            (gradient,) = samples.run(ms_ops.rotate, args, mode, rotated, ("image",))
+            np.testing.assert_array_equal(gradient, args["image"])
+    finally:
+        selection._construct.cache_clear()
+        ascend._launcher.cache_clear()
+    assert set(seen) == {(1, 1, 2), (3, 1, 2)}
+
+
+@pytest.mark.parametrize(
+    ("soc", "dtype"), [("ascend910b", "float64"), ("ascend310p", "bfloat16")], ids=str
+)
+@pytest.mark.parametrize("backend", ["ascend", "emulator"])
+def test_a_type_that_the_chip_lacks_is_refused_by_name(npu, backend, soc, dtype):
+    image = samples.to_tensor(samples.cast(np.zeros((2, 3)), dtype))
+    message = f"rotate: image is {dtype}, which {soc} lacks"
+    with ms_ops.use_backend(backend, soc), pytest.raises(TypeError, match=message):
+        ms_ops.rotate(image, 90)
+
+
+def test_arrays_run_on_the_cpu(npu):
+    image = np.arange(6).reshape(2, 3)
+    np.testing.assert_array_equal(ms_ops.rotate(image, 90), np.rot90(image, -1))

@@ -1,0 +1,60 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import ms_ops
+from ms_ops import samples
+from tests.ascend.support import assert_shared_evenly, checked_launches, every_chip
+from tests.support import assert_close, expected, on
+
+LENGTHS = st.sampled_from([1, 3, 7, 9, 16, 17, 33, 70, 257])
+FLOATS = st.sampled_from(["float32", "float16"])
+
+
+def arguments(batch, channels, points, targets, dtype="float32", weight="float32", index="int64"):
+    rng = np.random.default_rng(0)
+    return {
+        "features": samples.cast(rng.normal(size=(batch, channels, points)), dtype),
+        "indices": rng.integers(0, points, (batch, targets, 3)).astype(index),
+        "weight": samples.cast(rng.random((batch, targets, 3)), weight),
+    }
+
+
+@every_chip
+@settings(max_examples=30)
+@given(
+    sizes=st.tuples(st.integers(1, 3), LENGTHS, LENGTHS, LENGTHS),
+    types=st.tuples(FLOATS, FLOATS, st.sampled_from(["int32", "int64"])),
+)
+def test_any_sizes_and_types(soc, sizes, types):
+    checked_launches(soc, "three_interpolate", arguments(*sizes, *types))
+
+
+@every_chip
+@pytest.mark.parametrize("sizes", [(1, 5000, 20, 24), (1, 2, 200_000, 300)], ids=str)
+def test_no_size_is_limited_by_ub(soc, sizes):
+    launches = checked_launches(soc, "three_interpolate", arguments(*sizes))
+    assert [launch.scalar_gm_accesses for launch in launches] == [0, 0, 0]
+
+
+@every_chip
+def test_all_three_kernels_share_their_work_evenly(soc):
+    for launch in checked_launches(soc, "three_interpolate", arguments(8, 32, 256, 1024)):
+        assert_shared_evenly(launch)
+
+
+@every_chip
+@pytest.mark.parametrize("points", [40, 9000], ids=["whole_rows", "one_dma_per_pick"])
+def test_a_bad_index_adds_nothing_and_has_no_gradient(soc, points):
+    bad = [points, -1, 2**31, 2**32, -(2**63)]
+    taps = np.s_[:, : len(bad), 1]
+    args, harmless = arguments(2, 5, points, 50), arguments(2, 5, points, 50)
+    args["indices"][taps], args["weight"][taps], harmless["weight"][taps] = bad, np.inf, 0
+    with on(f"emulator-{soc}"):
+        output = samples.run(ms_ops.three_interpolate, args, "arrays")
+        grad = samples.draw_grad(output[0])
+        found = samples.run(ms_ops.three_interpolate, args, "arrays", grad, ("features", "weight"))
+    wanted = expected("three_interpolate", harmless, grad)
+    wanted[1][taps] = 0
+    assert_close(output + found, expected("three_interpolate", harmless) + wanted, 1e-6)
