@@ -11,8 +11,8 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-import mindspore as ms
 import numpy as np
+from mindspore.common.api import _pynative_executor
 
 from ms_ops import emulator
 from ms_ops.backends import aot
@@ -99,4 +99,4 @@ def record_launches() -> Iterator[list[Any]]:
 def _await_tensors() -> None:
     """Launches on Tensors are asynchronous. A forked worker has none, and would hang waiting."""
     if os.getpid() in _processes_with_tensors:
-        ms.runtime.synchronize()
+        _pynative_executor.sync()  # `mindspore.runtime.synchronize` refuses the CPU.

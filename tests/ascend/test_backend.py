@@ -106,20 +106,19 @@ def test_primitive_is_built_and_infers_like_the_host(npu, kernel):
     library, name = custom.func.split(":")
     assert custom.is_ascend_c
     assert name == f"aclnn{op_type(kernel)}"
-    assert hasattr(ctypes.CDLL(library, ctypes.RTLD_LOCAL | 2), f"{name}InferShape")
+    assert hasattr(ctypes.CDLL(library), f"{name}InferShape")
 
     inputs, attrs = list(zip(launch.shapes, launch.dtypes)), list(launch.signature.attrs.values())
     known = [{"shape": list(shape), "dtype": MS_DTYPES[dtype]} for shape, dtype in inputs]
     inferred = custom.__infer__(*known, *({"shape": [], "dtype": ms.int64} for _ in attrs))
     shapes, dtypes = zip(*emulator.project(kernel).infer(op_type(kernel), inputs, attrs))
-    dtypes = tuple(MS_DTYPES[dtype] for dtype in dtypes)
+    dtypes = tuple(ms.dtype.TensorType(MS_DTYPES[dtype]) for dtype in dtypes)
     wanted = (shapes, dtypes) if len(shapes) > 1 else (shapes[0], dtypes[0])
     assert (inferred["shape"], inferred["dtype"]) == wanted
 
 
 class StandIn(ops.PrimitiveWithInfer):
-    """Takes the place of an aclnn primitive: notes its attributes, and leaves the launch to a CPU
-    primitive."""
+    """Notes the attributes that a graph would hand to an aclnn primitive."""
 
     def __init__(self, seen):
         super().__init__("StandIn")
@@ -152,8 +151,7 @@ def test_attributes_follow_the_tensors_in_a_graph_of_their_own(monkeypatch, mode
                 args["axes"] = (1, 2)
                 (rotated,) = samples.run(ms_ops.rotate, args, mode)
                 np.testing.assert_array_equal(rotated, np.rot90(args["image"], -1, (1, 2)))
-            # The shapes after the second meet a graph that takes any.
-            assert 1 <= len(seen) <= 2
+            assert len(seen) == 1  # One graph takes every size.
             (gradient,) = samples.run(ms_ops.rotate, args, mode, rotated, ("image",))
             np.testing.assert_array_equal(gradient, args["image"])
     finally:

@@ -54,8 +54,11 @@ def test_it_drives_mindspores_compiler_and_says_what_to_export(tmp_path):
 
     vendor = tmp_path / "built/vendors/ms_ops"
     assert result.stdout.splitlines() == [
-        f"export ASCEND_CUSTOM_OPP_PATH={vendor}${{ASCEND_CUSTOM_OPP_PATH:+:$ASCEND_CUSTOM_OPP_PATH}}",
-        f"export LD_LIBRARY_PATH={vendor}/op_api/lib${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}",
+        f"export {name}={path}${{{name}:+:${name}}}"
+        for name, path in [
+            ("ASCEND_CUSTOM_OPP_PATH", vendor),
+            ("LD_LIBRARY_PATH", vendor / "op_api/lib"),
+        ]
     ]
     presets = json.loads((vendor / "CMakePresets.json").read_text())["configurePresets"][0]
     values = [variable["value"] for variable in presets["cacheVariables"].values()]

@@ -3,6 +3,7 @@
 import multiprocessing
 import re
 
+import mindspore as ms
 import numpy as np
 import pytest
 from mindspore import Tensor
@@ -37,12 +38,17 @@ def test_assembly_keeps_each_line_where_it_was():
         assert all(a == b or a.startswith("#include") for a, b in zip(lines, original))
 
 
-def test_a_block_records_its_own_asynchronous_launches_only():
+@pytest.mark.parametrize("wrap", [lambda function: function, ms.jit], ids=["eager", "jit"])
+def test_a_block_records_its_own_asynchronous_launches_only(wrap):
+    @wrap
+    def turn(image):
+        return ms_ops.rotate(image, 90)
+
     image = Tensor(np.ones((700, 700), np.float32))
     with on("emulator-ascend910b"):
-        ms_ops.rotate(image, 180)
+        turn(image)
         with ms_ops.record_launches() as launches:
-            ms_ops.rotate(image[:600], 90)
+            turn(image[:600])
     assert [(each.kernel, each.gm_bytes) for each in launches] == [("MsOpsRotate", 600 * 700 * 8)]
 
 
