@@ -22,8 +22,8 @@ from ms_ops.backends import aot
 from ms_ops.backends.npu.assembly import kernel_files, op_type
 from ms_ops.backends.npu.backend import NpuBackend
 from ms_ops.inference import Call
-from ms_ops.schema import Signature, parse_shape
-from ms_ops.tensors import MS_DTYPES, compiling
+from ms_ops.schema import Signature
+from ms_ops.tensors import compiling
 
 # In a dynamic-shape graph MindSpore infers in C++, through a function named after the operator.
 # It forwards to the one that evaluates every shape rule (csrc/binding/aot.cpp).
@@ -83,11 +83,7 @@ def _launcher(launch: Call, missing_dtypes: tuple[str, ...]) -> Callable[..., An
         return custom(*tensors, *attrs)
 
     # An eager `Custom` takes nothing but Tensors, so attributes need a graph.
-    any_size = [
-        Tensor(shape=[None] * len(parse_shape(tensor.shape)), dtype=MS_DTYPES[dtype])
-        for tensor, dtype in zip(launch.signature.inputs.values(), launch.dtypes)
-    ]
-    compiled = ms.jit(with_attrs, input_signature=any_size)
+    compiled = ms.jit(with_attrs, dynamic=1)
 
     def launcher(*tensors: Tensor) -> Any:
         return with_attrs(*tensors) if compiling() else compiled(*tensors)

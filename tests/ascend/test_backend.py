@@ -146,12 +146,12 @@ def test_attributes_follow_the_tensors_in_a_graph_of_their_own(monkeypatch, mode
     monkeypatch.setattr(ascend.AscendBackend, "why_unavailable", classmethod(lambda cls: None))
     try:
         with ms_ops.use_backend("ascend", "ascend910b"):
-            for rows in (2, 3, 4, 5) if mode == "pynative" else (6,):
+            for rows in range(2, 9) if mode == "pynative" else (6,):
                 args = {"image": np.arange(rows * 7, dtype="f").reshape(1, rows, 7), "angle": 90}
                 args["axes"] = (1, 2)
                 (rotated,) = samples.run(ms_ops.rotate, args, mode)
                 np.testing.assert_array_equal(rotated, np.rot90(args["image"], -1, (1, 2)))
-            assert len(seen) == 1  # One graph takes every size.
+            assert len(seen) <= 3  # After two sizes, MindSpore compiles a graph for any.
             (gradient,) = samples.run(ms_ops.rotate, args, mode, rotated, ("image",))
             np.testing.assert_array_equal(gradient, args["image"])
     finally:
