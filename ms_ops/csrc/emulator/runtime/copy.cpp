@@ -89,14 +89,17 @@ void CopyIn(const Local& target, uint64_t source, Type type, const Rows& rows,
     uint8_t *data = core.memory.data + to, *defined = core.memory.defined + to;
     LoadGm(core, from, layout.length, data + left, defined + left);
     if (layout.padded == layout.length) continue;
-    // Only the padding that was asked for has a value. The rest of the last block is filler.
-    const Int after = left + layout.length;
-    memset(defined, padding.fill ? 0xFF : 0, left);
-    memset(defined + after, 0, layout.padded - after);
-    if (!padding.fill) continue;
-    memset(defined + after, 0xFF, right);
+    const Int after = left + layout.length, rest = (layout.padded - after) / size;
+    if (left + right == 0) {
+      // With no padding asked for, the row's first element fills its last block.
+      Fill(data + after, data, size, rest);
+      Fill(defined + after, defined, size, rest);
+      continue;
+    }
     Fill(data, &padding.value, size, padding.left);
-    Fill(data + after, &padding.value, size, padding.right);
+    Fill(data + after, &padding.value, size, rest);
+    memset(defined, padding.fill ? 0xFF : 0, left);
+    memset(defined + after, padding.fill ? 0xFF : 0, rest * size);
   }
 }
 
