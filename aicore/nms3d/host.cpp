@@ -126,7 +126,7 @@ struct Nms3dWalk {
     call.Input(1, scenes.Bits());
     Shape keep = scenes.each;
     if (kPadded) keep.back() = call.Int(0);
-    return {keep, Shape(keep.begin(), keep.end() - 1)};
+    return {keep, Shape{keep.size() == 2 ? keep[0] : 1}};
   }
 
   static Launch Tile(const Call& call, const Chip& chip, Tiling& t) {
