@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from ms_ops.backends.base import Backend
-from ms_ops.backends.hybrid import _custom, _kernels
+from ms_ops.backends.hybrid import _compiler, _custom, _kernels
 from ms_ops.inference import Call
 from ms_ops.schema import OpSpec
 
@@ -35,4 +35,16 @@ class PythonBackend(Backend):
 
 
 class HybridBackend(PythonBackend):
+    """Compiles for Tensors where MindSpore's compiler can run. Arrays are interpreted."""
+
     name = "hybrid"
+
+    def why_interpreting(self) -> str | None:
+        """Why MindSpore's compiler is not used on this machine, or None if it is."""
+        return _compiler.why_not_compiling()
+
+    def interprets(self, spec: OpSpec) -> bool:
+        return self.why_interpreting() is not None
+
+    def bind(self, call: Call, bprop: Callable[..., Any]) -> Callable[..., Any]:
+        return _custom.bind(self.name, _compiler.run, call, bprop)

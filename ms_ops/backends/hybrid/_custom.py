@@ -51,7 +51,7 @@ def _primitive(run: Run, call: Call, bprop: Callable[..., Any]) -> ops.Custom:
     def out_shape(*shapes: Sequence[int]) -> Any:
         return _one_or_all(infer_shapes(op, signature, [tuple(shape) for shape in shapes]))
 
-    out_dtype = _one_or_all([MS_DTYPES[dtype] for dtype in call.out_dtypes])
+    out_dtype = _one_or_all(_types(call.out_dtypes))
     return _callback(hybrid_kernel, len(signature.inputs), out_shape, out_dtype, bprop)
 
 
@@ -69,32 +69,28 @@ def _callback(
 
 def _in_types(primitive: ops.Custom, call: Call, wide: Call) -> Callable[..., Any]:
     """Casts on the way in and out. The casts have gradients of their own."""
-    inputs = tuple(MS_DTYPES[dtype] for dtype in wide.dtypes)
-    outputs = tuple(MS_DTYPES[dtype] for dtype in call.out_dtypes)
+    taken, given = _types(wide.dtypes), _types(call.out_dtypes)
 
-    def in_types(*tensors: Tensor) -> Any:
-        results = primitive(*[ops.cast(tensors[i], inputs[i]) for i in range(len(inputs))])
-        if len(outputs) == 1:
-            return ops.cast(results, outputs[0])
-        return tuple([ops.cast(results[i], outputs[i]) for i in range(len(outputs))])
+    def launch(tensors: tuple[Tensor, ...]) -> Any:
+        results = primitive(*_cast(tensors, taken))
+        return ops.cast(results, given[0]) if len(given) == 1 else _cast(results, given)
 
-    return in_types
+    return _of_tensors(launch, len(taken))
 
 
 def _around_empties(run: Run, call: Call, wide: Call) -> Callable[..., Any]:
     """Only tensors with elements pass through the primitive. Every gradient is zero."""
-    read, written = _filled(call.shapes), _filled(call.out_shapes)
-    inputs = tuple(MS_DTYPES[dtype] for dtype in wide.dtypes)
-    outputs = tuple(MS_DTYPES[dtype] for dtype in call.out_dtypes)
     shapes = call.out_shapes
-    # A one-element token goes in and comes out, since a primitive needs an input and an output.
+    read, written = _filled(call.shapes), _filled(shapes)
+    taken, given = _types(wide.dtypes), _types(call.out_dtypes)
+    # A token goes in and comes out first, since a primitive needs an input and an output.
     token = Tensor([0], ms.int32)
-    slots = tuple(written.index(i) + 1 if i in written else 0 for i in range(len(shapes)))
+    slots = tuple(1 + written.index(i) if i in written else 0 for i in range(len(shapes)))
 
-    def hybrid_kernel(token: np.ndarray, *given: np.ndarray) -> Any:
+    def hybrid_kernel(token: np.ndarray, *filled: np.ndarray) -> Any:
         arrays = [
-            given[read.index(i)] if i in read else np.empty(call.shapes[i], wide.dtypes[i])
-            for i in range(len(inputs))
+            filled[read.index(i)] if i in read else np.empty(shape, wide.dtypes[i])
+            for i, shape in enumerate(call.shapes)
         ]
         results = execute(wide, arrays, run)
         return token, *(results[i] for i in written)
@@ -103,23 +99,48 @@ def _around_empties(run: Run, call: Call, wide: Call) -> Callable[..., Any]:
         hybrid_kernel,
         1 + len(read),
         ((1,), *(shapes[i] for i in written)),
-        (ms.int32, *(MS_DTYPES[wide.out_dtypes[i]] for i in written)),
+        _types(["int32", *(wide.out_dtypes[i] for i in written)]),
     )
 
-    def around_empties(*tensors: Tensor) -> Any:
-        found = ()
-        if written:
-            given = [ops.stop_gradient(ops.cast(tensors[i], inputs[i])) for i in read]
-            found = primitive(token, *given)
+    def launch(tensors: tuple[Tensor, ...]) -> Any:
+        filled = [ops.stop_gradient(ops.cast(tensors[i], taken[i])) for i in read]
+        found = primitive(token, *filled) if written else ()
         results = [
-            ops.stop_gradient(ops.cast(found[slots[i]], outputs[i]))
+            ops.stop_gradient(ops.cast(found[slots[i]], given[i]))
             if slots[i]
-            else ops.zeros(shapes[i], outputs[i])
+            else ops.zeros(shapes[i], given[i])
             for i in range(len(shapes))
         ]
         return results[0] if len(results) == 1 else tuple(results)
 
-    return around_empties
+    return _of_tensors(launch, len(taken))
+
+
+def _of_tensors(launch: Callable[..., Any], count: int) -> Callable[..., Any]:
+    """`launch` as a function of `count` tensors, which in a graph may not take `*args`."""
+
+    def one(a: Tensor) -> Any:
+        return launch((a,))
+
+    def two(a: Tensor, b: Tensor) -> Any:
+        return launch((a, b))
+
+    def three(a: Tensor, b: Tensor, c: Tensor) -> Any:
+        return launch((a, b, c))
+
+    def four(a: Tensor, b: Tensor, c: Tensor, d: Tensor) -> Any:
+        return launch((a, b, c, d))
+
+    functions: tuple[Callable[..., Any], ...] = (one, two, three, four)
+    return functions[count - 1]
+
+
+def _cast(tensors: Sequence[Tensor], dtypes: Sequence[Any]) -> tuple[Tensor, ...]:
+    return tuple([ops.cast(tensors[i], dtypes[i]) for i in range(len(dtypes))])
+
+
+def _types(names: Sequence[str]) -> tuple[Any, ...]:
+    return tuple(MS_DTYPES[name] for name in names)
 
 
 def _filled(shapes: Sequence[Shape]) -> tuple[int, ...]:
