@@ -46,7 +46,8 @@ struct BallQuery {
   static Launch Tile(const Call& call, const Chip& chip, Tiling& t) {
     t.set_min_square(call.Float(0) * call.Float(0));
     t.set_max_square(call.Float(1) * call.Float(1));
-    return TileSearch(call, chip, 0, false, call.Int(2), t);
+    // Most centres drop out early, so a small group would load many tiles for a single centre.
+    return TileSearch(call, chip, 0, false, call.Int(2), kMaxCentres, t);
   }
 };
 

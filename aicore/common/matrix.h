@@ -9,9 +9,6 @@
 
 namespace ms_ops {
 
-// The tiles that are written are at least this long on a cut axis: a block of the narrowest type.
-constexpr int64_t kShortestCut = 16;
-
 struct Axis {
   int64_t size;
   int64_t tile;
@@ -113,6 +110,9 @@ class MatrixWriter {
                              sizeof(float), scratch);
   }
 
+  // The least length of a tile on an axis that is cut; see `TileOf`.
+  __aicore__ inline int64_t ShortestCut() const { return target_.gm.Block(); }
+
   __aicore__ inline void Write(int64_t sample, const Range& rows, const Range& columns,
                                const LocalTensor<float>& source) {
     const Gm& gm = target_.gm;
@@ -147,8 +147,8 @@ __aicore__ inline void CopyMatrices(const Tiling& t, const Matrices& source,
   MatrixWriter writer(dma, target, stride, scratch);
   for (int64_t unit = GetBlockIdx(); unit < t.units; unit += GetBlockNum()) {
     int64_t sample = unit;
-    const Range rows = NextAxis(sample, t.rows, t.rows_tile, kShortestCut);
-    const Range columns = NextAxis(sample, t.columns, t.columns_tile, kShortestCut);
+    const Range rows = NextAxis(sample, t.rows, t.rows_tile, writer.ShortestCut());
+    const Range columns = NextAxis(sample, t.columns, t.columns_tile, writer.ShortestCut());
     reader.Read(tile, sample, rows, columns);
     writer.Write(sample, rows, columns, tile);
   }

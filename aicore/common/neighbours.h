@@ -12,6 +12,8 @@
 
 namespace ms_ops {
 
+constexpr int64_t kWordsInBlock = kBlockBytes / sizeof(int32_t);
+
 // The squared distances from one centre to one tile, and tests on them. A mask has a bit for each.
 class Candidates {
  public:
@@ -80,7 +82,6 @@ class Candidates {
  private:
   int64_t step_;
 #if __CCE_AICORE__ == 200
-  static constexpr int64_t kWordsInBlock = kBlockBytes / sizeof(uint32_t);
   LocalTensor<uint32_t> spread_;
   LocalTensor<int32_t> spreading_;
 #endif
@@ -97,7 +98,7 @@ __aicore__ inline Matrices ListMatrices(const Tiling& t, GM_ADDR lists, int32_t 
 // The elements from one list to the next in UB.
 template <typename Tiling>
 __aicore__ inline int64_t ListStride(const Tiling& t) {
-  return PadTo(Least(t.slots, t.slots_step), kBlockBytes / sizeof(int32_t));
+  return PadTo(Least(t.slots, t.slots_step), kWordsInBlock);
 }
 
 // `Lists` has, for a `centre` that counts from the start of the group:
@@ -121,10 +122,10 @@ __aicore__ inline void SearchNeighbours(Dma& dma, const Tiling& t, GM_ADDR point
 
   for (int64_t unit = GetBlockIdx(); unit < t.units; unit += GetBlockNum()) {
     int64_t sample = unit;
-    const Range group = NextAxis(sample, t.centres, t.centres_tile, kShortestCut);
+    const Range group = NextAxis(sample, t.centres, t.centres_tile, kWordsInBlock);
     centre_reader.Read(xyz, sample, {0, 3}, group);
     for (int64_t pass = 0; pass * t.slots_step < t.slots; ++pass) {
-      const Range slots = TileOf(pass, t.slots, t.slots_step, kShortestCut);
+      const Range slots = TileOf(pass, t.slots, t.slots_step, kWordsInBlock);
       lists.Begin(group.Size(), slots);
       Sync<HardEvent::V_S>();
       for (int64_t begin = 0; begin < t.points; begin += t.points_step) {

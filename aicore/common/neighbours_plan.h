@@ -16,9 +16,10 @@ inline Shape InferCentres(const Call& call, size_t cloud, bool transposed) {
   return {centres[0], centres[transposed ? 2 : 1]};
 }
 
+// Smaller groups even out the cores, but each loads the cloud: `least_group` says how far to go.
 template <typename Tiling>
 Launch TileSearch(const Call& call, const Chip& chip, size_t cloud, bool transposed, int64_t slots,
-                  Tiling& t) {
+                  int64_t least_group, Tiling& t) {
   const Shape sizes = InferCentres(call, cloud, transposed);
   t.set_batch(sizes[0]);
   t.set_centres(sizes[1]);
@@ -29,8 +30,9 @@ Launch TileSearch(const Call& call, const Chip& chip, size_t cloud, bool transpo
   t.set_transposed(transposed);
   t.set_points_step(Chip::LongestTile(t.get_points(), kMaxSearchStep, kLanes));
   t.set_slots_step(Chip::LongestTile(slots, kMaxSlots, 16));
-  const int64_t limit = Min(kMaxCentres, kMaxSearchStep / t.get_slots_step());
-  t.set_centres_tile(WrittenTile(chip, sizes[1], limit, sizes[0]));
+  const int64_t limit = InTurns(chip, sizes[0] * sizes[1], least_group,
+                                Min(kMaxCentres, kMaxSearchStep / t.get_slots_step()));
+  t.set_centres_tile(WrittenTile(chip, sizes[1], limit, sizes[0], sizeof(int32_t)));
   const int64_t units = slots == 0 ? 0 : sizes[0] * CeilDiv(sizes[1], t.get_centres_tile());
   return MatrixLaunch(chip, units, sizes[1] * slots * sizeof(int32_t));
 }

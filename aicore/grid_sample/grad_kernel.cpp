@@ -1,14 +1,13 @@
-// The gradients of grid_sample. For each tap of each point:
+// The gradients of grid_sample. For each tap of each point p, with g = grad[b, p, :]:
 //
-//   sums[b, pixel, :]     += weight * grad[b, p, :]
-//   grad_grid[b, p, axis] += the weight's slope along the axis * (image[b, pixel, :] . grad[b, p,
-//   :])
+//   sums[b, pixel, :]     += weight * g
+//   grad_grid[b, p, axis] += the weight's slope along the axis * (image[b, pixel, :] . g)
 //
 // A unit of work is a tile of one sample's points, with all channels a step at a time; the cores
 // take units in turn. Any core may reach any pixel, so `sums` is added to atomically. It is float32
 // with channels last, the runtime clears it before the launch, and grad_input_kernel.cpp turns it
 // into the gradient to the input. The order of those additions, and so their last bit, may vary.
-#include "grid_taps.h"
+#include "grid_fetch.h"
 
 namespace ms_ops {
 
@@ -21,7 +20,8 @@ class GridSampleGrad {
         sum_lanes_(PadTo(t.channels, kSumLanes)),
         values_(Allocate<float>(kMaxTileValues)),
         grad_(Allocate<float>(t.points_tile * t.lanes)),
-        taps_(dma_, t, image, grid, true, values_),
+        taps_(dma_, t, grid, true, values_),
+        fetcher_(dma_, t, image, taps_, values_),
         dots_(Allocate<float>(taps_.Length())),
         grad_grid_(Allocate<float>(t.axes * taps_.Length())),
         grad_reader_(dma_,
@@ -37,7 +37,7 @@ class GridSampleGrad {
   __aicore__ inline void Process() {
     for (int64_t unit = GetBlockIdx(); unit < t_.units; unit += GetBlockNum()) {
       int64_t sample = unit;
-      const Range points = NextAxis(sample, t_.points, t_.points_tile, kShortestCut);
+      const Range points = NextAxis(sample, t_.points, t_.points_tile, grid_writer_.ShortestCut());
       taps_.Locate(sample, points);
       ZeroBytes(grad_grid_, t_.axes * taps_.Length() * sizeof(float));
       for (int64_t step = 0; step * t_.channels_step < t_.channels; ++step) {
@@ -46,7 +46,9 @@ class GridSampleGrad {
         for (int32_t tap = 0; tap < taps_.Count(); ++tap) {
           taps_.Choose(tap);
           AddToImage(points.Size(), channels);
-          if (t_.mode != kNearest) AddToGrid(points.Size(), channels);
+          if (t_.mode == kNearest) continue;
+          fetcher_.Fetch(tap, channels);
+          AddToGrid(points.Size(), channels);
         }
       }
       grid_writer_.Write(sample, {0, t_.axes}, points, grad_grid_);
@@ -71,7 +73,6 @@ class GridSampleGrad {
   }
 
   __aicore__ inline void AddToGrid(int32_t points, const Range& channels) {
-    taps_.Fetch(channels);
     Mul(values_, values_, grad_, points * t_.lanes);
     Fence();
     WholeReduceSum(dots_, values_, static_cast<int32_t>(channels.Size()), points, 1, 1,
@@ -91,6 +92,7 @@ class GridSampleGrad {
   LocalTensor<float> values_;
   LocalTensor<float> grad_;
   GridTaps taps_;
+  TapFetcher fetcher_;
   LocalTensor<float> dots_;
   LocalTensor<float> grad_grid_;
   MatrixReader grad_reader_;

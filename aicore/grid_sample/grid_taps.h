@@ -1,8 +1,7 @@
 // The taps of a tile of grid points: what grid_sample and its gradient share.
 //
 // A tap is one choice of a filter tap on each axis. Its weights are vectors over the tile's points.
-// Its values are `lanes` floats to a point, and each point's are one DMA from the image, whose
-// channels are last. So the cost does not depend on how large the image is or where the grid goes.
+// Its values, which grid_fetch.h reads, are `lanes` floats to a point.
 #pragma once
 
 #include "../common/matrix.h"
@@ -20,21 +19,17 @@ class GridTaps {
  public:
   static constexpr int32_t kNoAxis = -1;
 
-  // `values` has `kMaxTileValues` floats. It receives what is fetched, and serves as scratch.
+  // `scratch` has `kMaxTileValues` floats, which `Locate` overwrites.
   template <typename Tiling>
-  __aicore__ inline GridTaps(Dma& dma, const Tiling& t, GM_ADDR image, GM_ADDR grid,
-                             bool with_slopes, const LocalTensor<float>& values)
-      : dma_(dma),
-        axes_(t.axes),
+  __aicore__ inline GridTaps(Dma& dma, const Tiling& t, GM_ADDR grid, bool with_slopes,
+                             const LocalTensor<float>& scratch)
+      : axes_(t.axes),
         sizes_{t.width, t.height, t.depth},
-        channels_(t.channels),
         lanes_(t.lanes),
         length_(PadTo(t.points_tile, kLanes)),
-        image_(image, t.batch * t.depth * t.height * t.width * t.channels, t.image_type),
         filter_(t, length_, with_slopes),
-        grid_reader_(dma, GridMatrices(t, grid), length_, values),
-        image_reader_(dma, t.points_tile * t.lanes * image_.item_bytes),
-        values_(values),
+        grid_reader_(dma, GridMatrices(t, grid), length_, scratch),
+        scratch_(scratch),
         coordinates_(Allocate<float>(axes_ * length_)),
         product_(Allocate<float>(length_)),
         spread_(Allocate<float>(length_ * kFloatsInBlock)) {
@@ -47,7 +42,11 @@ class GridTaps {
     }
   }
 
+  __aicore__ inline int32_t Axes() const { return axes_; }
+  __aicore__ inline int32_t Size(int32_t axis) const { return sizes_[axis]; }
+  __aicore__ inline int32_t PerAxis() const { return filter_.Taps(); }
   __aicore__ inline int32_t Count() const { return count_; }
+  __aicore__ inline int32_t Points() const { return points_; }
   // The elements of a vector over the points.
   __aicore__ inline int32_t Length() const { return length_; }
 
@@ -65,31 +64,26 @@ class GridTaps {
   __aicore__ inline void Choose(int32_t tap) {
     for (int32_t axis = 0; axis < axes_; ++axis, tap /= filter_.Taps()) {
       chosen_[axis] = tap % filter_.Taps() * length_;
+      chosen_pixels_[axis] = taps_[axis].pixel[chosen_[axis]];
     }
   }
 
-  // The chosen tap's pixel for a point, counted through the whole batch, or -1 outside the image.
-  __aicore__ inline int64_t Pixel(int32_t point) const {
+  // An axis's pixels, one vector for each of its taps, and where the chosen tap's vector starts.
+  __aicore__ inline const LocalTensor<int32_t>& Pixels(int32_t axis) const {
+    return taps_[axis].pixel;
+  }
+  __aicore__ inline int32_t Chosen(int32_t axis) const { return chosen_[axis]; }
+
+  // A point's pixel, counted through the whole batch, or -1 outside the image.
+  __aicore__ inline int64_t Pixel(int32_t point) const { return PixelAt(chosen_pixels_, point); }
+  __aicore__ inline int64_t PixelAt(const LocalTensor<int32_t> (&places)[3], int32_t point) const {
     int64_t pixel = sample_;
     for (int32_t axis = axes_ - 1; axis >= 0; --axis) {
-      const int32_t at = taps_[axis].pixel.GetValue(chosen_[axis] + point);
+      const int32_t at = places[axis].GetValue(point);
       if (at < 0 || at >= sizes_[axis]) return -1;
       pixel = pixel * sizes_[axis] + at;
     }
     return pixel;
-  }
-
-  // Fills `values` from the chosen tap. Points that it is outside the image for get garbage.
-  __aicore__ inline void Fetch(const Range& channels) {
-    const LocalTensor<uint8_t> slots = image_reader_.Begin();
-    for (int32_t point = 0; point < points_; ++point) {
-      const int64_t pixel = Pixel(point);
-      if (pixel < 0) continue;
-      dma_.Load(slots[point * lanes_ * image_.item_bytes], image_,
-                Runs(pixel * channels_ + channels.begin, channels.Size()));
-    }
-    Widen(values_, image_reader_.Finish(), image_.type, points_ * lanes_);
-    image_reader_.Release();
   }
 
   // Clears a vector over the points where the chosen tap is outside the image. It works on the
@@ -102,12 +96,12 @@ class GridTaps {
     }
   }
 
-  // The same for `values`.
-  __aicore__ inline void ClearOutsideValues(int32_t channels) {
+  // The same for the tap's values.
+  __aicore__ inline void ClearOutside(const LocalTensor<float>& values, int32_t channels) {
     Duplicate(As<int32_t>(product_), -1, length_);
     Fence();
     ClearOutside(product_);
-    const LocalTensor<uint16_t> bits = As<uint16_t>(values_);
+    const LocalTensor<uint16_t> bits = As<uint16_t>(values);
     And(bits, bits, As<uint16_t>(Spread(product_)), static_cast<uint64_t>(2 * channels), points_,
         ByPoint());
     Fence();
@@ -130,6 +124,13 @@ class GridTaps {
     Fence();
   }
 
+  // A block of copies of each point's element. It lasts until the next call.
+  __aicore__ inline LocalTensor<float> Spread(const LocalTensor<float>& vector) {
+    Brcb(spread_, vector, DivUp(points_, kFloatsInBlock), BrcbRepeatParams(1, kFloatsInBlock));
+    Fence();
+    return spread_;
+  }
+
  private:
   static constexpr int32_t kFloatsInBlock = kBlockBytes / sizeof(float);
 
@@ -137,7 +138,7 @@ class GridTaps {
   __aicore__ inline void MarkInside(const LocalTensor<int32_t>& inside,
                                     const LocalTensor<int32_t>& pixel, int32_t size) {
     const int32_t count = filter_.Taps() * length_;
-    const LocalTensor<int32_t> below = As<int32_t>(values_);
+    const LocalTensor<int32_t> below = As<int32_t>(scratch_);
     Adds(inside, pixel, -size, count);
     Not(As<uint16_t>(below), As<uint16_t>(pixel), 2 * count);
     Fence();
@@ -150,30 +151,19 @@ class GridTaps {
     return (axis == slope_axis ? taps_[axis].slope : taps_[axis].weight)[chosen_[axis]];
   }
 
-  // A block of copies of each point's element.
-  __aicore__ inline LocalTensor<float> Spread(const LocalTensor<float>& vector) {
-    Brcb(spread_, vector, DivUp(points_, kFloatsInBlock), BrcbRepeatParams(1, kFloatsInBlock));
-    Fence();
-    return spread_;
-  }
-
   // One repeat for each point, whose second operand is the point's block of `Spread`.
   __aicore__ inline BinaryRepeatParams ByPoint() const {
     const uint8_t blocks = lanes_ / kFloatsInBlock;
     return BinaryRepeatParams(1, 1, 0, blocks, blocks, 1);
   }
 
-  Dma& dma_;
   int32_t axes_;
   int32_t sizes_[3];  // In the grid's order: x, y, z.
-  int64_t channels_;
   int32_t lanes_;
   int32_t length_;
-  Gm image_;
   AxisFilter filter_;
   MatrixReader grid_reader_;
-  Reader image_reader_;
-  LocalTensor<float> values_;
+  LocalTensor<float> scratch_;
   LocalTensor<float> coordinates_;
   LocalTensor<float> product_;
   LocalTensor<float> spread_;
@@ -182,7 +172,8 @@ class GridTaps {
   int32_t count_ = 1;
   int64_t sample_ = 0;
   int32_t points_ = 0;
-  int32_t chosen_[3] = {};  // Where the chosen tap's vectors start.
+  int32_t chosen_[3] = {};
+  LocalTensor<int32_t> chosen_pixels_[3];
 };
 
 }  // namespace ms_ops

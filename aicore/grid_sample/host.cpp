@@ -17,6 +17,8 @@ TILING_DATA_FIELD_DEF(int64_t, points_tile);
 TILING_DATA_FIELD_DEF(int64_t, channels);
 TILING_DATA_FIELD_DEF(int64_t, channels_tile);
 TILING_DATA_FIELD_DEF(int64_t, lanes);
+TILING_DATA_FIELD_DEF(int64_t, patch);
+TILING_DATA_FIELD_DEF(int64_t, patch_line);
 TILING_DATA_FIELD_DEF(int32_t, axes);
 TILING_DATA_FIELD_DEF(int32_t, depth);
 TILING_DATA_FIELD_DEF(int32_t, height);
@@ -38,6 +40,8 @@ TILING_DATA_FIELD_DEF(int64_t, points_tile);
 TILING_DATA_FIELD_DEF(int64_t, channels);
 TILING_DATA_FIELD_DEF(int64_t, channels_step);
 TILING_DATA_FIELD_DEF(int64_t, lanes);
+TILING_DATA_FIELD_DEF(int64_t, patch);
+TILING_DATA_FIELD_DEF(int64_t, patch_line);
 TILING_DATA_FIELD_DEF(int32_t, axes);
 TILING_DATA_FIELD_DEF(int32_t, depth);
 TILING_DATA_FIELD_DEF(int32_t, height);
@@ -117,7 +121,7 @@ struct GridSample {
   // Sets the fields that the gradient has too, and returns the number of units.
   template <typename AnyTiling>
   static int64_t TilePoints(const Call& call, const Chip& chip, int64_t channel_units,
-                            AnyTiling& t) {
+                            int64_t written_bytes, AnyTiling& t) {
     const Shape& image = call.Input(0);
     const size_t axes = image.size() - 2;
     t.set_batch(image[0]);
@@ -134,18 +138,33 @@ struct GridSample {
     t.set_image_type(call.Type(0));
     t.set_grid_type(call.Type(1));
 
-    const int64_t block = kBlockBytes / call.ItemBytes(0);
-    t.set_lanes(Min(ChannelTile(call), RoundUp(Max(image.back(), 1), block)));
+    const int64_t limit = PlanFetch(call, t);
     const int64_t copies = t.get_batch() * channel_units;
-    const int64_t limit = Min(kMaxTilePoints, kMaxTileValues / t.get_lanes());
-    t.set_points_tile(WrittenTile(chip, t.get_points(), limit, copies));
+    t.set_points_tile(WrittenTile(chip, t.get_points(),
+                                  InTurns(chip, t.get_points() * copies, 32, limit), copies,
+                                  written_bytes));
     return copies * CeilDiv(t.get_points(), t.get_points_tile());
+  }
+
+  // Chooses between the two ways of grid_fetch.h, and returns the most points that a tile can have.
+  template <typename AnyTiling>
+  static int64_t PlanFetch(const Call& call, AnyTiling& t) {
+    const int64_t channels = t.get_channels();
+    const int64_t block = kBlockBytes / call.ItemBytes(0);
+    const bool patches =
+        t.get_mode() != kNearest && channels <= kPatchLanes && Product(call.Input(0), 1) > 0;
+    const int64_t side = t.get_mode() == kBicubic ? 4 : 2;
+    t.set_lanes(patches ? kPatchLanes : Min(ChannelTile(call), RoundUp(Max(channels, 1), block)));
+    t.set_patch_line(patches ? RoundUp(side * channels, block) : 0);
+    t.set_patch(t.get_patch_line() * side * (t.get_axes() == 3 ? side : 1));
+    return Min(kMaxTilePoints, patches ? kMaxPatchBytes / call.ItemBytes(0) / t.get_patch()
+                                       : kMaxTileValues / t.get_lanes());
   }
 
   static Launch Tile(const Call& call, const Chip& chip, Tiling& t) {
     t.set_channels_tile(ChannelTile(call));
-    const int64_t units =
-        TilePoints(call, chip, CeilDiv(call.Input(0).back(), ChannelTile(call)), t);
+    const int64_t units = TilePoints(call, chip, CeilDiv(call.Input(0).back(), ChannelTile(call)),
+                                     call.ItemBytes(0), t);
     return MatrixLaunch(chip, units, t.get_points() * t.get_channels() * call.ItemBytes(0));
   }
 };
@@ -167,7 +186,7 @@ struct GridSampleGrad {
   static Launch Tile(const Call& call, const Chip& chip, Tiling& t) {
     t.set_channels_step(GridSample::ChannelTile(call));
     t.set_grad_type(call.Type(2));
-    const int64_t units = GridSample::TilePoints(call, chip, 1, t);
+    const int64_t units = GridSample::TilePoints(call, chip, 1, call.ItemBytes(1), t);
     return MatrixLaunch(chip, units, t.get_points() * t.get_axes() * call.ItemBytes(1));
   }
 };

@@ -26,6 +26,9 @@ REGISTER_TILING_DATA_CLASS(MsOpsThreeNn, MsOpsKnnTiling)
 
 namespace ms_ops {
 
+// In scan order, a late centre's list is replaced far more often than an early one's.
+constexpr int64_t kLeastGroup = 4;
+
 static Launch RequirePoints(const Launch& launch, int64_t points) {
   Require(launch.units == 0 || points > 0, "there are no points to pick from");
   return launch;
@@ -46,7 +49,8 @@ struct Knn {
   }
 
   static Launch Tile(const Call& call, const Chip& chip, Tiling& t) {
-    return RequirePoints(TileSearch(call, chip, 0, call.Int(1), call.Int(0), t), call.Input(0)[2]);
+    return RequirePoints(TileSearch(call, chip, 0, call.Int(1), call.Int(0), kLeastGroup, t),
+                         call.Input(0)[2]);
   }
 };
 
@@ -63,7 +67,7 @@ struct ThreeNn {
   }
 
   static Launch Tile(const Call& call, const Chip& chip, Tiling& t) {
-    return RequirePoints(TileSearch(call, chip, 1, false, 3, t), call.Input(1)[2]);
+    return RequirePoints(TileSearch(call, chip, 1, false, 3, kLeastGroup, t), call.Input(1)[2]);
   }
 };
 
