@@ -359,7 +359,7 @@ MS_OPS_INLINE V Reverse(V values) {
 // goes to or from memory without any.
 template <class T>
 inline constexpr int kPieceLanes = 16 / sizeof(T);
-using Piece = Vec<int64_t, 2>;
+using Piece = Vec<double, 2>;
 
 // Piece i is `piece(i)`.
 template <class T, class GetPiece>
@@ -370,8 +370,7 @@ MS_OPS_INLINE Vec<T> JoinPieces(const GetPiece& piece) {
   joined = _mm512_mask_broadcast_i32x4(joined, 0xf00, (__m128i)piece(2));
   return (Vec<T>)_mm512_mask_broadcast_i32x4(joined, 0xf000, (__m128i)piece(3));
 #elif defined(__AVX2__)
-  return (Vec<T>)_mm256_inserti128_si256(_mm256_castsi128_si256((__m128i)piece(0)),
-                                         (__m128i)piece(1), 1);
+  return (Vec<T>)_mm256_insertf128_pd(_mm256_castpd128_pd256(piece(0)), piece(1), 1);
 #else
   return (Vec<T>)piece(0);
 #endif
@@ -418,7 +417,7 @@ MS_OPS_INLINE void StoreColumns(Vec<T>* columns, const At& at) {
   TransposePieces<T>(columns);
 #pragma GCC unroll 16
   for (int k = 0; k < K; ++k) {
-    const auto words = (Vec<int64_t>)columns[k];
+    const auto words = (Vec<double>)columns[k];
 #pragma GCC unroll 4
     for (int i = 0; i < kBytes / 16; ++i) {
       Store(at(i * K + k), (Vec<T, K>)Piece{words[2 * i], words[2 * i + 1]});
@@ -435,10 +434,10 @@ MS_OPS_INLINE void LoadRuns(Vec<Wide<T>>* runs, const At& at) {
     LoadColumns<T>(runs, at);
   } else if constexpr (sizeof(T) == 4 && kCount == 2) {
     const auto two_pairs = [&](int i) {
-      double first, second;
-      std::memcpy(&first, at(i), 8);
-      std::memcpy(&second, at(i + 1), 8);
-      return (Piece)Vec<double, 2>{first, second};
+      // A memcpy would make these integer loads, which cost more to insert.
+      typedef double Pair __attribute__((may_alias, aligned(4)));
+      return Piece{*reinterpret_cast<const Pair*>(at(i)),
+                   *reinterpret_cast<const Pair*>(at(i + 1))};
     };
     const Vec<T> a = JoinPieces<T>([&](int piece) { return two_pairs(4 * piece); });
     const Vec<T> b = JoinPieces<T>([&](int piece) { return two_pairs(4 * piece + 2); });
@@ -484,10 +483,23 @@ inline constexpr bool kShufflesBytes = false;
 
 inline constexpr int kLineBytes = 64;
 
+// Hides where a pointer came from, so that the compiler keeps it whole as the base of many loads.
+template <class T>
+MS_OPS_INLINE T* Opaque(T* pointer) {
+  asm("" : "+r"(pointer));
+  return pointer;
+}
+
 // Starts to load `base[offset]`, which need not be inside the array.
 template <class T>
 MS_OPS_INLINE void Prefetch(const T* base, int64_t offset) {
   __builtin_prefetch(reinterpret_cast<const void*>(uintptr_t(base) + offset * sizeof(T)));
+}
+
+// The same for what is needed only later, so that it does not crowd the L1 cache meanwhile.
+template <class T>
+MS_OPS_INLINE void PrefetchFar(const T* base, int64_t offset) {
+  __builtin_prefetch(reinterpret_cast<const void*>(uintptr_t(base) + offset * sizeof(T)), 0, 2);
 }
 
 // Copies to an aligned cache line without reading it first, or keeping it in the cache.

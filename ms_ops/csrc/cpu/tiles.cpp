@@ -45,6 +45,8 @@ void Interleave(const T* rows, int64_t row_step, int64_t present, int64_t count,
   for (; i + kLanes<W> <= count; i += kLanes<W>) {
     Vec<W> columns[kPieceLanes<W>];
     for (int k = 0; k < kPieceLanes<W>; ++k) {
+      // Too many rows take turns for the processor's own prefetcher to follow them.
+      if (k < present) simd::PrefetchFar(rows, k * row_step + i + kBlock);
       columns[k] = k < present ? simd::LoadWide(rows + k * row_step + i) : Vec<W>{};
     }
     simd::StoreColumns<W>(columns, [&](int lane) { return tile + (i + lane) * width; });

@@ -11,6 +11,8 @@
 
 namespace ms_ops {
 
+inline int64_t BytesIntoLine(const void* address) { return uintptr_t(address) % simd::kLineBytes; }
+
 // A memcpy that is inlined for the sizes where the call would cost more than the copy.
 MS_OPS_INLINE void CopyShort(void* to, const void* from, int64_t bytes) {
   char* target = static_cast<char*>(to);
@@ -41,7 +43,7 @@ class Writer {
     if (!streams_ || bytes < 2 * simd::kLineBytes) return void(std::memcpy(to, from, bytes));
     char* target = static_cast<char*>(to);
     const char* source = static_cast<const char*>(from);
-    int64_t done = -reinterpret_cast<uintptr_t>(target) % simd::kLineBytes;
+    int64_t done = -BytesIntoLine(target) & (simd::kLineBytes - 1);
     if (done > 0) std::memcpy(target, source, done);
     for (; done + simd::kLineBytes <= bytes; done += simd::kLineBytes) {
       simd::StreamLine(target + done, source + done);
@@ -50,11 +52,11 @@ class Writer {
     std::memcpy(target + done, source + done, bytes - done);
     // A partial line has to be read, and holds up every later store meanwhile. The next run most
     // likely follows this one and is as long.
-    __builtin_prefetch(target + 2 * bytes - 1, 1);
+    simd::Prefetch(target, 2 * bytes - 1);
   }
 
  private:
-  static constexpr int64_t kStreamFromBytes = 12 << 20;
+  static constexpr int64_t kStreamFromBytes = 4 << 20;
   bool streams_;
 };
 

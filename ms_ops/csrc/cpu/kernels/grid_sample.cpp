@@ -7,29 +7,39 @@ namespace ms_ops {
 namespace grid_sample {
 namespace {
 
-#define MS_OPS_INLINE_LAMBDA __attribute__((always_inline))
+// Up to this many channels share the loads and checks of a vector's windows.
+constexpr int kChannelsAtOnce = 4;
 
 template <class S, bool kRuns, class T>
-void BlendSamples(const Sampling& job, const Windows<Wide<T>>& windows, int count, const T* plane,
-                  Wide<T>* result) {
+void BlendSamples(const Sampling& job, const SampleBlock<Wide<T>>& block, const T* planes,
+                  int channels, Wide<T> (*rows)[Windows<Wide<T>>::kRow]) {
   using W = Wide<T>;
-  const Offsets<S> offsets(job, job.image.position_step);
-  for (int i = 0; i < count; i += kLanes<W>) {
+  const Windows<W>& windows = block.windows;
+  const int64_t* next_corners = block.next_corners;
+  const int64_t channel_step = job.image.channel_step;
+  const Offsets<S> offsets(job, kRuns ? 1 : job.image.position_step);
+  for (int i = 0, count = block.count; i < count; i += kLanes<W>) {
     const auto used = simd::Load<int32_t, kLanes<W>>(windows.used + i);
-    const bool whole = simd::All(used == S::kAllUsed);
-    if (!whole && simd::All(used == 0)) {
-      simd::Store(result + i, Vec<W>{});
+    const int64_t ahead = next_corners[i] * offsets.step;
+    if (simd::All(used == 0)) {
+      for (int c = 0; c < channels; ++c) simd::Store(rows[c] + i, Vec<W>{});
       continue;
     }
-    const auto load = [&](int row, Vec<W>* values) MS_OPS_INLINE_LAMBDA {
-      LoadRow<S, kRuns>(plane, offsets, windows.corner + i, row, values);
-      if (whole) return;
-      MS_OPS_UNROLL
-      for (int k = 0; k < S::kSide; ++k)
-        values[k] = IfUsed<S, W>(used, row * S::kSide + k, values[k]);
-    };
+    const bool whole = simd::All(used == S::kAllUsed);
+    const Corners<W> corners(windows, i, offsets.step);
     const auto weight = [&](int axis, int k) { return simd::Load(windows.weight[axis][k] + i); };
-    simd::Store(result + i, Blend<S, Vec<W>>(load, weight));
+    const T* plane = planes;
+#pragma GCC unroll 1
+    for (int c = 0; c < channels; ++c, plane += channel_step) {
+      const auto load = [&](int row, Vec<W>* values) MS_OPS_INLINE_LAMBDA {
+        LoadRow<S, kRuns>(plane, offsets, corners, ahead, row, values);
+        if (__builtin_expect(whole, 1)) return;
+        MS_OPS_UNROLL
+        for (int k = 0; k < S::kSide; ++k)
+          values[k] = IfUsed<S, W>(used, row * S::kSide + k, values[k]);
+      };
+      simd::Store(rows[c] + i, Blend<S, Vec<W>>(load, weight));
+    }
   }
 }
 
@@ -73,6 +83,8 @@ void BlendTile(const Sampling& job, const Windows<W>& windows, int count, const 
   const Offsets<S> offsets(job, kWideTile);
   const auto read = [&](int64_t offset) { return Value::Load(tile + offset); };
   for (int i = 0; i < count; ++i) {
+    const int64_t ahead = windows.corner[std::min(i + kSamplesAhead, count - 1)] * kWideTile;
+    for (int slot = 0; slot < S::kSlots; ++slot) simd::Prefetch(tile + offsets.slots[slot], ahead);
     BlendSample<S, Value>(windows, i, offsets, read).Store(result + i * kWideTile);
   }
 }
@@ -81,18 +93,20 @@ template <class T>
 void SampleAcrossSamples(const Sampling& job) {
   using W = Wide<T>;
   const Features &image = job.image, &sampled = job.sampled;
-  void (*blend)(const Sampling&, const Windows<W>&, int, const T*, W*);
+  decltype(&BlendSamples<Shape<2, 2>, true, T>) blend;
   job.WithShape([&](auto shape) {
     using S = decltype(shape);
     blend = RowsAreRuns(job) ? BlendSamples<S, true, T> : BlendSamples<S, false, T>;
   });
-  ForEachBlock(job, sampled.tensor, [&](const Block& block, const Writer& writer) {
-    Windows<W> windows;
-    alignas(simd::kLineBytes) W row[kBlock];
-    job.FindWindows(block, false, windows);
-    for (int64_t c = 0; c < image.channels; ++c) {
-      blend(job, windows, block.count, image.tensor.as<T>() + image.Offset(block.item, c, 0), row);
-      sampled.WriteRow(sampled.Offset(block.item, c, block.begin), block.count, row, writer);
+  ForEachBlock<W>(job, sampled.tensor, false, [&](const SampleBlock<W>& block) {
+    alignas(simd::kLineBytes) W rows[kChannelsAtOnce][Windows<W>::kRow];
+    for (int64_t first = 0; first < image.channels; first += kChannelsAtOnce) {
+      const int channels = std::min<int64_t>(kChannelsAtOnce, image.channels - first);
+      blend(job, block, image.tensor.as<T>() + image.Offset(block.item, first, 0), channels, rows);
+      for (int c = 0; c < channels; ++c) {
+        sampled.WriteRow(sampled.Offset(block.item, first + c, block.begin), block.count, rows[c],
+                         block.writer);
+      }
     }
   });
 }
@@ -103,9 +117,9 @@ void SampleAcrossChannels(const Sampling& job) {
   const int64_t channels = job.image.channels;
   void (*blend)(const Sampling&, const Windows<Wide<T>>&, int, int, const T*, T*);
   job.WithShape([&](auto shape) { blend = BlendChannels<decltype(shape), T>; });
-  ForEachBlock(job, job.sampled.tensor, [&](const Block& block, const Writer& writer) {
-    Windows<Wide<T>> windows;
-    job.FindWindows(block, false, windows);
+  ForEachBlock<Wide<T>>(job, job.sampled.tensor, false, [&](const SampleBlock<Wide<T>>& block) {
+    const auto& windows = block.windows;
+    const Writer& writer = block.writer;
     const T* image = job.image.tensor.as<T>() + job.image.Offset(block.item, 0, 0);
     T* result = job.sampled.tensor.as<T>() + job.sampled.Offset(block.item, 0, block.begin);
     if (!writer.streams() || channels > kStage) {
@@ -142,23 +156,6 @@ Method ChooseMethod(const Sampling& job) {
   }
   const bool repays = image.channels >= 8 && job.sampled.positions * job.slots >= image.positions;
   return repays ? Method::kAcrossTiles : Method::kAcrossSamples;
-}
-
-void ForEachBlock(const Sampling& job, const Tensor& output,
-                  const std::function<void(const Block&, const Writer&)>& body) {
-  const int64_t samples = job.sampled.positions;
-  const double sample_ns = 1 + 0.15 * job.slots * job.image.channels;
-  // Few samples of many channels are worth threads too.
-  const int64_t size = samples * job.image.batch >= 8 * kBlock ? kBlock : kBlock / 8;
-  const int64_t blocks = CeilDiv(samples, size);
-  const int64_t grain = GrainFor(std::min(size, samples) * sample_ns);
-  ParallelFor(job.image.batch * blocks, grain, [&](int64_t first, int64_t last) {
-    const Writer writer(output);
-    for (int64_t index = first; index < last; ++index) {
-      const int64_t begin = index % blocks * size;
-      body({index / blocks, 0, begin, int(std::min(size, samples - begin))}, writer);
-    }
-  });
 }
 
 }  // namespace grid_sample

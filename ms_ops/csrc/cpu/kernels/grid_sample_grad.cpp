@@ -28,7 +28,7 @@ void ScatterBlock(const Sampling& job, const Block& block, const Band<W>& band) 
     W* corner = sums + (windows.corner[i] - low) * kWidth;
     W along_x[S::kSide];
     for (int k = 0; k < S::kSide; ++k) along_x[k] = windows.weight[0][k][i];
-    const auto scatter = [&](bool whole) __attribute__((always_inline)) {
+    const auto scatter = [&](bool whole) MS_OPS_INLINE_LAMBDA {
       MS_OPS_UNROLL
       for (int row = 0; row < S::kSlots; row += S::kSide) {
         W weight = windows.weight[1][S::Along(1, row)][i];
@@ -63,16 +63,19 @@ struct alignas(simd::kLineBytes) Dots {
 };
 
 template <class S, bool kRuns, class T>
-void AddChannel(const Sampling& job, const Windows<Wide<T>>& windows, int count, const T* plane,
+void AddChannel(const Sampling& job, const SampleBlock<Wide<T>>& block, const T* plane,
                 const Wide<T>* grad, Dots<S, Wide<T>>& dots) {
   using W = Wide<T>;
-  const Offsets<S> offsets(job, job.image.position_step);
-  for (int i = 0; i < count; i += kLanes<W>) {
+  const Windows<W>& windows = block.windows;
+  const Offsets<S> offsets(job, kRuns ? 1 : job.image.position_step);
+  for (int i = 0, count = block.count; i < count; i += kLanes<W>) {
     if (simd::All(simd::Load<int32_t, kLanes<W>>(windows.used + i) == 0)) continue;
     const Vec<W> factor = simd::Load(grad + i);
+    const Corners<W> corners(windows, i, offsets.step);
+    const int64_t ahead = block.next_corners[i] * offsets.step;
     for (int row = 0; row < S::kRows; ++row) {
       Vec<W> values[S::kSide];
-      LoadRow<S, kRuns>(plane, offsets, windows.corner + i, row, values);
+      LoadRow<S, kRuns>(plane, offsets, corners, ahead, row, values);
       for (int k = 0; k < S::kSide; ++k) {
         W* dot = dots.slots[row * S::kSide + k] + i;
         simd::Store(dot, simd::Load(dot) + factor * values[k]);
@@ -136,10 +139,9 @@ template <class S, class T>
 void GridGradient(const Sampling& job, Method method, const Tensor& result) {
   using W = Wide<T>;
   const Features &image = job.image, &grad = job.sampled;
-  ForEachBlock(job, result, [&](const Block& block, const Writer&) {
-    Windows<W> windows;
+  ForEachBlock<W>(job, result, true, [&](const SampleBlock<W>& block) {
+    const Windows<W>& windows = block.windows;
     Dots<S, W> dots;
-    job.FindWindows(block, true, windows);
     const T* pixels = image.tensor.as<T>() + image.Offset(block.item, 0, 0);
     if (method == Method::kAcrossChannels) {
       const T* rows = grad.tensor.as<T>() + grad.Offset(block.item, 0, block.begin);
@@ -149,7 +151,7 @@ void GridGradient(const Sampling& job, Method method, const Tensor& result) {
       alignas(simd::kLineBytes) W row[kBlock] = {};
       for (int64_t c = 0; c < image.channels; ++c) {
         grad.ReadRow(grad.Offset(block.item, c, block.begin), block.count, row);
-        add(job, windows, block.count, pixels + c * image.channel_step, row, dots);
+        add(job, block, pixels + c * image.channel_step, row, dots);
       }
     }
     WriteGridGradient(job, block, windows, dots, result);

@@ -28,13 +28,14 @@ class Axis {
       : padding_(job.padding),
         last_(Broadcast(Real(job.size[axis] - 1))),
         last_start_(Broadcast(Real(std::max<int64_t>(job.size[axis] - kSide, 0)))),
+        limit_(last_ + Real(0x1p60)),
         scale_(Real(job.size[axis] - job.align_corners) / 2),
         offset_(job.align_corners ? 0 : 0.5),
         fits_(job.size[axis] >= kSide) {}
 
   MS_OPS_INLINE Slots Find(V coordinate) const {
     // Infinity would turn into NaN below. NaN itself passes through, and is inside no image.
-    V g = Min(Broadcast(Real(0x1p60)), Max(Broadcast(Real(-0x1p60)), coordinate));
+    V g = Min(limit_, Max(-limit_, coordinate));
     // Reflection has period 4, and this reduction is exact.
     if (padding_ == Padding::kReflection) g -= 4 * simd::Round(g * Real(0.25));
     V x = (g + 1) * scale_ - offset_, slope = Broadcast(scale_);
@@ -107,16 +108,17 @@ class Axis {
   }
 
   Padding padding_;
-  V last_, last_start_;
+  V last_, last_start_, limit_;
   Real scale_, offset_;
   bool fits_;
 };
 
 template <class Real, int kSide, bool kSlopes, class W>
 void FindAlong(const Sampling& job, int axis, const Real* coordinates, int count, int32_t* starts,
-               int32_t* used, Windows<W>& windows) {
+               int32_t* used, const Real* upcoming, Windows<W>& windows) {
   const Axis<Real, kSide> along(job, axis);
   for (int i = 0; i < count; i += simd::kLanes<Real>) {
+    simd::Prefetch(upcoming, (job.axes + axis) * kBlock + i);
     const auto slots = along.Find(simd::Load(coordinates + i));
     simd::Store(starts + i, Convert<int32_t>(slots.start));
     simd::Store(used + i, Convert<int32_t>(slots.used));
@@ -146,7 +148,7 @@ void Find(const Sampling& job, const Block& block, bool with_slopes, Windows<W>&
   for (int axis = 0; axis < kAxes; ++axis) {
     std::fill(coordinates[axis] + count, coordinates[axis] + padded,
               std::numeric_limits<Real>::quiet_NaN());
-    find(job, axis, coordinates[axis], padded, starts[axis], used[axis], windows);
+    find(job, axis, coordinates[axis], padded, starts[axis], used[axis], grid, windows);
   }
   const uint32_t width = job.size[0], height = job.size[1];
   for (int i = 0; i < padded; ++i) {

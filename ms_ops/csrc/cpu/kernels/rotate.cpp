@@ -1,9 +1,11 @@
 // The image is seen as [outer, rows, middle, columns] of items; an item is the bytes of all later
 // axes, so the element type does not matter. A half turn reverses runs of a row. A quarter turn
-// transposes tiles, reading or writing the rows in reverse. Each run or tile is put together in the
-// L1 cache and then copied out in whole cache lines. Threads take ranges of runs or tiles.
+// transposes strips of rows, each just tall enough to give every output row whole cache lines, so
+// that reading and writing go on together as they do in a copy. Threads take runs or strips.
 #include <algorithm>
 #include <cstring>
+#include <numeric>
+#include <utility>
 
 #include "cpu/kernel.h"
 #include "cpu/simd.h"
@@ -14,11 +16,11 @@ namespace ms_ops {
 namespace {
 
 using simd::kLanes;
+using simd::kLineBytes;
 using simd::kPieceLanes;
 using simd::Vec;
 
 constexpr int kRunBytes = 4096;
-constexpr int64_t kTileHeightBytes = 512, kTileWidthBytes = 512;
 // Items up to this size are moved in one or two registers; larger ones are runs of their own.
 constexpr int kSmallItemBytes = 64;
 
@@ -62,61 +64,84 @@ void CollectItems(const Image& image, const char* source, int64_t step, int64_t 
   MoveItems<kSmallItemBytes>(source, step, count, item, row);
 }
 
-// Calls `body(T{})` if items are the size of an integer type T, so that a vector holds whole ones.
-template <class Body>
-void IfItemsAreLanes(const Image& image, const Body& body) {
-  if (image.item == 1) body(uint8_t{});
-  if (image.item == 2) body(uint16_t{});
-  if (image.item == 4) body(uint32_t{});
-  if (image.item == 8) body(uint64_t{});
-}
+// How vectors hold items of kItem bytes: one to a lane, and for RGB pixels with a byte to spare.
+template <class T, int Item = sizeof(T)>
+struct Lanes {
+  using Type = T;
+  static constexpr int kItem = Item;
+  static constexpr bool kPadded = Item != sizeof(T);
+  static constexpr int kColumns = kPieceLanes<T>;
 
-// Items that are only aligned to their elements may not be read through a T*.
-template <class T>
-MS_OPS_INLINE void StoreItems(char* target, Vec<T> items) {
-  simd::Store(target, (Vec<char>)items);
+  MS_OPS_INLINE static Vec<T> Load(const char* source, int64_t piece_step) {
+    const auto bytes = simd::JoinPieces<char>(
+        [&](int piece) { return (simd::Piece)simd::Load<char, 16>(source + piece * piece_step); });
+    if constexpr (!kPadded) return (Vec<T>)bytes;
+    return (Vec<T>)simd::Shuffle(bytes, bytes, [](int i) { return i - i % 16 / 4; });
+  }
+
+  // Writes a whole vector's bytes, even if the items are fewer.
+  MS_OPS_INLINE static void Store(char* target, Vec<T> items) {
+    if constexpr (kPadded) {
+      const auto bytes = (Vec<char>)items;
+      items = (Vec<T>)simd::Shuffle(bytes, bytes,
+                                    [](int i) { return i % 16 < 12 ? i + i % 16 / 3 : i; });
+      items = simd::Shuffle(items, items, [](int i) { return (i + i / 3) % kLanes<T>; });
+    }
+    simd::Store(target, (Vec<char>)items);
+  }
+
+  // Row k of the stage gets column k of the source. The last square steps back to fit.
+  MS_OPS_INLINE static void Transpose(const Image&, const char* source, int64_t row_step,
+                                      int64_t rows, char* stage, int64_t stage_step) {
+    for (int64_t next = 0; next < rows; next += kLanes<T>) {
+      const int64_t row = std::min(next, rows - kLanes<T>);
+      Vec<T> square[kColumns];
+#pragma GCC unroll 16
+      for (int k = 0; k < kColumns; ++k)
+        square[k] = Load(source + (row + k) * row_step, kColumns * row_step);
+      simd::TransposePieces<T>(square);
+#pragma GCC unroll 16
+      for (int k = 0; k < kColumns; ++k) Store(stage + k * stage_step + row * kItem, square[k]);
+    }
+  }
+};
+
+// Stands in for Lanes where there is none, or too few items to fill one.
+struct SingleItems {
+  static constexpr int kColumns = 1;
+
+  static void Transpose(const Image& image, const char* source, int64_t row_step, int64_t rows,
+                        char* stage, int64_t) {
+    CollectItems(image, source, row_step, rows, stage);
+  }
+};
+
+// Calls `body(Lanes())` if there is one for these items. It may read a little past `highest`.
+template <class Body>
+void IfItemsAreLanes(const Image& image, const char* highest, const Body& body) {
+  if (image.item == 1) body(Lanes<uint8_t>());
+  if (image.item == 2) body(Lanes<uint16_t>());
+  if (image.item == 4) body(Lanes<uint32_t>());
+  if (image.item == 8) body(Lanes<uint64_t>());
+  if constexpr (simd::kShufflesBytes) {
+    if (image.item == 3 && image.source_end - highest >= 8) body(Lanes<uint32_t, 3>());
+  }
 }
 
 void ReverseRun(const Image& image, const char* run, int64_t count, char* stage) {
+  const int64_t item = image.item;
   int64_t done = 0;
-  IfItemsAreLanes(image, [&](auto tag) {
-    using T = decltype(tag);
+  IfItemsAreLanes(image, run + (count - 1) * item, [&](auto lanes) {
+    using L = decltype(lanes);
+    using T = typename L::Type;
     for (; done + kLanes<T> <= count; done += kLanes<T>) {
-      const auto items = (Vec<T>)simd::Load(run + (count - done - kLanes<T>)*sizeof(T));
-      StoreItems<T>(stage + done * sizeof(T), simd::Reverse(items));
+      const char* source = run + (count - done - kLanes<T>)*L::kItem;
+      simd::Prefetch(source, -kRunBytes);
+      L::Store(stage + done * L::kItem, simd::Reverse(L::Load(source, kPieceLanes<T> * L::kItem)));
     }
   });
   if (done == count) return;
-  const int64_t item = image.item;
   CollectItems(image, run + (count - done - 1) * item, -item, count - done, stage + done * item);
-}
-
-// Row c of the stage gets column c of the source.
-void TransposeTile(const Image& image, const char* source, int64_t row_step, int64_t rows,
-                   int64_t columns, char* stage, int64_t stage_step) {
-  bool done = false;
-  IfItemsAreLanes(image, [&](auto tag) {
-    using T = decltype(tag);
-    constexpr int kAcross = kPieceLanes<T>, kDown = kLanes<T>;
-    done = rows >= kDown && columns >= kAcross;
-    // The last square of each direction steps back to fit, and repeats some work.
-    for (int64_t down = 0; done && down < rows; down += kDown) {
-      const int64_t row = std::min(down, rows - kDown);
-      for (int64_t across = 0; across < columns; across += kAcross) {
-        const int64_t column = std::min(across, columns - kAcross);
-        const char* corner = source + row * row_step + column * sizeof(T);
-        Vec<T> square[kAcross];
-        simd::LoadColumns<T>(square, [&](int lane) { return corner + lane * row_step; });
-#pragma GCC unroll 16
-        for (int k = 0; k < kAcross; ++k) {
-          StoreItems<T>(stage + (column + k) * stage_step + row * sizeof(T), square[k]);
-        }
-      }
-    }
-  });
-  for (int64_t column = 0; !done && column < columns; ++column) {
-    CollectItems(image, source + column * image.item, row_step, rows, stage + column * stage_step);
-  }
 }
 
 void Copy(const Image& image) {
@@ -142,6 +167,8 @@ void TurnLargeItems(const Image& image, int turns) {
       const char* source = image.source + plane / rows * image.rows * row_step + origin +
                            plane % rows * down + line % middle * image.columns * item;
       for (int64_t column = begin % columns; column < columns && begin < end; ++column, ++begin) {
+        for (int64_t i = 0; i < std::min<int64_t>(item, 4 * kLineBytes); i += kLineBytes)
+          simd::Prefetch(source, (column + 8) * across + i);
         writer.Copy(image.output.as<char>() + begin * item, source + column * across, item);
       }
     }
@@ -167,41 +194,107 @@ void TurnHalf(Image image) {
   });
 }
 
+// Some rows and columns of one plane of the source, in the order that they are written in.
+struct Strip {
+  const char* source;
+  char* target;
+  int64_t row_step, column_step, rows, columns;
+  // An output row need not start on a cache line. The bytes past its last whole line then wait in
+  // `carry`, a line for each column, for the strip that continues it.
+  char* carry;
+  bool continues, is_continued;
+};
+
+// `stage` has a row for each of `L::kColumns`, with a line to spare before it.
+template <class L>
+void TurnStrip(const Image& image, Strip strip, char* stage, int64_t stage_step,
+               const Writer& writer) {
+  const int64_t item = image.item, bytes = strip.rows * item;
+  const bool whole_lines = strip.continues && strip.is_continued && writer.streams();
+  int64_t fetch_row = 0, fetch_byte = 0, fetch_due = 0;
+  for (int64_t next = 0; next < strip.columns; next += L::kColumns) {
+    // The next strip is fetched at the pace that this one is read.
+    for (fetch_due += L::kColumns * bytes; fetch_due > 0; fetch_due -= kLineBytes) {
+      simd::PrefetchFar(strip.source, (strip.rows + fetch_row) * strip.row_step + fetch_byte);
+      if (++fetch_row == strip.rows) fetch_row = 0, fetch_byte += kLineBytes;
+    }
+    const int64_t first = std::min(next, strip.columns - L::kColumns);
+    L::Transpose(image, strip.source + first * item, strip.row_step, strip.rows, stage, stage_step);
+    for (int64_t column = next; column < first + L::kColumns; ++column) {
+      char* row = stage + (column - first) * stage_step;
+      char* target = strip.target + column * strip.column_step;
+      char* carry = strip.carry + column * kLineBytes;
+      const int64_t before = strip.continues ? BytesIntoLine(target) : 0;
+      const int64_t after = strip.is_continued ? BytesIntoLine(target + bytes) : 0;
+      if (before > 0) std::memcpy(row - kLineBytes, carry, kLineBytes);
+      if (after > 0) std::memcpy(carry, row + bytes - kLineBytes, kLineBytes);
+      if (whole_lines) {
+        for (int64_t i = -before; i < bytes - after; i += kLineBytes)
+          simd::StreamLine(target + i, row + i);
+      } else {
+        writer.Copy(target - before, row - before, before + bytes - after);
+      }
+    }
+  }
+}
+
 void TurnQuarter(const Image& image, bool clockwise) {
+  // A strip's output rows should all stay in the address translation cache.
+  constexpr int64_t kMaxColumns = 1024, kMaxStageRows = 16, kShortRowBytes = 512;
   const int64_t item = image.item, rows = image.rows, columns = image.columns;
   const int64_t source_step = image.middle * columns * item;
   const int64_t target_step = image.middle * rows * item;
-  // A tile is `height` rows of the source by `width` columns.
-  const int64_t height = std::min(rows, kTileHeightBytes / item);
-  const int64_t width = std::min(columns, kTileWidthBytes / item);
-  const int64_t tiles_down = CeilDiv(rows, height), tiles = tiles_down * CeilDiv(columns, width);
-  const int64_t count = image.outer * image.middle * tiles;
-  ParallelFor(count, GrainFor(30 + 0.2 * height * width * item), [&](int64_t begin, int64_t end) {
-    const Writer writer(image.output);
-    // An odd number of lines, so that the rows do not compete for the same cache sets.
-    const int64_t stage_step =
-        (CeilDiv(height * item + kSmallItemBytes, simd::kLineBytes) | 1) * simd::kLineBytes;
-    const Tile<char> stage(width * stage_step);
-    for (int64_t index = begin; index < end; ++index) {
-      const int64_t plane = index / tiles, middle = plane % image.middle;
-      const int64_t start = plane / image.middle * rows * source_step;
-      // Rows count from the bottom in a clockwise turn.
-      const int64_t row = index % tiles % tiles_down * height;
-      const int64_t column = index % tiles / tiles_down * width;
-      const int64_t tile_rows = std::min(height, rows - row);
-      const int64_t tile_columns = std::min(width, columns - column);
-      const char* source = image.source + start + (middle * columns + column) * item +
-                           (clockwise ? rows - 1 - row : row) * source_step;
-      TransposeTile(image, source, clockwise ? -source_step : source_step, tile_rows, tile_columns,
-                    stage.data(), stage_step);
-      char* target = image.output.as<char>() + start + (middle * rows + row) * item;
-      for (int64_t c = 0; c < tile_columns; ++c) {
-        const int64_t target_row = clockwise ? column + c : columns - 1 - column - c;
-        writer.Copy(target + target_row * target_step, stage.data() + c * stage_step,
-                    tile_rows * item);
-      }
-    }
-  });
+  const int64_t panels = CeilDiv(columns, std::min(kMaxColumns, kRunBytes / item));
+  const int64_t width = CeilDiv(columns, panels);
+  // The first strip also takes the `lead` rows that reach a cache line, and the last one the rest.
+  const int64_t height = std::max<int64_t>(kLineBytes / std::gcd<int64_t>(item, kLineBytes), 16);
+  const int64_t strips =
+      rows * item <= kShortRowBytes ? 1 : std::max<int64_t>(rows / height - 1, 1);
+  int64_t lead = height - 1;
+  while (lead > 0 && (uintptr_t(image.output.data) + lead * item) % kLineBytes != 0) --lead;
+  const auto first_row = [&](int64_t strip) {
+    return strip == 0 ? 0 : strip == strips ? rows : lead + strip * height;
+  };
+  const int64_t tallest = strips == 1 ? rows : 3 * height;
+  const int64_t stage_step =
+      (CeilDiv(tallest * item + kSmallItemBytes, kLineBytes) + 1) * kLineBytes;
+
+  const int64_t count = image.outer * image.middle * panels * strips;
+  const int64_t grain = GrainFor(30 + 0.1 * rows / strips * width * item);
+  ParallelFor(
+      count, std::max(grain, std::min<int64_t>(strips, 8)), [&](int64_t begin, int64_t end) {
+        const Writer writer(image.output);
+        const Tile<char> stage(kMaxStageRows * stage_step), carry(width * kLineBytes);
+        for (int64_t index = begin; index < end; ++index) {
+          const int64_t nth = index % strips, panel = index / strips, plane = panel / panels;
+          const int64_t start = plane / image.middle * rows * source_step,
+                        middle = plane % image.middle;
+          const int64_t row = first_row(nth), column = panel % panels * width;
+          Strip strip;
+          strip.rows = first_row(nth + 1) - row;
+          strip.columns = std::min(width, columns - column);
+          // A clockwise turn reads from the bottom up; the other writes from the bottom up.
+          strip.row_step = clockwise ? -source_step : source_step;
+          strip.column_step = clockwise ? target_step : -target_step;
+          strip.source = image.source + start + (clockwise ? rows - 1 - row : row) * source_step +
+                         (middle * columns + column) * item;
+          strip.target = image.output.as<char>() + start +
+                         (clockwise ? column : columns - 1 - column) * target_step +
+                         (middle * rows + row) * item;
+          strip.carry = carry.data();
+          strip.continues = nth > 0 && index > begin;
+          strip.is_continued = nth + 1 < strips && index + 1 < end;
+
+          auto turn = TurnStrip<SingleItems>;
+          const char* lowest_row = strip.source + (clockwise ? 0 : (strip.rows - 1) * source_step);
+          IfItemsAreLanes(image, lowest_row + (strip.columns - 1) * item, [&](auto lanes) {
+            using L = decltype(lanes);
+            if (strip.rows >= kLanes<typename L::Type> && strip.columns >= L::kColumns)
+              turn = TurnStrip<L>;
+          });
+          turn(image, strip, stage.data() + kLineBytes, stage_step, writer);
+        }
+      });
 }
 
 }  // namespace
