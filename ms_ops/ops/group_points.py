@@ -7,7 +7,28 @@ from ms_ops.tensors import Array
 
 
 def group_points(features: Array, indices: Array, *, channels_last: bool = False) -> Array:
-    """Gathers `features[B, C, N]` at `indices[B, M, K]` into `[B, C, M, K]`."""
+    """Gathers the features of each group's points.
+
+    An index of -1 is padding: it gives zeros and no gradient. Any other index outside `[0, N)`
+    raises a `RuntimeError` that names it; the `ascend` and `emulator` backends cannot raise, and
+    treat it as padding. Any axis may be empty. The gradient goes to `features`, summed in at least
+    float32 over the places that picked a point.
+
+    Args:
+        features: `[B, C, N]`, in float32, float16, bfloat16 or float64.
+        indices: `[B, M, K]`, int32 or int64: K points for each of M groups, as `ball_query` gives.
+        channels_last: Whether `features` is `[B, N, C]` and the result `[B, M, K, C]`.
+
+    Returns:
+        `[B, C, M, K]`, in the type of `features`.
+
+    Example:
+        >>> import numpy as np
+        >>> import ms_ops
+        >>> features = np.float32([[[10, 20, 30]]])
+        >>> ms_ops.group_points(features, np.int32([[[2, 0], [1, -1]]])).tolist()
+        [[[[30.0, 10.0], [20.0, 0.0]]]]
+    """
     return call("group_points", (features, indices), (channels_last,))
 
 
@@ -26,5 +47,21 @@ def grouping_operation(
 
 
 def gather_points(features: Array, indices: Array) -> Array:
-    """Gathers `features[B, C, N]` at `indices[B, M]` into `[B, C, M]`."""
+    """Gathers the features of chosen points: `group_points` with one point to a group.
+
+    Padding, bad indices, empty axes and the gradient are as in `group_points`.
+
+    Args:
+        features: `[B, C, N]`, in float32, float16, bfloat16 or float64.
+        indices: `[B, M]`, int32 or int64, as `furthest_point_sample` gives.
+
+    Returns:
+        `[B, C, M]`, in the type of `features`.
+
+    Example:
+        >>> import numpy as np
+        >>> import ms_ops
+        >>> ms_ops.gather_points(np.float32([[[10, 20, 30]]]), np.int32([[2, 0]])).tolist()
+        [[[30.0, 10.0]]]
+    """
     return call("gather_points", (features, indices), ())

@@ -1,0 +1,45 @@
+"""What the tests of the gathering, sampling and turning operators share."""
+
+import os
+
+import numpy as np
+import pytest
+
+import ms_ops
+from ms_ops import samples
+from ms_ops.specs import SPECS
+from tests.support import TARGETS, assert_close, expected, on
+
+every_target = pytest.mark.parametrize("target", TARGETS)
+huge = pytest.mark.skipif(
+    os.environ.get("MS_OPS_TEST_HUGE") != "1", reason="needs 5 GB; set MS_OPS_TEST_HUGE=1"
+)
+
+
+def run(target, name, args, grad=None):
+    """The result or, given `grad`, the gradients. Only Tensors reach the hybrid compiler."""
+    mode = "pynative" if target == "hybrid" else "arrays"
+    with on(target):
+        return samples.run(getattr(ms_ops, name), args, mode, grad, SPECS[name].gradients)
+
+
+def assert_gives(target, name, args, wanted, grad=None, tolerance=0.0):
+    """Holds both the backend and the oracle to values that were worked out elsewhere."""
+    wanted = [np.asarray(values) for values in wanted]
+    assert_close(expected(name, args, grad), wanted, tolerance)
+    assert_close(run(target, name, args, grad), wanted, tolerance)
+
+
+def assert_gradient_is_the_adjoint(target, name, args, linear_in):
+    """<f(x), g> = <x, f'(g)> for each of the arguments that f is linear in."""
+    (result,) = run(target, name, args)
+    grad = samples.draw_grad(result)
+    gradients = dict(zip(SPECS[name].gradients, run(target, name, args, grad)))
+    terms = samples.widen(result) * grad
+    for key in linear_in:
+        product = np.sum(samples.widen(args[key]) * gradients[key])
+        assert product == pytest.approx(terms.sum(), abs=1e-5 * (1 + np.abs(terms).sum()))
+
+
+def normal(shape, dtype="float32", seed=0):
+    return samples.cast(np.random.default_rng(seed).standard_normal(shape, np.float32), dtype)
