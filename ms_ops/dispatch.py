@@ -36,8 +36,14 @@ Route = tuple[str, str, "str | None", int]
 
 def call(name: str, tensors: tuple[Any, ...], args: tuple[Any, ...]) -> Any:
     """Runs the operator `name`. `args` go to its spec's `describe`."""
-    if compiling():
+
+    # Mixed precision at level O1 rewrites the source of the functions that a network calls, and
+    # fails on those below. It leaves alone a function that defines another.
+    def in_graph() -> Any:
         return _bind_forward(name, *tensors, *args)(*tensors)
+
+    if compiling():
+        return in_graph()
     return _call_eagerly(name, tensors, args)
 
 

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import mindspore as ms
-from mindspore import Tensor, ops
+from mindspore import Tensor
 
 from ms_ops.dispatch import _plain
 from ms_ops.nn._base import GeometryCell, as_type, blaming, check_cloud, join_channels, real_type
+from ms_ops.nn._picks import pad_at_random
 from ms_ops.ops.ball_query import ball_query
 from ms_ops.ops.group_points import group_points
 from ms_ops.ops.knn import knn
@@ -84,7 +84,7 @@ class QueryAndGroup(GeometryCell):
         indices = self._neighbors(points_xyz, center_xyz)
         counts = None
         if self.uniform_sample:
-            indices, counts = _pad_at_random(indices, self.sample_num)
+            indices, counts = pad_at_random(indices, self.sample_num)
 
         grouped_xyz = None
         if self.use_xyz or self.return_grouped_xyz:
@@ -116,22 +116,8 @@ class QueryAndGroup(GeometryCell):
 
     def _offsets(self, grouped_xyz: Tensor, center_xyz: Tensor) -> Tensor:
         centers = as_type(center_xyz, grouped_xyz.dtype).transpose(0, 2, 1)
-        offsets = grouped_xyz - ops.expand_dims(centers, 3)
+        offsets = grouped_xyz - centers.unsqueeze(3)
         return offsets / self.max_radius if self.normalize_xyz else offsets
-
-
-def _pad_at_random(indices: Tensor, length: int) -> tuple[Tensor, Tensor]:
-    """Each row's distinct indices, rising, then random draws from them; and how many there are."""
-    rising = ops.sort(indices)[0]
-    slots = ops.arange(length, dtype=ms.int32)
-    before = ops.gather(rising, ops.maximum(slots - 1, 0), 2)
-    fresh = ops.logical_or(rising != before, slots == 0)
-    # Repeats sort to the end.
-    distinct = ops.sort(ops.select(fresh, rising, ops.full_like(rising, 2**31 - 1)))[0]
-    counts = fresh.astype(ms.int32).sum(2, keepdims=True).astype(ms.int32)
-    draws = (ops.rand_like(indices, dtype=ms.float32) * counts).astype(ms.int32)
-    chosen = ops.where(slots < counts, slots, ops.minimum(draws, counts - 1))
-    return ops.gather_elements(distinct, 2, chosen), counts.squeeze(2).astype(ms.float32)
 
 
 class GroupAll(GeometryCell):
@@ -157,11 +143,11 @@ class GroupAll(GeometryCell):
     ) -> Tensor:
         check_cloud("GroupAll", "xyz", xyz, features)
         if features is not None and not self.use_xyz:
-            return ops.expand_dims(features, 2)
+            return features.unsqueeze(2)
         grouped = as_type(xyz, real_type(xyz, xyz)).transpose(0, 2, 1)
         if features is not None:
             grouped = join_channels(grouped, features)
-        grouped = ops.expand_dims(grouped, 2)
+        grouped = grouped.unsqueeze(2)
         if features is None or features.dtype == xyz.dtype:
             grouped = as_type(grouped, xyz.dtype)
         return grouped

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from mindspore import Tensor, ops
 
 from ms_ops.dispatch import _plain
-from ms_ops.nn._base import GeometryCell, as_type, blaming, check_cloud, join_channels, real_type
-from ms_ops.ops.furthest_point_sample import furthest_point_sample, furthest_point_sample_with_dist
+from ms_ops.nn._base import GeometryCell, blaming, check_cloud
+from ms_ops.nn._picks import sample_range
 from ms_ops.specs import _arguments as check
 
 
@@ -54,7 +54,7 @@ class PointsSampler(GeometryCell):
         for position in range(len(self.num_point)):
             end = self.fps_sample_range_list[position]
             mode = self.fps_mod_list[position]
-            picks += _sample(points_xyz, features, begin, end, mode, self.num_point[position])
+            picks += sample_range(points_xyz, features, begin, end, mode, self.num_point[position])
             begin = end
         return ops.cat(picks, 1) if len(picks) > 1 else picks[0]
 
@@ -75,34 +75,3 @@ def _check_settings(counts: tuple[int, ...], modes: tuple[str, ...], ends: tuple
         raise ValueError(
             f"fps_sample_range_list must rise from above 0, with -1 only last, got {list(ends)}"
         )
-
-
-def _sample(
-    points_xyz: Tensor, features: Tensor | None, begin: int, end: int, mode: str, count: int
-) -> tuple[Tensor, ...]:
-    """The picks from one range: two sets of them in "FS" mode."""
-    size = points_xyz.shape[1]
-    if ops.isconstant(size) and end > size:
-        raise ValueError(f"PointsSampler: a range ends at {end}, but there are {size} points")
-    points = _cut(points_xyz, 1, begin, end)
-    picks: tuple[Tensor, ...] = ()
-    if mode != "D-FPS":
-        if features is None:
-            raise ValueError(f"PointsSampler: mode {mode} needs features")
-        joined = join_channels(points.transpose(0, 2, 1), _cut(features, 2, begin, end))
-        rows = ops.stop_gradient(joined).transpose(0, 2, 1)
-        # Distances rank as their squares do. Expanding the square into a matrix product would
-        # cancel digits, and mixed precision would run it in float16.
-        picks += (furthest_point_sample_with_dist(ops.cdist(rows, rows), count),)
-    if mode != "F-FPS":
-        picks += (furthest_point_sample(points, count),)
-    return tuple([indices + begin for indices in picks]) if begin > 0 else picks
-
-
-def _cut(values: Tensor, axis: int, begin: int, end: int) -> Tensor:
-    """Positions `begin` to `end` of an axis, in the type that geometry is computed in."""
-    values = as_type(values, real_type(values, values))
-    if begin == 0 and end == -1:
-        return values
-    stop = None if end == -1 else end
-    return values[:, begin:stop] if axis == 1 else values[:, :, begin:stop]

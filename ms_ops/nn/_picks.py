@@ -1,0 +1,60 @@
+"""The Cells' steps that choose indices.
+
+Mixed precision at level O1 rewrites a Cell's source, loses the functions of its own module, and
+inlines others, wrongly at times. It leaves alone an imported function that defines another.
+"""
+
+from __future__ import annotations
+
+import mindspore as ms
+from mindspore import Tensor, ops
+
+from ms_ops.nn._base import as_type, join_channels, real_type
+from ms_ops.ops.furthest_point_sample import furthest_point_sample, furthest_point_sample_with_dist
+
+
+def pad_at_random(indices: Tensor, length: int) -> tuple[Tensor, Tensor]:
+    """Each row's distinct indices, rising, then random draws from them; and how many there are."""
+
+    def sort(rows: Tensor) -> Tensor:
+        return ops.sort(rows)[0]
+
+    rising = sort(indices)
+    slots = ops.arange(length, dtype=ms.int32)
+    before = ops.gather(rising, ops.maximum(slots - 1, 0), 2)
+    fresh = ops.logical_or(rising != before, slots == 0)
+    distinct = sort(ops.select(fresh, rising, ops.full_like(rising, 2**31 - 1)))
+    counts = fresh.astype(ms.int32).sum(2, keepdims=True).astype(ms.int32)
+    draws = (ops.rand_like(indices, dtype=ms.float32) * counts).astype(ms.int32)
+    chosen = ops.where(slots < counts, slots, ops.minimum(draws, counts - 1))
+    return ops.gather_elements(distinct, 2, chosen), counts.squeeze(2).astype(ms.float32)
+
+
+def sample_range(
+    points_xyz: Tensor, features: Tensor | None, begin: int, end: int, mode: str, count: int
+) -> tuple[Tensor, ...]:
+    """The furthest points from `begin` to `end`: two sets of them in "FS" mode."""
+
+    def cut(values: Tensor, axis: int) -> Tensor:
+        values = as_type(values, real_type(values, values))
+        if begin == 0 and end == -1:
+            return values
+        stop = None if end == -1 else end
+        return values[:, begin:stop] if axis == 1 else values[:, :, begin:stop]
+
+    size = points_xyz.shape[1]
+    if ops.isconstant(size) and end > size:
+        raise ValueError(f"PointsSampler: a range ends at {end}, but there are {size} points")
+    points = cut(points_xyz, 1)
+    picks: tuple[Tensor, ...] = ()
+    if mode != "D-FPS":
+        if features is None:
+            raise ValueError(f"PointsSampler: mode {mode} needs features")
+        joined = join_channels(points.transpose(0, 2, 1), cut(features, 2))
+        rows = ops.stop_gradient(joined).transpose(0, 2, 1)
+        # Distances rank as their squares do. Expanding the square into a matrix product would
+        # cancel digits, and mixed precision would run it in float16.
+        picks += (furthest_point_sample_with_dist(ops.cdist(rows, rows), count),)
+    if mode != "F-FPS":
+        picks += (furthest_point_sample(points, count),)
+    return tuple([indices + begin for indices in picks]) if begin > 0 else picks
