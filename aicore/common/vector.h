@@ -117,6 +117,15 @@ __aicore__ inline void GatherItems(const LocalTensor<uint8_t>& target,
   }
 }
 
+// first, first + 1, ... CreateVecIndex writes its first block from the scalar unit, and does not
+// itself wait for vector work on the buffer.
+template <typename T>
+__aicore__ inline void Iota(const LocalTensor<T>& target, T first, int64_t count) {
+  Sync<HardEvent::V_S>();
+  CreateVecIndex(target, first, count);
+  Fence();
+}
+
 // Builds Gather offsets for a walk over nested axes, in a table of at most 2^16 entries:
 // `StridedTable(table, scratch, count, first, step).Every(columns, row_step)` holds
 // first + row * row_step + column * step, and each further `Every` adds a slower axis.
@@ -126,8 +135,7 @@ class StridedTable {
                                  const LocalTensor<int32_t>& scratch, int64_t count, int32_t first,
                                  int32_t step)
       : table_(table), scratch_(scratch), count_(count), step_(step) {
-    CreateVecIndex(table_, 0, count_);
-    Fence();
+    Iota(table_, 0, count_);
     Muls(table_, table_, step, count_);
     Fence();
     Adds(table_, table_, first, count_);
@@ -141,8 +149,7 @@ class StridedTable {
     step_ = step;
     if (period_ >= count_ || jump == 0) return *this;
     const LocalTensor<float> quotient = As<float>(scratch_);
-    CreateVecIndex(quotient, 0.0f, count_);
-    Fence();
+    Iota(quotient, 0.0f, count_);
     Quotient(quotient, quotient, static_cast<float>(period_), count_);
     RoundToInt(scratch_, quotient, count_);
     Muls(scratch_, scratch_, jump, count_);

@@ -173,8 +173,7 @@ class Rotate {
       const int64_t count = Least(to_.words - done, kPiece);
       const LocalTensor<float> sum = As<float>(offsets_[done]);
       Duplicate(sum, static_cast<float>(first), count);
-      CreateVecIndex(rest_, static_cast<float>(static_cast<int32_t>(done)), count);
-      Fence();
+      Iota(rest_, static_cast<float>(static_cast<int32_t>(done)), count);
       for (int32_t axis = 0; axis < kAxes; ++axis) {
         if (tiles_[axis] == 1) continue;
         const float period = static_cast<int32_t>(to_.ub_stride[axis]);

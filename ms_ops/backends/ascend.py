@@ -25,13 +25,21 @@ from ms_ops.inference import Call
 from ms_ops.schema import Signature
 from ms_ops.tensors import compiling
 
-# In a dynamic-shape graph MindSpore infers in C++, through a function named after the operator.
-# It forwards to the one that evaluates every shape rule (csrc/binding/aot.cpp).
+# In a graph MindSpore infers in C++, through functions named after the operator. These forward to
+# the ones that serve every signature (csrc/binding/aot.cpp).
 _INFERENCE = """#include <cstdint>
 #include <vector>
-extern "C" {shapes} {generic}(int*, int64_t**, void*);
-extern "C" {shapes} {name}InferShape(int* ranks, int64_t** shapes, void* attrs) {{
-  return {generic}(ranks, shapes, attrs);
+template <typename T> using Outputs = {outputs};
+using Shapes = Outputs<std::vector<int64_t>>;
+extern "C" {{
+Shapes {generic}InferShape(int*, int64_t**, void*);
+Outputs<int> {generic}InferType(std::vector<int>, void*);
+Shapes {name}InferShape(int* ranks, int64_t** shapes, void* attrs) {{
+  return {generic}InferShape(ranks, shapes, attrs);
+}}
+Outputs<int> {name}InferType(std::vector<int> types, void* attrs) {{
+  return {generic}InferType(types, attrs);
+}}
 }}
 """
 
@@ -95,12 +103,8 @@ def primitive(launch: Call, missing_dtypes: tuple[str, ...]) -> ops.Custom:
     """Takes the launch's Tensors, and then its attributes."""
     signature = launch.signature
     name = f"aclnn{op_type(signature.kernel)}"
-    shape = "std::vector<int64_t>"
-    source = _INFERENCE.format(
-        name=name,
-        shapes=shape if len(signature.outputs) == 1 else f"std::vector<{shape}>",
-        generic=f"{aot.symbol(signature)}InferShape",
-    )
+    outputs = "T" if len(signature.outputs) == 1 else "std::vector<T>"
+    source = _INFERENCE.format(name=name, generic=aot.symbol(signature), outputs=outputs)
     ctypes.CDLL(str(aot.BINDING), ctypes.RTLD_GLOBAL)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, f"{name}_infer.cc")

@@ -3,18 +3,17 @@
 CANN is played by a folder of aclnn headers, written from the OpDefs as the vendor's build would.
 """
 
-import ctypes
-
 import mindspore as ms
 import numpy as np
 import pytest
-from mindspore import context, ops
+from mindspore import Tensor, context, nn
 
 import ms_ops
 from ms_ops import samples, selection
 from ms_ops.backends import aot, ascend, emulator
 from ms_ops.backends.npu.assembly import kernel_files, op_type
-from ms_ops.tensors import MS_DTYPES
+from ms_ops.inference import infer
+from ms_ops.tensors import MS_DTYPES, CompileTime
 from tests.ascend.support import launches_of, sample_calls
 
 pytestmark = pytest.mark.skipif(not aot.BINDING.exists(), reason=aot.NOT_COMPILED)
@@ -103,39 +102,56 @@ def test_mindspore_finds_the_header_of_every_op_type(npu, kernel):
 def test_primitive_is_built_and_infers_like_the_host(npu, kernel):
     launch = first_launch(kernel)
     custom = ascend.primitive(launch, ("float64",))
-    library, name = custom.func.split(":")
+    _, name = custom.func.split(":")
     assert custom.is_ascend_c
     assert name == f"aclnn{op_type(kernel)}"
-    assert hasattr(ctypes.CDLL(library), f"{name}InferShape")
 
     inputs, attrs = list(zip(launch.shapes, launch.dtypes)), list(launch.signature.attrs.values())
     known = [{"shape": list(shape), "dtype": MS_DTYPES[dtype]} for shape, dtype in inputs]
     inferred = custom.__infer__(*known, *({"shape": [], "dtype": ms.int64} for _ in attrs))
     shapes, dtypes = zip(*emulator.project(kernel).infer(op_type(kernel), inputs, attrs))
-    dtypes = tuple(ms.dtype.TensorType(MS_DTYPES[dtype]) for dtype in dtypes)
+    dtypes = tuple(MS_DTYPES[dtype] for dtype in dtypes)
     wanted = (shapes, dtypes) if len(shapes) > 1 else (shapes[0], dtypes[0])
     assert (inferred["shape"], inferred["dtype"]) == wanted
 
 
-class StandIn(ops.PrimitiveWithInfer):
-    """Notes the attributes that a graph would hand to an aclnn primitive."""
+@pytest.mark.parametrize("kernel", KINDS)
+def test_a_dynamic_graph_infers_through_the_operators_own_symbols(npu, kernel):
+    launch = first_launch(kernel)
+    custom, attrs = ascend.primitive(launch, ("float64",)), tuple(launch.signature.attrs.values())
+    found = []
 
-    def __init__(self, seen):
-        super().__init__("StandIn")
-        self.set_const_prim(True)
-        self.seen = seen
+    @CompileTime
+    def note(*outputs):
+        found.extend((tuple(each["shape"]), each["dtype"].element_type()) for each in outputs)
+        raise InterruptedError  # What follows inference needs a device.
 
-    def __infer__(self, *attrs):
-        self.seen.append(tuple(attr["value"] for attr in attrs))
-        return {"dtype": None, "shape": None, "value": True}
+    class Network(nn.Cell):
+        def construct(self, *tensors):
+            outputs = custom(*tensors, *attrs)
+            return note(*outputs) if isinstance(outputs, tuple) else note(outputs)
+
+    shapes = [(-1, *shape[1:]) for shape in launch.shapes]
+    dtypes = [MS_DTYPES[dtype] for dtype in launch.dtypes]
+    inputs = [Tensor(shape=[None, *s[1:]], dtype=dtype) for s, dtype in zip(shapes, dtypes)]
+    with pytest.raises((InterruptedError, RuntimeError)):
+        Network().compile(*inputs)
+    wanted = infer(launch.op, launch.signature, shapes, launch.dtypes)
+    assert found == list(zip(wanted.out_shapes, map(MS_DTYPES.get, wanted.out_dtypes)))
 
 
 @pytest.mark.parametrize("mode", ["pynative", "graph"])
 def test_attributes_follow_the_tensors_in_a_graph_of_their_own(monkeypatch, mode):
     seen = []
 
+    @CompileTime
+    def note(*attrs):
+        seen.append(tuple(attr["value"] for attr in attrs))
+        return True
+
     def emulated(launch, missing_dtypes):
-        run, note = emulator.EmulatorBackend("ascend910b").bind_launch(launch), StandIn(seen)
+        """Called like an aclnn primitive, and like it gives nothing outside a graph."""
+        run = emulator.EmulatorBackend("ascend910b").bind_launch(launch)
 
         def custom(image, turns, row_axis, column_axis):
             return run(image) if note(turns, row_axis, column_axis) else None
