@@ -162,7 +162,7 @@ def test_attributes_follow_the_tensors_in_a_graph_of_their_own(monkeypatch, mode
     monkeypatch.setattr(ascend.AscendBackend, "why_unavailable", classmethod(lambda cls: None))
     try:
         with ms_ops.use_backend("ascend", "ascend910b"):
-            for rows in range(2, 9) if mode == "pynative" else (6,):
+            for rows in range(2, 9) if mode == "pynative" else (10,):
                 args = {"image": np.arange(rows * 7, dtype="f").reshape(1, rows, 7), "angle": 90}
                 args["axes"] = (1, 2)
                 (rotated,) = samples.run(ms_ops.rotate, args, mode)
