@@ -1,10 +1,7 @@
 """The host side, the launch records, and the cache of compiled files."""
 
 import ctypes
-import os
 import shutil
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -189,12 +186,9 @@ def test_source_that_does_not_compile(copy, statement, words):
         Project(copy).run("Doubled", [X], [0])
 
 
-def test_missing_compiler_is_one_line():
-    code = "import sys, ms_ops.emulator as e; e.Project(sys.argv[1]).describe('Faults')"
-    environment = os.environ | {"CXX": "no-such-compiler", "PYTHONPATH": os.pathsep.join(sys.path)}
-    result = subprocess.run(
-        [sys.executable, "-c", code, PROBES], env=environment, capture_output=True, text=True
-    )
-    assert result.stderr.splitlines()[-1].endswith(
-        "'no-such-compiler' was not found; install g++ or set CXX"
-    )
+def test_missing_compiler_is_one_line(copy, monkeypatch):
+    runtime.library()
+    edit(copy / "op_host/probes.cpp", "4096", "8192")
+    monkeypatch.setenv("CXX", "no-such-compiler -O3")
+    with pytest.raises(EmulatorError, match=r"\A.*'no-such-compiler' was not found; .* set CXX\Z"):
+        Project(copy).describe("Faults")

@@ -223,10 +223,9 @@ void Assign(const Operand& dst, const Expression& expression) {
 
 // The least scratch, in bytes, with which the vendor's routines make progress.
 static Int RoutineScratch(const Core& core, Op op, Type type) {
-  if (op == Op::kSin || op == Op::kCos)
-    return type == kHalf ? 8 * kRepeatBytes : 3 * kRepeatBytes / 2;
-  if (type == kHalf) return 2 * kRepeatBytes;
-  return core.chip.arch == k310P ? kRepeatBytes : 0;
+  if (op == Op::kSin || op == Op::kCos) return (type == kHalf ? 8 : 3) * kRepeatBytes;
+  if (op == Op::kRound) return ((type == kHalf) + (core.chip.arch == k310P)) * kRepeatBytes;
+  return (type == kHalf ? 2 : op == Op::kFloor ? 0 : 1) * kRepeatBytes;
 }
 
 void Routine(const char* call, Op op, const Operand& dst, const Operand& src, const Local* scratch,

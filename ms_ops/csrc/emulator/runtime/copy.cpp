@@ -50,22 +50,34 @@ static Layout LayoutOf(const Core& core, Type type, const Rows& rows, Pipe pipe,
           step(rows.target_gap, pipe == kStore)};
 }
 
-// Checks and records the rows of a copy in UB. Returns where the first one begins.
-static Int UseRows(Core& core, Pipe pipe, Track track, const Local& tensor, const Layout& layout,
-                   Int step, Int length) {
-  const bool write = track < kVectorRead;
-  const Span whole = DenseSpan(core, write ? "dst" : "src", tensor, 0, layout.Reach(step, length));
-  const Int pieces = step == length ? 1 : layout.count;
-  Span row = whole;
-  const auto move_to = [&](Int piece) -> const Span& {
-    row.begin = whole.begin + piece * step;
-    row.end = pieces == 1 ? whole.end : row.begin + length;
-    return row;
-  };
-  for (Int piece = 0; piece < pieces; ++piece) CheckOrder(core, pipe, move_to(piece), write);
-  for (Int piece = 0; piece < pieces; ++piece) Record(core, track, move_to(piece));
-  return whole.begin;
-}
+// The rows of a copy in UB. Rows with no gaps between them are handled as one.
+struct LocalRows {
+  LocalRows(Core& core, Track track, const Local& tensor, const Layout& layout, Int step,
+            Int length)
+      : track(track),
+        whole(DenseSpan(core, track < kVectorRead ? "dst" : "src", tensor, 0,
+                        layout.Reach(step, length))),
+        step(step),
+        length(step == length ? layout.count * length : length) {}
+
+  template <typename Visit>
+  void ForEach(Visit visit) const {
+    for (Span row = whole; row.begin < whole.end; row.begin += Most(step, length)) {
+      row.end = row.begin + length;
+      visit(row);
+    }
+  }
+  void Check(Core& core, Pipe pipe) const {
+    ForEach([&](const Span& row) { CheckOrder(core, pipe, row, track < kVectorRead); });
+  }
+  void Use(Core& core) const {
+    ForEach([&](const Span& row) { Record(core, track, row); });
+  }
+
+  Track track;
+  Span whole;
+  Int step, length;
+};
 
 static void CountCopy(Core& core, const Layout& layout) {
   core.launch.counts.gm_bytes += layout.count * layout.length;
@@ -82,7 +94,10 @@ void CopyIn(const Local& target, uint64_t source, Type type, const Rows& rows,
   const Int left = padding.left * size, right = padding.right * size;
   const Layout layout = LayoutOf(core, type, rows, kLoad, left + right);
   GmRange from = Locate(core, source, layout.Reach(layout.source_step, layout.length), size, false);
-  Int to = UseRows(core, kLoad, kLoadWrite, target, layout, layout.target_step, layout.padded);
+  const LocalRows written(core, kLoadWrite, target, layout, layout.target_step, layout.padded);
+  written.Check(core, kLoad);
+  written.Use(core);
+  Int to = target.address;
   CountCopy(core, layout);
   for (Int row = 0; row < layout.count;
        ++row, from.offset += layout.source_step, to += layout.target_step) {
@@ -112,7 +127,10 @@ void CopyOut(uint64_t target, const Local& source, Type type, const Rows& rows, 
   const Layout layout = LayoutOf(core, type, rows, kStore, 0);
   GmRange to =
       Locate(core, target, layout.Reach(layout.target_step, layout.length), kSizeOf[type], true);
-  Int from = UseRows(core, kStore, kStoreRead, source, layout, layout.source_step, layout.length);
+  const LocalRows read(core, kStoreRead, source, layout, layout.source_step, layout.length);
+  read.Check(core, kStore);
+  read.Use(core);
+  Int from = source.address;
   CountCopy(core, layout);
   for (Int row = 0; row < layout.count;
        ++row, to.offset += layout.target_step, from += layout.source_step) {
@@ -124,8 +142,8 @@ void CopyOut(uint64_t target, const Local& source, Type type, const Rows& rows, 
 void CopyLocal(const Local& target, const Local& source, Type type, const Rows& rows, Site site) {
   Core& core = Issue("DataCopy", site);
   const Layout layout = LayoutOf(core, type, rows, kVector, 0);
-  DenseSpan(core, "dst", target, 0, layout.Reach(layout.target_step, layout.length));
-  DenseSpan(core, "src", source, 0, layout.Reach(layout.source_step, layout.length));
+  const LocalRows targets(core, kVectorWrite, target, layout, layout.target_step, layout.length);
+  const LocalRows sources(core, kVectorRead, source, layout, layout.source_step, layout.length);
   // Both lists of rows ascend, so one merge finds any pair that overlaps.
   for (Int i = 0, j = 0; i < layout.count && j < layout.count;) {
     const Int written = target.address + i * layout.target_step,
@@ -136,14 +154,11 @@ void CopyLocal(const Local& target, const Local& source, Type type, const Rows& 
     }
     ++(written < read ? i : j);
   }
-  const Tick settled = core.known[kVector][kVector];
-  const Int from =
-      UseRows(core, kVector, kVectorRead, source, layout, layout.source_step, layout.length);
-  // Onto itself, the copy must not trip over the read that it has just recorded.
-  if (target.address == source.address) core.known[kVector][kVector] = core.now;
-  const Int to =
-      UseRows(core, kVector, kVectorWrite, target, layout, layout.target_step, layout.length);
-  if (target.address == source.address) core.known[kVector][kVector] = settled;
+  sources.Check(core, kVector);
+  targets.Check(core, kVector);
+  sources.Use(core);
+  targets.Use(core);
+  const Int to = target.address, from = source.address;
   UseVector(core, Span(), {}, layout.count * CeilDiv(layout.length, kRepeatBytes));
   for (uint8_t* plane : {+core.memory.data, +core.memory.defined}) {
     for (Int row = 0; row < layout.count; ++row) {

@@ -4,7 +4,7 @@
 
 namespace ms_ops::emu {
 
-// The vendor's default, for an operator whose build declares no larger size.
+// Ample for any struct of sizes. A device's capacity is set when the operator is built.
 constexpr size_t kTilingCapacity = 2048;
 
 constexpr std::pair<ge::DataType, const char*> kDtypes[] = {

@@ -173,13 +173,14 @@ void SyncCoresThrough(uint64_t flags, const Local& scratch, Int cores, Site site
   const Int all = core.launch.block_dim, bytes = all * kBlockBytes;
   if (cores != 0 && cores != all)
     Fail(Rule::kUnsupported, "the emulator syncs all %ld cores, not %ld", all, cores);
-  // Other cores' flags are polled until they are set, so each core need only clear its own.
+  // The first core to arrive polls every flag, so all must be zero by then.
   const auto [tensor, offset] = Locate(core, flags, bytes, 4, false);
-  const Int own = offset + core.index * kBlockBytes;
-  const bool defined = tensor->role == GmTensor::kInput || AllDefined(tensor->defined + own, 4);
-  if (!defined || *reinterpret_cast<const int32_t*>(tensor->data + own) != 0) {
-    Fail(Rule::kUndefined, "this core's 32 bytes of flags in %s were not zeroed",
-         tensor->name.c_str());
+  for (Int flag = offset; flag < offset + bytes; flag += kBlockBytes) {
+    const bool defined = tensor->role == GmTensor::kInput || AllDefined(tensor->defined + flag, 4);
+    if (!defined || *reinterpret_cast<const int32_t*>(tensor->data + flag) != 0) {
+      Fail(Rule::kUndefined, "the flags at byte %ld of %s were not zeroed", flag,
+           tensor->name.c_str());
+    }
   }
   const Span spoiled = DenseSpan(core, "the UB tensor", scratch, 0, bytes);
   memset(core.memory.defined + spoiled.begin, 0, bytes);

@@ -153,8 +153,8 @@ extern "C" __global__ __aicore__ void faults(GM_ADDR input, GM_ADDR output, GM_A
     TPipe other;  // ! resources: only one TPipe
   }
   CASE(no_scratch_for_sin) {
-    Floats((188416 - 4864 - (bad ? 0 : 1024)) / 4);
-    Sin(b, a, 8);  // ! resources: scratch UB
+    Floats((188416 - 4864 - (bad ? 736 : 768)) / 4);
+    Sin(b, a, 8);  // ! resources: needs 768 bytes of scratch UB
   }
 
   // 4. GM.
@@ -400,10 +400,11 @@ extern "C" __global__ __aicore__ void faults(GM_ADDR input, GM_ADDR output, GM_A
     if (core == 0 || !bad) b.SetValue(0, 1.0f);
     b.GetValue(0);  // ! undefined: element 0
   }
-  CASE(unzeroed_sync_flags) {  // ascend310p
-    Duplicate(b, 0.0f, 8);
+  CASE(unzeroed_sync_flags) {  // 2 cores
+    Duplicate(b, 0.0f, 16);
     Drain();
-    if (!bad) DataCopy(w, b, 8);
+    if (core == 0) DataCopy(w, b, bad ? 8 : 16);
+    SyncAll();
     SyncAll(Gm<int32_t>(workspace), As<int32_t>(c));  // ! undefined: were not zeroed
   }
 
@@ -475,6 +476,10 @@ extern "C" __global__ __aicore__ void faults(GM_ADDR input, GM_ADDR output, GM_A
     uint64_t even[2] = {0x55, 0}, odd[2] = {0xAAu + bad, 0};
     Duplicate(b, 0.0f, even, 1, 1, 8);
     Duplicate(b, 1.0f, odd, 1, 1, 8);  // ! hazard: no PipeBarrier<PIPE_V>
+  }
+  CASE(local_copy_before_the_compute) {
+    Abs(b[24], a, 8);
+    DataCopy(c, b, DataCopyParams{2, 1, 1 + bad, 0});  // ! hazard: being written by Abs
   }
   CASE(gather_before_its_table) {
     DataCopy(a[64], x, 8);
