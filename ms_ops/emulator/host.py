@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ctypes
 import numbers
-import operator
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -106,9 +105,10 @@ class HostOp:
             if attr.required and attr.name not in given:
                 raise TypeError(f"{self.op_type}: the attribute {attr.name!r} is missing")
             value: Any = given.get(attr.name, attr.default)
-            if not isinstance(value, numbers.Real if attr.type == "float" else numbers.Integral):
+            kind: type = numbers.Real if attr.type == "float" else numbers.Integral
+            if not issubclass(type(value), kind):
                 raise TypeError(f"{self.op_type}: {attr.name} must be {attr.type}, got {value!r}")
-            if attr.type != "float" and not -(2**63) <= operator.index(value) < 2**63:
+            if attr.type != "float" and not -(2**63) <= value < 2**63:
                 raise ValueError(f"{self.op_type}: {attr.name} must fit int64, got {value}")
             bound[attr.name] = float(value) if attr.type == "float" else int(value)
         return bound

@@ -107,7 +107,7 @@ class Project:
         `outputs` replaces the host's inference. NumPy has no bfloat16: pass its bits as uint16 and
         name it in `input_dtypes`; such outputs come back as uint16 too.
         """
-        arrays = [np.require(array, requirements="CA") for array in arrays]
+        arrays = [np.require(array, requirements=["C", "A"]) for array in arrays]
         dtypes = input_dtypes or [array.dtype.name for array in arrays]
         if len(dtypes) != len(arrays):
             raise ValueError(f"{op_type}: {len(arrays)} arrays, but {len(dtypes)} input_dtypes")

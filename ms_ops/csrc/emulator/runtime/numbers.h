@@ -29,11 +29,11 @@ void RoundToWhole(float* target, const float* source, RoundMode mode, Int count)
 // NaN wins, as on the device.
 template <typename T>
 T Larger(T a, T b) {
-  return (a > b) | (a != a) ? a : b;
+  return ((a > b) | (a != a)) ? a : b;
 }
 template <typename T>
 T Smaller(T a, T b) {
-  return (a < b) | (a != a) ? a : b;
+  return ((a < b) | (a != a)) ? a : b;
 }
 
 // Lane i of the target depends on lane i of the sources alone, so they may be the same memory.
