@@ -19,8 +19,8 @@ def wanted(spec, target, mode, dtype, position):
         return False
     if target == "cpu":
         return mode in ("arrays", "pynative") or first or plain
-    if target == "hybrid":
-        return mode == "pynative" and (first or plain) or mode == "graph" and first and plain
+    if target == "hybrid":  # Each shape is a compile; tests/hybrid sweeps more.
+        return mode == "pynative" and first and dtype != "float64"
     if mode == "arrays":
         return True
     if mode == "dynamic":

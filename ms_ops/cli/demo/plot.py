@@ -44,9 +44,9 @@ def _draw_scan(axes: Axes, scene: Scene, result: Result) -> None:
     x, y, _ = scene.points.T
     dots = axes.scatter(y, x, 1.5, scene.features[:, 1], linewidths=0, **_HEIGHTS)
     axes.plot(
-        *_outlines(scene.proposals), color="0.55", linewidth=0.3, alpha=0.6, label="proposals"
+        *outlines(scene.proposals), color="0.55", linewidth=0.3, alpha=0.6, label="proposals"
     )
-    axes.plot(*_outlines(result.boxes), color="crimson", linewidth=1.3, label="kept by NMS")
+    axes.plot(*outlines(result.boxes), color="crimson", linewidth=1.3, label="kept by NMS")
     for index, box in enumerate(result.boxes):
         axes.annotate(
             str(index),
@@ -68,7 +68,7 @@ def _draw_scan(axes: Axes, scene: Scene, result: Result) -> None:
     axes.figure.colorbar(dots, label="height (m)", shrink=0.5)
 
 
-def _outlines(boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def outlines(boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The y and x of every box's outline as one line, broken by NaN."""
     along = np.array([1, 1, -1, -1, 1, np.nan]) * boxes[:, 3:4] / 2
     across = np.array([1, -1, -1, 1, 1, np.nan]) * boxes[:, 4:5] / 2
