@@ -16,7 +16,7 @@ import numpy as np
 import ms_ops
 from benchmarks.job import Job
 
-OURS = "ms"
+OURS = "ours"
 _IN_OUR_ENVIRONMENT = (OURS, "mindspore")
 
 
