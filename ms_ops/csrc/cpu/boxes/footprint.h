@@ -39,7 +39,7 @@ inline constexpr int kSharedSlack = simd::kLanes<double>;
 // From areas or volumes.
 inline double Iou(double shared, double size_a, double size_b) {
   const double iou = shared / ((size_a + size_b) - shared);
-  return iou > 0 ? iou : 0;
+  return simd::Max(iou, 0.0);  // Also for 0 / 0.
 }
 
 }  // namespace ms_ops

@@ -6,19 +6,25 @@
 #include "cpu/kernel.h"
 
 namespace ms_ops {
+namespace {
 
-// Two bounds follow from an IoU above t, and the three axes of `Reach` hold them.
-// - The smaller area is more than t of the larger.
-// - Each box's centre lies in the other box scaled by 1/t - 1: rectangles are convex and symmetric,
-//   and further out too little of one can lie in the other. So the boxes still meet when both are
-//   scaled by half of that, which is an eighth at t = 0.8.
+constexpr double kMargin = 1 + 1e-6;  // Far above the rounding of the bounds and of an IoU.
+
+double SafeThreshold(double iou_threshold) { return std::max(iou_threshold / kMargin, 1e-300); }
+
+}  // namespace
+
+// Above an IoU of t, each box's centre lies in the other box scaled by 1/t - 1: rectangles are
+// convex and symmetric, and further out too little of one can lie in the other. So they still meet
+// when both are scaled by half of that, which is an eighth at t = 0.8.
+double FootprintIndex::CentreReach(double iou_threshold) {
+  return std::min(1.0, (1 / SafeThreshold(iou_threshold) - 1) / 2) * kMargin;
+}
+
 FootprintIndex::FootprintIndex(const Box<double>* boxes, int64_t count, double iou_threshold)
-    : threshold_(iou_threshold) {
-  constexpr double kMargin = 1 + 1e-6;  // Far above the rounding of the bounds and of an IoU.
-  const double low_threshold = std::max(iou_threshold / kMargin, 1e-300);
-  centre_reach_ = std::min(1.0, (1 / low_threshold - 1) / 2) * kMargin;
-  area_reach_ = 1 / std::sqrt(low_threshold);
-
+    : threshold_(iou_threshold),
+      centre_reach_(CentreReach(iou_threshold)),
+      area_reach_(1 / std::sqrt(SafeThreshold(iou_threshold))) {
   std::vector<Site> sites;
   sites.reserve(count);
   for (int32_t i = 0; i < count; ++i) {
@@ -68,6 +74,7 @@ Bounds<float> FootprintIndex::Reach(const Footprint& box) const {
   Bounds<float> reach;
   reach.Set(0, box.x - reach_x, box.x + reach_x);
   reach.Set(1, box.y - reach_y, box.y + reach_y);
+  // The third axis is area: the smaller of two must be more than the threshold times the larger.
   reach.Set(2, box.Area() / area_reach_, box.Area() * area_reach_);
   return reach;
 }

@@ -16,6 +16,9 @@ class FootprintIndex {
  public:
   FootprintIndex(const Box<double>* boxes, int64_t count, double iou_threshold);
 
+  // Two boxes with an IoU above the threshold still meet when both are scaled by this.
+  static double CentreReach(double iou_threshold);
+
   int32_t size() const { return static_cast<int32_t>(boxes_.size()); }
   const Footprint& footprint(int32_t slot) const { return footprints_[slot]; }
   int32_t box(int32_t slot) const { return boxes_[slot]; }

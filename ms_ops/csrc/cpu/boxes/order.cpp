@@ -90,8 +90,6 @@ class CurveSort {
   std::unique_ptr<uint8_t[]> places_;
 };
 
-float Finite(double value) { return std::clamp<double>(value, -FLT_MAX, FLT_MAX); }
-
 }  // namespace
 
 void SortByKey(std::vector<Keyed>& items) {
@@ -110,8 +108,8 @@ void SortByKey(std::vector<Keyed>& items) {
 
 // A class spans four binary exponents, a factor of 16.
 Site::Site(double x, double y, double radius, int32_t item)
-    : x(Finite(x)),
-      y(Finite(y)),
+    : x(FiniteFloat(x)),
+      y(FiniteFloat(y)),
       size_class(((BitCast<uint32_t>(float(radius)) >> 23 & 0xff) + 3) / 4),
       item(item) {}
 

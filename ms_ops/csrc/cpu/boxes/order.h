@@ -1,6 +1,8 @@
 // Orderings in linear time. Both are stable, and depend on nothing but their input.
 #pragma once
 
+#include <algorithm>
+#include <cfloat>
 #include <cstdint>
 #include <vector>
 
@@ -13,6 +15,8 @@ struct Keyed {
 
 // By rising key.
 void SortByKey(std::vector<Keyed>& items);
+
+inline float FiniteFloat(double value) { return std::clamp<double>(value, -FLT_MAX, FLT_MAX); }
 
 struct Site {
   Site() = default;

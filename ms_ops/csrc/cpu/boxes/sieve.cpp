@@ -1,7 +1,6 @@
 #include "cpu/boxes/sieve.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "cpu/boxes/order.h"
 #include "cpu/kernel.h"
@@ -50,16 +49,13 @@ void PointList<Real>::Finish(int64_t count) {
 }
 
 template <class Real>
-void PointList<Real>::Assign(const Real* xyz, int64_t begin, int64_t end) {
-  const int64_t count = end - begin;
+void PointList<Real>::Assign(const Real* xyz, const int32_t* indices, int64_t count) {
   Reserve(count);
-  const auto split = [count](const Real* __restrict rows, Real* __restrict xs, Real* __restrict ys,
-                             Real* __restrict zs) {
-    for (int64_t i = 0; i < count; ++i)
-      xs[i] = rows[3 * i], ys[i] = rows[3 * i + 1], zs[i] = rows[3 * i + 2];
-  };
-  split(xyz + 3 * begin, x, y, z);
-  std::iota(index, index + count, static_cast<int32_t>(begin));
+  for (int64_t i = 0; i < count; ++i) {
+    const Real* point = xyz + int64_t{3} * indices[i];
+    x[i] = point[0], y[i] = point[1], z[i] = point[2];
+  }
+  std::copy_n(indices, count, index);
   Finish(count);
 }
 
@@ -98,6 +94,16 @@ Sieve<Real>::Sieve(const Real* values, int64_t count, bool z_center) {
   for (int32_t i = 0; i < count; ++i) {
     if (!is_solid(i)) frames_.emplace_back().box = i;
   }
+  coverage_ = Coverage<Real>(bounds_);
+}
+
+template <class Real>
+PointList<Real> Sieve<Real>::Admit(const Real* xyz, int64_t begin, int64_t end) const {
+  const auto indices = Scratch<int32_t>(end - begin);
+  PointList<Real> admitted;
+  admitted.Assign(xyz, indices.get(),
+                  coverage_.List(xyz, begin, end, indices.get()) - indices.get());
+  return admitted;
 }
 
 template <class Real>
@@ -109,12 +115,13 @@ class Sieve<Real>::Descent {
         positions_(Scratch<int32_t>(points + simd::kAppendSlack)) {}
 
   void VisitRun(const PointList<Real>& points, int64_t begin, int64_t end, int depth) {
-    PointList<Real>& near = lists_[depth];
     if (end - begin == 1) {
-      const BoxFrame<Real> frame = sieve_.frames_[begin];
-      Filter(points, visitor_.enough, near,
-             [&](int64_t i) { return frame.Holds(frame.Locate(points, i)); });
-      return visitor_.visit(frame, near);
+      const BoxFrame<Real>& frame = sieve_.frames_[begin];
+      const int64_t held = Filter(points, visitor_.enough, [frame, &points](int64_t i) {
+        return frame.Holds(frame.Locate(points, i));
+      });
+      lists_[depth].Assign(points, positions_.get(), held);
+      return visitor_.visit(frame, lists_[depth]);
     }
     Bounds<Real> bounds;
     int32_t lowest_box = INT32_MAX;
@@ -122,15 +129,19 @@ class Sieve<Real>::Descent {
       bounds.Include(sieve_.bounds_[place]);
       lowest_box = std::min(lowest_box, sieve_.frames_[place].box);
     }
-    Filter(points, INT64_MAX, near, [bounds, x = points.x, y = points.y, z = points.z](int64_t i) {
-      const auto within = [&](const Real* column, int axis) {
-        const simd::Vec<Real> values = simd::Load(column + i);
-        return (values >= bounds.low[axis]) & (values <= bounds.high[axis]);
-      };
-      return within(x, 0) & within(y, 1) & within(z, 2);
-    });
-    if (visitor_.thin) visitor_.thin(lowest_box, near);
-    if (near.size == 0) return VisitWithoutPoints(begin, end);
+    int64_t passed =
+        Filter(points, INT64_MAX, [bounds, x = points.x, y = points.y, z = points.z](int64_t i) {
+          const auto within = [&](const Real* column, int axis) {
+            const simd::Vec<Real> values = simd::Load(column + i);
+            return (values >= bounds.low[axis]) & (values <= bounds.high[axis]);
+          };
+          return within(x, 0) & within(y, 1) & within(z, 2);
+        });
+    if (visitor_.thin) passed = visitor_.thin(lowest_box, points, positions_.get(), passed);
+    if (passed == 0) return VisitWithoutPoints(begin, end);
+    const bool worth_copying = 4 * passed < 3 * points.size;
+    if (worth_copying) lists_[depth].Assign(points, positions_.get(), passed);
+    const PointList<Real>& near = worth_copying ? lists_[depth] : points;
     const int64_t count = end - begin;
     const int64_t runs = count <= kFanOut ? count : std::min(kFanOut, (count - 1) / kFanOut + 1);
     for (int64_t run = 0; run < runs; ++run) {
@@ -144,15 +155,16 @@ class Sieve<Real>::Descent {
   }
 
  private:
-  // `passes(i)` tests a vector of points.
+  // Lists in `positions_` the points that pass, and counts them. `passes(i)` tests a vector of
+  // them.
   template <class Test>
-  void Filter(const PointList<Real>& points, int64_t enough, PointList<Real>& passed, Test passes) {
+  int64_t Filter(const PointList<Real>& points, int64_t enough, Test passes) {
     constexpr int kLanes = simd::kLanes<Real>;
     int32_t *const first = positions_.get(), *last = first;
     for (int64_t i = 0, size = points.size; i < size && last - first < enough; i += kLanes) {
       last = simd::AppendSetBits(last, simd::Bits(passes(i)), i);
     }
-    passed.Assign(points, first, last - first);
+    return last - first;
   }
 
   const Sieve& sieve_;

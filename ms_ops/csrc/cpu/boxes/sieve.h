@@ -1,9 +1,9 @@
 // Finds the points of each box, in index order, in memory linear in the points.
 //
-// The boxes are put in spatial order. A run of them is cut into a few shorter runs, and each is
-// handed only the points within its bounds, down to single boxes and the exact test. Every step
-// streams through a list with whole vectors, and keeps its order. Nothing is built over the points,
-// so how they are spread does not matter.
+// A bitmap first drops the points that are near no box. The boxes are put in spatial order. A run
+// of them is cut into a few shorter runs, and each is handed only the points within its bounds,
+// down to single boxes and the exact test. Every step streams through a list with whole vectors,
+// and keeps its order. Nothing is built over the points, so how they are spread does not matter.
 #pragma once
 
 #include <cstdint>
@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "cpu/boxes/box.h"
+#include "cpu/boxes/coverage.h"
 #include "cpu/parallel.h"
 
 namespace ms_ops {
@@ -20,9 +21,9 @@ namespace ms_ops {
 template <class Real>
 class PointList {
  public:
-  // Points [begin, end) of an array of `x, y, z`.
-  void Assign(const Real* xyz, int64_t begin, int64_t end);
-  // The points of `source` at rising positions. `source` may be this list.
+  // The points with these indices, from an array of `x, y, z`.
+  void Assign(const Real* xyz, const int32_t* indices, int64_t count);
+  // The points at these positions of another list.
   void Assign(const PointList& source, const int32_t* positions, int64_t count);
 
   int64_t size = 0;
@@ -68,13 +69,19 @@ class Sieve {
   struct Visitor {
     // Called once for each box, also an empty one, with the points that it holds.
     std::function<void(const BoxFrame<Real>&, const PointList<Real>&)> visit;
-    // Optional: may drop points that are of no more interest to boxes from this index on.
-    std::function<void(int32_t lowest_box, PointList<Real>&)> thin = nullptr;
+    // Optional. Of the `count` points at `positions`, keeps those that boxes from `lowest_box` on
+    // still have to see, and returns how many they are.
+    std::function<int64_t(int32_t lowest_box, const PointList<Real>&, int32_t* positions,
+                          int64_t count)>
+        thin = nullptr;
     // The search of a box may stop once it has found this many points.
     int64_t enough = INT64_MAX;
   };
 
   Sieve(const Real* boxes, int64_t count, bool z_center);
+
+  // Of points [begin, end) of an array of `x, y, z`, those that are worth sifting.
+  PointList<Real> Admit(const Real* xyz, int64_t begin, int64_t end) const;
 
   // Visits the boxes at places [begin, end) of an order that depends only on the boxes.
   void Sift(const PointList<Real>& points, int64_t begin, int64_t end,
@@ -85,6 +92,7 @@ class Sieve {
 
   std::vector<BoxFrame<Real>> frames_;
   std::vector<Bounds<Real>> bounds_;
+  Coverage<Real> coverage_;
   int64_t solid_count_;  // Empty boxes come last.
 };
 

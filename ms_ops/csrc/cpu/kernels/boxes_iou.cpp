@@ -1,13 +1,19 @@
 // Overlap and IoU. Most pairs of a matrix are apart, so the second set goes into a spatial index: a
 // row is cleared, and while it is in cache the pairs that the index finds are measured into it.
 // Threads share the rows.
-#include <algorithm>
+#include <vector>
 
 #include "cpu/boxes/footprint_index.h"
+#include "cpu/boxes/sparse_output.h"
 #include "cpu/kernel.h"
 
 namespace ms_ops {
 namespace {
+
+struct Extent {
+  double size;  // Area or volume.
+  double z, dz;
+};
 
 class Measure {
  public:
@@ -15,14 +21,19 @@ class Measure {
       : kind_(static_cast<Kind>(call.Int("measure"))),
         centre_height_(call.Int("z_center") ? 0 : 0.5) {}
 
-  double operator()(double shared_area, const Box<double>& a, const Box<double>& b) const {
+  Extent ExtentOf(const Box<double>& box) const {
+    if (kind_ != kIou3d) return {box.dx * box.dy, 0, 0};
+    return box.HasHeight() ? Extent{box.dx * box.dy * box.dz, box.z, box.dz} : Extent{};
+  }
+
+  double operator()(double shared_area, const Extent& a, const Extent& b) const {
     if (kind_ == kOverlapBev) return shared_area;
-    if (kind_ == kIouBev) return Iou(shared_area, a.dx * a.dy, b.dx * b.dy);
-    if (!a.HasHeight() || !b.HasHeight()) return 0;
+    if (kind_ == kIouBev) return Iou(shared_area, a.size, b.size);
     // From differences, since a thin box's top could round to its bottom.
     const double rise = std::abs((b.z - a.z) + (b.dz - a.dz) * centre_height_);
-    const double height = std::clamp((a.dz + b.dz) / 2 - rise, 0.0, std::min(a.dz, b.dz));
-    return Iou(shared_area * height, a.dx * a.dy * a.dz, b.dx * b.dy * b.dz);
+    const double height =
+        simd::Min(simd::Max((a.dz + b.dz) / 2 - rise, 0.0), simd::Min(a.dz, b.dz));
+    return Iou(shared_area * height, a.size, b.size);
   }
 
  private:
@@ -32,21 +43,24 @@ class Measure {
 };
 
 template <class Out>
-void MeasureAll(const Box<double>* a, int64_t rows, const Box<double>* b, int64_t columns,
-                const Measure& measure, Out* result) {
-  const FootprintIndex index(b, columns, 0);
-  ParallelFor(rows, GrainFor(100 + 0.3 * columns), [&](int64_t begin, int64_t end) {
+void MeasureAll(const Box<double>* a, const Box<double>* b, const Measure& measure,
+                const Tensor& result) {
+  const FootprintIndex index(b, result.dim(1), 0);
+  // In slot order, a row's candidates share cache lines.
+  std::vector<Extent> extents(index.size());
+  for (int32_t slot = 0; slot < index.size(); ++slot)
+    extents[slot] = measure.ExtentOf(b[index.box(slot)]);
+  ParallelFor(result.dim(0), GrainFor(100 + 0.3 * result.dim(1)), [&](int64_t begin, int64_t end) {
     FootprintIndex::Search search(index);
-    for (int64_t i = begin; i < end; ++i) {
-      Out* row = result + i * columns;
-      std::fill_n(row, columns, Out{0});
-      if (!a[i].HasArea()) continue;
+    WriteSparseRows<Out>(result, begin, end, 0, [&](int64_t i, Out* row) {
+      if (!a[i].HasArea()) return;
       const Footprint footprint = FootprintOfBox(a[i]);
+      const Extent extent = measure.ExtentOf(a[i]);
       search.FindCandidates(footprint);
-      search.Measure(footprint, [&](int32_t slot, double shared) {
-        row[index.box(slot)] = measure(shared, a[i], b[index.box(slot)]);
+      search.Measure(footprint, [&, measure](int32_t slot, double shared) {
+        row[index.box(slot)] = measure(shared, extent, extents[slot]);
       });
-    }
+    });
   });
 }
 
@@ -68,8 +82,10 @@ void MeasureAligned(const Box<double>* a, const Box<double>* b, int64_t count,
         pairs[found++] = i;
       }
       if (found > 0) SharedAreas(side_a, side_b, found, shared);
-      for (int k = 0; k < found; ++k)
-        result[pairs[k]] = measure(shared[k], a[pairs[k]], b[pairs[k]]);
+      for (int k = 0; k < found; ++k) {
+        const int64_t pair = pairs[k];
+        result[pair] = measure(shared[k], measure.ExtentOf(a[pair]), measure.ExtentOf(b[pair]));
+      }
     }
   });
 }
@@ -84,9 +100,9 @@ MS_OPS_KERNEL(boxes_iou) {
   const Box<double>* b = Box<double>::Rows(values_b.data());
   const Measure measure(call);
   WithRealType({result}, [&](auto real) {
-    auto* values = result.as<decltype(real)>();
-    if (call.Int("aligned")) return MeasureAligned(a, b, result.dim(0), measure, values);
-    MeasureAll(a, result.dim(0), b, result.dim(1), measure, values);
+    using Out = decltype(real);
+    if (call.Int("aligned")) return MeasureAligned(a, b, result.dim(0), measure, result.as<Out>());
+    MeasureAll<Out>(a, b, measure, result);
   });
 }
 

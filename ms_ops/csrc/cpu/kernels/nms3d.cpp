@@ -1,27 +1,21 @@
 // Greedy suppression, in memory linear in the boxes.
 //
-// A radix sort ranks the boxes by score. They all go into a spatial index; then each box that is
-// still there, in rank order, is kept and removes those that it suppresses. So a suppressed box
-// costs no search, and no pair is measured twice.
-//
-// The walk is serial. Scenes of a batch, and the labels of a scene, run side by side.
+// A radix sort ranks the boxes by score, and they are cut into groups that cannot affect one
+// another. A group goes into a spatial index; then each box that is still there, in rank order, is
+// kept and removes those that it suppresses. So a suppressed box costs no search, and no pair is
+// measured twice. Threads share the scenes of a batch, or the groups of a scene.
 #include <algorithm>
 #include <vector>
 
 #include "cpu/boxes/footprint_index.h"
 #include "cpu/boxes/order.h"
 #include "cpu/kernel.h"
+#include "cpu/kernels/nms3d_groups.h"
 
 namespace ms_ops {
 namespace {
 
-constexpr double kBoxNs = 100;
-
-struct Settings {
-  double iou_threshold;
-  int64_t max_output;
-  bool use_yaw;
-};
+constexpr double kBoxNs = 150;
 
 // Rises as the score falls. The two zeros tie, and NaN comes last.
 template <class Real>
@@ -41,96 +35,124 @@ std::vector<Keyed> RankByScore(const Real* scores, int32_t count) {
   return ranked;
 }
 
-// Sets `kept[box]` for the first `max_output` survivors of `ranked`.
+// One scene of a batch.
 template <class Real>
-void Suppress(const Box<Real>* scene, const Keyed* ranked, int32_t count, const Settings& settings,
-              uint8_t* kept) {
-  const auto boxes = Scratch<Box<double>>(count);
-  for (int32_t rank = 0; rank < count; ++rank) {
-    const Box<Real>& box = scene[ranked[rank].item];
-    boxes[rank] = {box.x, box.y, 0, box.dx, box.dy, 0, settings.use_yaw ? box.yaw : 0};
+class Suppression {
+ public:
+  Suppression(const Call& call, int64_t scene, const Real* boxes, const Real* scores)
+      : size_(call.Input(1).dim(-1)),
+        boxes_(Box<Real>::Rows(boxes) + scene * size_),
+        labels_(call.Input(2)),
+        first_label_(scene * size_),
+        threshold_(call.Real("iou_threshold")),
+        max_output_(std::min(call.Int("max_output"), size_)),
+        use_labels_(call.Int("use_labels")),
+        use_yaw_(call.Int("use_yaw")),
+        ranked_(RankByScore(scores + scene * size_, size_)),
+        kept_(size_) {}
+
+  // Returns how many boxes it listed. `keep` has room for `max_output` or for all.
+  template <class Index>
+  int32_t Run(Index* keep) {
+    // Later boxes cannot change the fate of earlier ones, so the best few may settle the output.
+    for (int64_t best = 4 * max_output_;; best *= 4) {
+      if (2 * best > size_) best = size_;
+      SuppressAmongBest(best);
+      int32_t count = 0;
+      for (int64_t rank = 0; rank < best && count < max_output_; ++rank) {
+        keep[count] = ranked_[rank].item;
+        count += kept_[ranked_[rank].item];
+      }
+      if (count == max_output_ || best == size_) return count;
+    }
   }
-  FootprintIndex index(boxes.get(), count, settings.iou_threshold);
-  FootprintIndex::Search search(index);
-  const std::vector<int32_t> slots = index.Slots(count);
-  int64_t room = settings.max_output;
-  for (int32_t rank = 0; rank < count && room > 0; ++rank) {
-    const int32_t slot = slots[rank];
-    if (slot >= 0) {
-      if (!index.Holds(slot)) continue;
-      index.Remove(slot);
-      search.FindCandidates(index.footprint(slot));
-      search.KeepAboveThreshold(index.footprint(slot));
+
+ private:
+  Box<double> Flat(int32_t index) const {
+    const Box<Real>& box = boxes_[index];
+    return {box.x, box.y, 0, box.dx, box.dy, 0, use_yaw_ ? box.yaw : 0};
+  }
+
+  uint64_t Label(int32_t box) const {
+    if (labels_.dtype == DType::kInt32) return labels_.as<uint32_t>()[first_label_ + box];
+    return labels_.as<uint64_t>()[first_label_ + box];
+  }
+
+  void SuppressAmongBest(int64_t count) {
+    const double reach = FootprintIndex::CentreReach(threshold_) / 2;
+    std::vector<Claim> claims;
+    std::vector<Keyed> labels;
+    claims.reserve(count);
+    for (int64_t rank = 0; rank < count; ++rank) {
+      const int32_t index = ranked_[rank].item;
+      const Box<double> box = Flat(index);
+      kept_[index] = !box.HasArea();
+      if (kept_[index]) continue;
+      if (use_labels_) labels.push_back({Label(index), int32_t(claims.size())});
+      claims.emplace_back(box.x, box.y, reach * std::sqrt(box.dx * box.dx + box.dy * box.dy),
+                          index);
+    }
+    const std::vector<int32_t> starts = SplitIntoGroups(claims, std::move(labels));
+    const int64_t groups = starts.size() - 1;
+    ParallelFor(groups, GrainFor(kBoxNs * count / starts.size()), [&](int64_t begin, int64_t end) {
+      for (int64_t group = begin; group < end; ++group) {
+        SuppressGroup(&claims[starts[group]], starts[group + 1] - starts[group]);
+      }
+    });
+  }
+
+  // Marks the group's first `max_output` survivors.
+  void SuppressGroup(const Claim* members, int32_t count) {
+    kept_[members[0].box] = true;
+    if (count == 1) return;
+    const auto boxes = Scratch<Box<double>>(count);
+    for (int32_t i = 0; i < count; ++i) boxes[i] = Flat(members[i].box);
+    FootprintIndex index(boxes.get(), count, threshold_);
+    FootprintIndex::Search search(index);
+    const std::vector<int32_t> slots = index.Slots(count);
+    for (int32_t i = 0, survivors = 0; i < count && survivors < max_output_; ++i) {
+      if (!index.Holds(slots[i])) continue;
+      kept_[members[i].box] = true;
+      ++survivors;
+      index.Remove(slots[i]);
+      search.FindCandidates(index.footprint(slots[i]));
+      search.KeepAboveThreshold(index.footprint(slots[i]));
       for (const int32_t suppressed : search) index.Remove(suppressed);
     }
-    kept[ranked[rank].item] = 1;
-    --room;
   }
-}
 
-template <class Real>
-void SuppressByLabel(const Box<Real>* scene, std::vector<Keyed> ranked, const Tensor& labels,
-                     int64_t first_label, const Settings& settings, uint8_t* kept) {
-  for (Keyed& each : ranked) {
-    const int64_t at = first_label + each.item;
-    each.key =
-        labels.dtype == DType::kInt32 ? labels.as<uint32_t>()[at] : labels.as<uint64_t>()[at];
-  }
-  SortByKey(ranked);
-  std::vector<int32_t> starts;
-  for (size_t i = 0; i < ranked.size(); ++i) {
-    if (i == 0 || ranked[i].key != ranked[i - 1].key) starts.push_back(i);
-  }
-  const int64_t groups = starts.size();
-  starts.push_back(ranked.size());
-  ParallelFor(groups, GrainFor(kBoxNs * ranked.size() / std::max<int64_t>(groups, 1)),
-              [&](int64_t begin, int64_t end) {
-                for (int64_t group = begin; group < end; ++group) {
-                  const int32_t count = starts[group + 1] - starts[group];
-                  Suppress(scene, &ranked[starts[group]], count, settings, kept);
-                }
-              });
-}
-
-// Returns how many boxes it listed.
-template <class Index>
-int32_t ListKept(const std::vector<Keyed>& ranked, const uint8_t* kept, int64_t max_output,
-                 Index* keep, int64_t width) {
-  const int64_t limit = std::min(max_output, width);
-  int32_t count = 0;
-  for (size_t rank = 0; rank < ranked.size() && count < limit; ++rank) {
-    keep[count] = ranked[rank].item;
-    count += kept[ranked[rank].item];
-  }
-  std::fill(keep + count, keep + width, -1);
-  return count;
-}
+  int64_t size_;
+  const Box<Real>* boxes_;
+  Tensor labels_;
+  int64_t first_label_;
+  double threshold_;
+  int64_t max_output_;
+  bool use_labels_, use_yaw_;
+  std::vector<Keyed> ranked_;
+  std::vector<uint8_t> kept_;
+};
 
 }  // namespace
 
 MS_OPS_KERNEL(nms3d) {
   const Tensor keep = call.Output(0), counts = call.Output(1);
-  const Settings settings{call.Real("iou_threshold"), call.Int("max_output"),
-                          call.Int("use_yaw") != 0};
-  const bool use_labels = call.Int("use_labels"), padded = call.Int("padded");
   const int64_t size = call.Input(1).dim(-1), width = keep.dim(-1);
   WithRealType({call.Input(0), call.Input(1)}, [&](auto real) {
     using Real = decltype(real);
     const Reals<Real> boxes(call.Input(0)), scores(call.Input(1));
     ParallelFor(counts.size(), GrainFor(kBoxNs * size + width), [&](int64_t begin, int64_t end) {
-      for (int64_t b = begin; b < end; ++b) {
-        const Box<Real>* scene = Box<Real>::Rows(boxes.data()) + b * size;
-        const std::vector<Keyed> ranked = RankByScore(scores.data() + b * size, size);
-        std::vector<uint8_t> kept(size);
-        if (use_labels) {
-          SuppressByLabel(scene, ranked, call.Input(2), b * size, settings, kept.data());
-        } else {
-          Suppress(scene, ranked.data(), size, settings, kept.data());
-        }
-        const auto list = [&](auto* rows) {
-          return ListKept(ranked, kept.data(), settings.max_output, rows + b * width, width);
+      for (int64_t scene = begin; scene < end; ++scene) {
+        const auto write = [&](auto* row) {
+          const int32_t count =
+              Suppression<Real>(call, scene, boxes.data(), scores.data()).Run(row);
+          std::fill(row + count, row + width, -1);
+          counts.as<int32_t>()[scene] = count;
         };
-        counts.as<int32_t>()[b] = padded ? list(keep.as<int32_t>()) : list(keep.as<int64_t>());
+        if (call.Int("padded")) {
+          write(keep.as<int32_t>() + scene * width);
+        } else {
+          write(keep.as<int64_t>() + scene * width);
+        }
       }
     });
   });

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "cpu/boxes/footprint_index.h"
+#include "cpu/boxes/sparse_output.h"
 #include "cpu/kernel.h"
 
 namespace ms_ops {
@@ -16,16 +17,14 @@ MS_OPS_KERNEL(nms3d_mask) {
   const std::vector<int32_t> slots = index.Slots(count);
   ParallelFor(count, GrainFor(200 + 0.1 * width), [&](int64_t begin, int64_t end) {
     FootprintIndex::Search search(index);
-    for (int64_t box = begin; box < end; ++box) {
-      int16_t* row = mask.as<int16_t>() + box * width;
-      std::fill_n(row, width, 1);
-      if (slots[box] < 0) continue;
+    WriteSparseRows<int16_t>(mask, begin, end, 1, [&](int64_t box, int16_t* row) {
+      if (slots[box] < 0) return;
       const Footprint& footprint = index.footprint(slots[box]);
       search.FindCandidates(footprint);
       search.KeepOnly([&](int32_t slot) { return index.box(slot) > box; });
       search.KeepAboveThreshold(footprint);
       for (const int32_t slot : search) row[index.box(slot)] = 0;
-    }
+    });
   });
 }
 

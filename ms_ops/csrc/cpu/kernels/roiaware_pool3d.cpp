@@ -1,13 +1,14 @@
 // RoI-aware pooling, the indices behind it, and its gradient.
 //
-// Threads share the boxes. A box's output is cleared, and while it is in cache its few occupied
-// voxels are pooled into it, with the channels across vector lanes. The gradient finds the voxels
-// again instead of storing them. There threads share the channels, since boxes share points: each
-// sum then runs over the boxes in one fixed order.
+// Threads share the boxes. A box's output is cleared, and its few occupied voxels are pooled into
+// it, with the channels across vector lanes. The gradient finds the voxels again instead of storing
+// them. There threads share the channels, since boxes share points: each sum then runs over the
+// boxes in one fixed order.
 #include <algorithm>
-#include <cstring>
+
 #include <vector>
 
+#include "cpu/boxes/sparse_output.h"
 #include "cpu/kernel.h"
 #include "cpu/kernels/roiaware_pool3d_voxels.h"
 #include "cpu/simd.h"
@@ -170,9 +171,10 @@ MS_OPS_KERNEL(roiaware_pool3d) {
   const VoxelFinder finder(call);
   const int64_t box_bytes = pooled.size(1, 5) * pooled.item_bytes;
   ParallelFor(problem.rois, problem.Grain(box_bytes), [&](int64_t begin, int64_t end) {
+    const Writer writer(pooled);
     finder.ForEachBox(begin, end, [&](int64_t roi, const std::vector<Voxel>& voxels) {
       void* own = pooled.as<char>() + roi * box_bytes;
-      std::memset(own, 0, box_bytes);
+      FillBackground(writer, own, 0, box_bytes);
       WithFloatType(pooled,
                     [&](auto tag) { Pool(problem, voxels, static_cast<decltype(tag)*>(own)); });
     });
@@ -190,8 +192,8 @@ MS_OPS_KERNEL(roiaware_pool3d_indices) {
                 finder.ForEachBox(begin, end, [&](int64_t roi, const std::vector<Voxel>& voxels) {
                   int32_t* own_argmax = argmax.as<int32_t>() + roi * argmax_size;
                   int32_t* own_lists = lists.as<int32_t>() + roi * lists_size;
-                  std::fill_n(own_argmax, argmax_size, -1);
-                  std::fill_n(own_lists, lists_size, 0);
+                  FillBackground(Writer(argmax), own_argmax, 0xff, 4 * argmax_size);
+                  FillBackground(Writer(lists), own_lists, 0, 4 * lists_size);
                   for (const Voxel& voxel : voxels) {
                     int32_t* list = own_lists + voxel.place * lists.dim(4);
                     list[0] = voxel.count;

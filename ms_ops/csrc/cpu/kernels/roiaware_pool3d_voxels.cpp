@@ -26,35 +26,44 @@ MS_OPS_INLINE simd::Ints<Real> Cell(simd::Vec<Real> offset, Real size, int64_t c
 
 class Grouper {
  public:
-  explicit Grouper(const Grid& grid) : grid_(grid), numbers_(grid.x * grid.y * grid.z, -1) {}
+  explicit Grouper(const Grid& grid) : grid_(grid), numbers_(grid.x * grid.y * grid.z, kUnopened) {}
 
   template <class Real>
   const std::vector<Voxel>& Group(const BoxFrame<Real>& box, const PointList<Real>& held) {
     constexpr int kLanes = simd::kLanes<Real>;
-    voxels_.clear();
-    if (entries_.size() < size_t(held.size)) entries_.resize(held.size), sorted_.resize(held.size);
-    int64_t count = 0;
+    if (entries_.size() <= size_t(held.size)) {
+      entries_.resize(held.size + 1), sorted_.resize(held.size), tallies_.resize(held.size);
+    }
+    // Whether a point opens a voxel is a coin toss, so this loop does not branch on it.
+    int32_t opened = 0, count = 0;
     for (int64_t first = 0; first < held.size; first += kLanes) {
       const auto local = box.Locate(held, first);
       const auto x = Cell(local.x + box.dx / 2, box.dx, grid_.x);
       const auto y = Cell(local.y + box.dy / 2, box.dy, grid_.y);
       const auto z = Cell(local.z, box.dz, grid_.z);
-      for (int lane = 0; lane < std::min<int64_t>(kLanes, held.size - first); ++lane) {
-        const int64_t place = (x[lane] * grid_.y + y[lane]) * grid_.z + z[lane];
-        int32_t& number = numbers_[place];
-        if (number < 0) number = voxels_.size(), voxels_.push_back({place, nullptr, 0});
-        Voxel& voxel = voxels_[number];
-        if (voxel.count < grid_.capacity)
-          entries_[count++] = {held.index[first + lane], number, voxel.count++};
+      int64_t places[kLanes];
+      for (int lane = 0; lane < kLanes; ++lane)
+        places[lane] = (x[lane] * grid_.y + y[lane]) * grid_.z + z[lane];
+      const int lanes = std::min<int64_t>(kLanes, held.size - first);
+      for (int lane = 0; lane < lanes; ++lane) {
+        tallies_[opened] = {places[lane], 0};
+        const uint32_t number = numbers_[places[lane]] =
+            std::min<uint32_t>(numbers_[places[lane]], opened);
+        opened += number == uint32_t(opened);
+        const int32_t rank = tallies_[number].count++;
+        entries_[count] = {held.index[first + lane], int32_t(number), rank};
+        count += rank < grid_.capacity;
       }
     }
-    const int32_t* start = sorted_.data();
-    for (Voxel& voxel : voxels_) {
-      voxel.points = start;
-      start += voxel.count;
-      numbers_[voxel.place] = -1;
+    voxels_.resize(opened);
+    for (int32_t number = 0, start = 0; number < opened; ++number) {
+      const Tally& tally = tallies_[number];
+      voxels_[number] = {tally.place, sorted_.data() + start,
+                         std::min(tally.count, grid_.capacity)};
+      start += voxels_[number].count;
+      numbers_[tally.place] = kUnopened;
     }
-    for (int64_t i = 0; i < count; ++i) {
+    for (int32_t i = 0; i < count; ++i) {
       const Entry& entry = entries_[i];
       sorted_[voxels_[entry.voxel].points - sorted_.data() + entry.rank] = entry.point;
     }
@@ -62,12 +71,18 @@ class Grouper {
   }
 
  private:
+  static constexpr uint32_t kUnopened = UINT32_MAX;
+  struct Tally {
+    int64_t place;
+    int32_t count;
+  };
   struct Entry {
     int32_t point, voxel, rank;
   };
 
   Grid grid_;
-  std::vector<int32_t> numbers_;  // For each voxel of the grid, its position in `voxels_`, or -1.
+  std::vector<uint32_t> numbers_;  // For each voxel of the grid, its position in `voxels_`.
+  std::vector<Tally> tallies_;
   std::vector<Voxel> voxels_;
   std::vector<Entry> entries_;
   std::vector<int32_t> sorted_;
@@ -83,8 +98,9 @@ VoxelFinder::VoxelFinder(const Call& call) {
     using Real = decltype(real);
     const auto sieve =
         std::make_shared<Sieve<Real>>(Reals<Real>(rois).data(), rois.dim(0), call.Int("z_center"));
-    const auto cloud = std::make_shared<PointList<Real>>();
-    cloud->Assign(Reals<Real>(pts).data(), 0, grid.capacity > 0 ? pts.dim(0) : 0);
+    const int64_t points = grid.capacity > 0 ? pts.dim(0) : 0;
+    const auto cloud =
+        std::make_shared<PointList<Real>>(sieve->Admit(Reals<Real>(pts).data(), 0, points));
     find_ = [=](int64_t begin, int64_t end, const Visit& visit) {
       Grouper grouper(grid);
       const auto group = [&](const BoxFrame<Real>& frame, const PointList<Real>& held) {

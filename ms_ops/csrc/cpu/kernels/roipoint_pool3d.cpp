@@ -39,8 +39,7 @@ MS_OPS_KERNEL(roipoint_pool3d) {
     const Reals<Real> xyz(call.Input(0)), box_values(call.Input(2));
     ForEachScene(pooled.dim(0), boxes * box_ns + points, [&](int64_t scene) {
       const Sieve<Real> sieve(box_values.data() + scene * boxes * 7, boxes, z_center);
-      PointList<Real> cloud;
-      cloud.Assign(xyz.data() + scene * points * 3, 0, points);
+      const PointList<Real> cloud = sieve.Admit(xyz.data() + scene * points * 3, 0, points);
       const auto visit = [&](const BoxFrame<Real>& frame, const PointList<Real>& held) {
         const int64_t box = scene * boxes + frame.box;
         empty_flag[box] = held.size == 0;
