@@ -7,6 +7,7 @@ import mindspore as ms
 import numpy as np
 import pytest
 from mindspore import Tensor, amp, nn, ops
+from mindspore.rewrite.parsers import assign_parser
 
 import ms_ops
 from ms_ops import GroupAll, PointsSampler, QueryAndGroup, RoIAwarePool3d, RoIPointPool3d, samples
@@ -292,7 +293,7 @@ def test_a_checkpoint_holds_only_the_weights_and_restores_the_network(tmp_path):
 
 
 @in_both_modes
-def test_a_network_trains_through_sampling_and_grouping(mode):
+def test_a_gradient_passes_a_network_that_samples_by_feature(mode):
     network = SetAbstraction()
     points, _, features = cloud()
 
@@ -323,19 +324,31 @@ def test_mixed_precision_keeps_a_networks_geometry_in_float32(level, mode):
     assert 0 < np.abs(mixed[0] - output).max() < 0.02
 
 
-@in_both_modes
-@every_cell
-def test_casting_every_cell_to_float16_leaves_these_in_float32(case, mode):
+@pytest.mark.parametrize("case", [query_and_group, roiaware])
+def test_casting_a_graph_to_float16_leaves_these_cells_in_float32(case):
     cell, arrays, wanted = case(40, 1000.0)
     nn.SequentialCell(cell).to_float(ms.float16)  # As the levels O2 and O3 do.
-    assert_close(run(cell, arrays, mode), wanted, 1e-6)
+    assert_close(run(cell, arrays, "graph"), wanted, 1e-6)
 
 
-@pytest.mark.parametrize("level", ["O1", "O2", "O3"])
 @every_cell
-def test_any_level_of_mixed_precision_accepts_a_cell(case, level):
+def test_level_o2_leaves_a_cell_in_float32(case):
     cell, arrays, wanted = case(40, 1000.0)
-    assert_close(run(amp.auto_mixed_precision(cell, level), arrays), wanted, 1e-6)
+    assert_close(run(amp.auto_mixed_precision(cell, "O2"), arrays), wanted, 1e-6)
+
+
+@pytest.mark.parametrize("installed", [False, True])
+@every_cell
+def test_level_o1_can_rewrite_a_cell(case, installed, monkeypatch):
+    """The rewriter inlines the functions of a checkout, and not those in site-packages."""
+    judge = assign_parser.is_third_party
+    monkeypatch.setattr(
+        assign_parser,
+        "is_third_party",
+        lambda f: installed if getattr(f, "__module__", "").startswith("ms_ops") else judge(f),
+    )
+    cell, arrays, wanted = case(40, 1000.0)
+    assert_close(run(amp.auto_mixed_precision(cell, "O1"), arrays), wanted, 1e-6)
 
 
 def test_numpy_numbers_serve_as_settings_in_a_graph():

@@ -7,10 +7,53 @@ from ms_ops.tensors import Array
 
 
 def furthest_point_sample(points_xyz: Array, num_points: int) -> Array:
-    """Picks `num_points` of `points_xyz[B, N, 3]`, each the furthest from those before it."""
+    """Picks points that spread over each cloud, each the furthest from those picked before it.
+
+    The picks are exact. They start at the first finite point, a point that is not finite is never
+    picked, and ties go to the lowest index. When the distinct points run out the first pick
+    repeats; a cloud without a finite point gives zeros. Distances are computed in float32, or in
+    float64 for float64. Picking from zero points is an error, but B and `num_points` may be 0.
+    There is no gradient.
+
+    Args:
+        points_xyz: `[B, N, 3]`, in float32, float16, bfloat16 or float64.
+        num_points: How many points to pick from each cloud. It may exceed N.
+
+    Returns:
+        int32 indices, `[B, num_points]`, in the order of picking.
+
+    Example:
+        >>> import numpy as np
+        >>> import ms_ops
+        >>> points = np.float32([[[0, 0, 0], [1, 0, 0], [9, 0, 0], [5, 0, 0]]])
+        >>> ms_ops.furthest_point_sample(points, 5).tolist()
+        [[0, 2, 3, 1, 0]]
+    """
     return call("furthest_point_sample", (points_xyz,), (num_points,))
 
 
 def furthest_point_sample_with_dist(points_dist: Array, num_points: int) -> Array:
-    """`furthest_point_sample` from a distance matrix `[B, N, N]`."""
+    """`furthest_point_sample` from distances that the caller measured, between features for one.
+
+    The next pick is the point whose least distance from the earlier picks is greatest, the lowest
+    index on ties. A NaN on the diagonal marks a point that is not finite: it is never picked, and
+    the first other point starts, or there are only zeros if there is none. Any other NaN is
+    ignored. With zeros on the diagonal and nothing negative, the first pick repeats when the
+    distinct points run out. Picking from zero points is an error. There is no gradient.
+
+    Args:
+        points_dist: `[B, N, N]`, in float32, float16, bfloat16 or float64. Row i holds the
+            distances from point i, squared or not.
+        num_points: How many points to pick from each cloud. It may exceed N.
+
+    Returns:
+        int32 indices, `[B, num_points]`, in the order of picking.
+
+    Example:
+        >>> import numpy as np
+        >>> import ms_ops
+        >>> distances = np.float32([[[0, 1, 9], [1, 0, 8], [9, 8, 0]]])
+        >>> ms_ops.furthest_point_sample_with_dist(distances, 3).tolist()
+        [[0, 2, 1]]
+    """
     return call("furthest_point_sample_with_dist", (points_dist,), (num_points,))
