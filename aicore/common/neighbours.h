@@ -21,8 +21,7 @@ class Candidates {
 
   __aicore__ inline explicit Candidates(int64_t step)
       : squares(Allocate<float>(step)), lanes(Allocate<float>(step)), step_(step) {
-    CreateVecIndex(lanes, 0.0f, step);
-    Fence();
+    Iota(lanes, 0.0f, step);
 #if __CCE_AICORE__ == 200
     const int64_t words = step / kLanes * kWordsInBlock;
     spread_ = Allocate<uint32_t>(words);

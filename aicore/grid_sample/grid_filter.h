@@ -42,6 +42,11 @@ class AxisFilter {
     DropNans(x);
     ToPosition(x, size);
     SplitPosition(x);
+    if (mode_ != kBicubic && padding_ != kZeros) {
+      // Past 2^24 pixels, the last one's position may have been rounded up, out of the image.
+      Mins(base_, base_, size - 1, n_);
+      Fence();
+    }
     for (int32_t tap = 0; tap < Taps(); ++tap) {
       const LocalTensor<int32_t> pixel = taps.pixel[tap * n_];
       Adds(pixel, base_, mode_ == kBicubic ? tap - 1 : tap, n_);
@@ -56,6 +61,7 @@ class AxisFilter {
  private:
   static constexpr float kTwoTo26 = 67108864.0f;
   static constexpr float kTwoTo60 = 1152921504606846976.0f;
+  static constexpr int32_t kLastFloatInInt32 = 2147483520;
   static constexpr int32_t kStride = 4096;
 
   // Sets `lost_` to all ones where `x` is NaN, and `x` to 0 there.
@@ -71,7 +77,7 @@ class AxisFilter {
 
   // Turns a coordinate into a position in pixels, and sets `pace_` to the slope of that map.
   __aicore__ inline void ToPosition(const LocalTensor<float>& x, int32_t size) {
-    const float last = static_cast<float>(size - 1);
+    const float last = static_cast<float>(Least(size - 1, kLastFloatInInt32));
     const float margin = aligned_ ? 0.0f : 0.5f;
     const float scale = 0.5f * static_cast<float>(aligned_ ? size - 1 : size);
     if (padding_ == kReflection) {

@@ -13,6 +13,8 @@ from ms_ops.specs import SPECS
 from tests.support import assert_matches_oracle, on
 
 every_chip = pytest.mark.parametrize("soc", SOCS)
+# One with each kind of DMA, for the tests that take longer.
+two_chips = pytest.mark.parametrize("soc", ["ascend910b", "ascend310p"])
 
 
 def checked_launches(soc, name, args):

@@ -1,0 +1,131 @@
+"""Furthest points, ball query and nearest neighbours, across tiles, passes and cores."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import ms_ops
+from ms_ops import samples
+from tests.ascend.support import assert_shared_evenly, checked_launches, every_chip, two_chips
+from tests.support import assert_close, on
+
+SEARCHES = ("ball_query", "knn", "three_nn")
+FLOATS = st.sampled_from(["float32", "float16"])
+KINDS = st.sampled_from(["smooth", "ties", "dirty", "overflowing"])
+# A search's tile has up to 2,048 points and its pass 128 slots; sampling has 2,560 and 256.
+POINTS = st.sampled_from([1, 5, 64, 65, 300, 2048, 2049, 2561, 5200])
+SLOTS = st.sampled_from([1, 7, 8, 17, 128, 129, 257, 300])
+
+
+def cloud(batch, points, kind="smooth", dtype="float32"):
+    rng = np.random.default_rng(points)
+    xyz = rng.normal(size=(batch, points, 3))
+    if kind != "smooth":
+        xyz = np.round(xyz * 2) / 2
+    if kind == "dirty":
+        xyz.flat[[0, *rng.integers(xyz.size, size=3)]] = np.nan, np.inf, -np.inf, 1e30
+    with np.errstate(over="ignore"):
+        return samples.cast(xyz * (1e19 if kind == "overflowing" else 1), dtype)
+
+
+def search(name, xyz, centres, slots, radii=(0, 0.6)):
+    if name == "three_nn":
+        return {"target": centres, "source": xyz}
+    if name == "knn":
+        return {"k": slots, "xyz": xyz, "center_xyz": centres}
+    sizes = {"min_radius": radii[0], "max_radius": radii[1], "sample_num": slots}
+    return {**sizes, "xyz": xyz, "center_xyz": centres}
+
+
+@every_chip
+@pytest.mark.parametrize("name", SEARCHES)
+@settings(max_examples=20)
+@given(
+    sizes=st.tuples(st.integers(1, 2), POINTS, st.sampled_from([1, 7, 17, 70]), SLOTS),
+    kind=KINDS,
+    dtypes=st.tuples(FLOATS, FLOATS),
+    variant=st.booleans(),
+)
+def test_search_of_any_sizes(soc, name, sizes, kind, dtypes, variant):
+    batch, points, centres, slots = sizes
+    xyz = cloud(batch, points, kind, dtypes[0])
+    center_xyz = cloud(batch, min(centres, 2000 // slots), kind, dtypes[1])
+    args = search(name, xyz, center_xyz, slots, (0.5, np.inf) if variant else (0, 1))
+    if name == "knn" and variant:
+        args.update(xyz=xyz.swapaxes(1, 2), center_xyz=center_xyz.swapaxes(1, 2), transposed=True)
+    checked_launches(soc, name, args)
+
+
+@two_chips
+@pytest.mark.parametrize("name", ["ball_query", "knn"])
+@pytest.mark.parametrize("kind", ["ties", "overflowing"])
+def test_lists_longer_than_the_cloud_go_on_across_passes_and_tiles(soc, name, kind):
+    args = search(name, cloud(1, 2100, kind), cloud(1, 2, kind), 2300, (0, np.inf))
+    checked_launches(soc, name, args)
+
+
+@every_chip
+@settings(max_examples=20)
+@given(batch=st.sampled_from([1, 2, 9]), points=POINTS, picks=SLOTS, kind=KINDS, dtype=FLOATS)
+def test_furthest_points_of_any_sizes(soc, batch, points, picks, kind, dtype):
+    args = {"points_xyz": cloud(batch, points, kind, dtype), "num_points": -(-picks // batch)}
+    checked_launches(soc, "furthest_point_sample", args)
+
+
+@two_chips
+@pytest.mark.parametrize(("batch", "points", "dtype"), [(9, 131, "f4"), (1, 2600, "f2")])
+def test_furthest_points_from_a_matrix_read_only_its_diagonal_and_their_rows(
+    soc, batch, points, dtype
+):
+    matrix = np.random.default_rng(0).integers(-3, 1000, (batch, points, points)).astype(dtype)
+    matrix[:, 0, 0] = matrix[:, -1, -1] = matrix[:, 1, 5] = np.nan
+    matrix[:, 1, -1] = matrix[:, 1, -2] = np.inf
+    args = {"points_dist": matrix, "num_points": 10}
+    (launch,) = checked_launches(soc, "furthest_point_sample_with_dist", args)
+    # A block for each diagonal entry; then for each pick a row, and the gaps both ways.
+    assert launch.gm_bytes <= batch * points * (32 + 10 * (4 + 8))
+
+
+@every_chip
+@pytest.mark.parametrize("name", SEARCHES)
+def test_searches_are_shared_evenly_and_move_their_data_by_dma(soc, name):
+    args = search(name, cloud(2, 2560), cloud(2, 336), 16, (0, 0.2))
+    *_, launch = checked_launches(soc, name, args)
+    assert_shared_evenly(launch)
+    assert launch.scalar_gm_accesses == 0
+
+
+@every_chip
+def test_a_cloud_of_one_tile_is_read_once_by_a_core_of_its_own(soc):
+    args = {"points_xyz": cloud(8, 2560), "num_points": 32}
+    _, launch = checked_launches(soc, "furthest_point_sample", args)
+    assert_shared_evenly(launch)
+    assert launch.block_dim == 8
+    assert launch.gm_bytes == args["points_xyz"].nbytes + 8 * 32 * 4
+
+
+@pytest.mark.huge
+@two_chips
+@pytest.mark.parametrize(
+    ("name", "points", "centres", "slots"),
+    [
+        ("ball_query", 200_000, 2048, 64),
+        ("ball_query", 200_000, 64, 5000),
+        ("knn", 200_000, 1024, 16),
+        ("knn", 200_000, 8, 5000),
+        ("three_nn", 200_000, 1024, 3),
+        ("three_nn", 1024, 200_000, 3),
+        ("furthest_point_sample", 200_000, 0, 2048),
+    ],
+)
+def test_full_size(soc, name, points, centres, slots):
+    if name in SEARCHES:
+        args = search(name, cloud(1, points), cloud(1, centres), slots)
+    else:
+        args = {"points_xyz": cloud(1, points), "num_points": slots}
+    function = getattr(ms_ops, name)
+    with on("cpu"):
+        wanted = samples.run(function, args, "arrays")
+    with on(f"emulator-{soc}"):
+        assert_close(samples.run(function, args, "arrays"), wanted, 1e-6)
