@@ -61,15 +61,14 @@ class Suppression {
       int32_t count = 0;
       for (int64_t rank = 0; rank < best && count < max_output_; ++rank) {
         keep[count] = ranked_[rank].item;
-        count += kept_[ranked_[rank].item];
+        count += kept_[rank];
       }
       if (count == max_output_ || best == size_) return count;
     }
   }
 
  private:
-  Box<double> Flat(int32_t index) const {
-    const Box<Real>& box = boxes_[index];
+  Box<double> Flat(const Box<Real>& box) const {
     return {box.x, box.y, 0, box.dx, box.dy, 0, use_yaw_ ? box.yaw : 0};
   }
 
@@ -80,39 +79,42 @@ class Suppression {
 
   void SuppressAmongBest(int64_t count) {
     const double reach = FootprintIndex::CentreReach(threshold_) / 2;
-    std::vector<Claim> claims;
+    // A tight loop of its own keeps many of these scattered reads in flight.
+    const auto ranked_boxes = Scratch<Box<Real>>(count);
+    for (int64_t rank = 0; rank < count; ++rank) ranked_boxes[rank] = boxes_[ranked_[rank].item];
+    std::vector<Claim> claims(count);
     std::vector<Keyed> labels;
-    claims.reserve(count);
-    for (int64_t rank = 0; rank < count; ++rank) {
-      const int32_t index = ranked_[rank].item;
-      const Box<double> box = Flat(index);
-      kept_[index] = !box.HasArea();
-      if (kept_[index]) continue;
-      if (use_labels_) labels.push_back({Label(index), int32_t(claims.size())});
-      claims.emplace_back(box.x, box.y, reach * std::sqrt(box.dx * box.dx + box.dy * box.dy),
-                          index);
+    int32_t solid = 0;
+    for (int32_t rank = 0; rank < count; ++rank) {
+      const Box<double> box = Flat(ranked_boxes[rank]);
+      kept_[rank] = !box.HasArea();
+      if (kept_[rank]) continue;
+      if (use_labels_) labels.push_back({Label(ranked_[rank].item), solid});
+      claims[solid++] = {box.x, box.y, reach * std::sqrt(box.dx * box.dx + box.dy * box.dy), rank};
     }
+    claims.resize(solid);
     const std::vector<int32_t> starts = SplitIntoGroups(claims, std::move(labels));
     const int64_t groups = starts.size() - 1;
     ParallelFor(groups, GrainFor(kBoxNs * count / starts.size()), [&](int64_t begin, int64_t end) {
       for (int64_t group = begin; group < end; ++group) {
-        SuppressGroup(&claims[starts[group]], starts[group + 1] - starts[group]);
+        SuppressGroup(ranked_boxes.get(), &claims[starts[group]],
+                      starts[group + 1] - starts[group]);
       }
     });
   }
 
   // Marks the group's first `max_output` survivors.
-  void SuppressGroup(const Claim* members, int32_t count) {
-    kept_[members[0].box] = true;
+  void SuppressGroup(const Box<Real>* ranked_boxes, const Claim* members, int32_t count) {
+    kept_[members[0].rank] = true;
     if (count == 1) return;
     const auto boxes = Scratch<Box<double>>(count);
-    for (int32_t i = 0; i < count; ++i) boxes[i] = Flat(members[i].box);
+    for (int32_t i = 0; i < count; ++i) boxes[i] = Flat(ranked_boxes[members[i].rank]);
     FootprintIndex index(boxes.get(), count, threshold_);
     FootprintIndex::Search search(index);
     const std::vector<int32_t> slots = index.Slots(count);
     for (int32_t i = 0, survivors = 0; i < count && survivors < max_output_; ++i) {
       if (!index.Holds(slots[i])) continue;
-      kept_[members[i].box] = true;
+      kept_[members[i].rank] = true;
       ++survivors;
       index.Remove(slots[i]);
       search.FindCandidates(index.footprint(slots[i]));
@@ -129,7 +131,7 @@ class Suppression {
   int64_t max_output_;
   bool use_labels_, use_yaw_;
   std::vector<Keyed> ranked_;
-  std::vector<uint8_t> kept_;
+  std::vector<uint8_t> kept_;  // By rank.
 };
 
 }  // namespace

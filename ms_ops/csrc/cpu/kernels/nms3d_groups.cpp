@@ -68,11 +68,6 @@ class GapSplitter {
 
 }  // namespace
 
-Claim::Claim(double x, double y, double radius, int32_t box)
-    : low{FiniteFloat(x - radius), FiniteFloat(y - radius)},
-      high{FiniteFloat(x + radius), FiniteFloat(y + radius)},
-      box(box) {}
-
 std::vector<int32_t> SplitIntoGroups(std::vector<Claim>& claims, std::vector<Keyed> labels) {
   const int32_t count = claims.size();
   if (!labels.empty()) {

@@ -12,10 +12,13 @@ namespace ms_ops {
 // A square around a box. Only boxes whose squares meet can suppress one another.
 struct Claim {
   Claim() = default;
-  Claim(double x, double y, double radius, int32_t box);
+  Claim(double x, double y, double radius, int32_t rank)
+      : low{FiniteFloat(x - radius), FiniteFloat(y - radius)},
+        high{FiniteFloat(x + radius), FiniteFloat(y + radius)},
+        rank(rank) {}
 
   float low[2], high[2];
-  int32_t box;
+  int32_t rank;
 };
 
 // Reorders `claims` into groups, within which their order stays as it was. Returns where each group
