@@ -18,10 +18,14 @@ struct Coordinates {
 };
 
 // Sets the pool's count.
-__aicore__ inline Coordinates SplitPoints(Pool& pool, const LocalTensor<uint8_t>& raw,
-                                          const Gm& points, int64_t count) {
-  const Records records(pool, raw, points.type, count, kPointItems * points.item_bytes);
-  return {records.Field(kBoxX), records.Field(kBoxY), records.Field(kBoxZ)};
+__aicore__ inline Coordinates ReadPoints(Pool& pool, Reader& reader, const Gm& points,
+                                         const Range& rows) {
+  const Runs runs = Runs(rows.begin, rows.Size()).Scaled(kPointItems);
+  const Records records(pool, reader.Read(points, runs), points.type, rows.Size(),
+                        kPointItems * points.item_bytes);
+  Coordinates split = {records.Field(kBoxX), records.Field(kBoxY), records.Field(kBoxZ)};
+  reader.Release();
+  return split;
 }
 
 struct Solid {
@@ -41,6 +45,12 @@ struct Solid {
     inside &= local.z >= 0.0f;
     inside &= local.z <= dz;
     return inside;
+  }
+
+  // The same, into whole words of `bits`. The box may be empty.
+  __aicore__ inline void Mark(const LocalTensor<uint8_t>& bits, const Coordinates& points) const {
+    const int64_t bytes = points.x.pool.Count() / 8;
+    empty ? ZeroBytes(bits, bytes) : CopyBytes(bits, Holds(points).data, bytes);
   }
 
   __aicore__ inline Vec Turned(const Vec& along, const Vec& across, float sin) const {

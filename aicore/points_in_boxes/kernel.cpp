@@ -23,7 +23,7 @@ class Containment {
 
   // `rows` count the points of all scans.
   __aicore__ inline void FirstBox(int64_t scan, const Range& rows) {
-    const Coordinates points = Read(rows);
+    const Coordinates points = ReadPoints(pool_, reader_, points_, rows);
     const Vec first = Splat<int32_t>(pool_, -1);
     // Backwards, so that the first box is the last to be written.
     for (int32_t index = box_count_ - 1; index >= 0; --index) {
@@ -38,14 +38,9 @@ class Containment {
   }
 
   __aicore__ inline void AllBoxes(int64_t scan, const Range& rows, const Range& columns) {
-    const Coordinates points = Read(rows);
+    const Coordinates points = ReadPoints(pool_, reader_, points_, rows);
     for (int64_t column = 0; column < columns.Size(); ++column) {
-      const Solid box = boxes_.At(scan * box_count_ + columns.begin + column);
-      if (box.empty) {
-        ZeroBytes(BitsOf(column), pool_.Count() / 8);
-      } else {
-        CopyBytes(BitsOf(column), box.Holds(points).data, pool_.Count() / 8);
-      }
+      boxes_.At(scan * box_count_ + columns.begin + column).Mark(BitsOf(column), points);
     }
     const int64_t pitch = columns.Size() == box_count_ ? box_count_ : PadTo(columns.Size(), 8);
     const int64_t step = kWrittenItems / pitch / kWordBits * kWordBits;
@@ -59,13 +54,6 @@ class Containment {
 
   __aicore__ inline LocalTensor<uint8_t> BitsOf(int64_t column) const {
     return bits_[column * kPointTile / 8];
-  }
-
-  __aicore__ inline Coordinates Read(const Range& rows) {
-    const Runs runs = Runs(rows.begin, rows.Size()).Scaled(kPointItems);
-    Coordinates points = SplitPoints(pool_, reader_.Read(points_, runs), points_, rows.Size());
-    reader_.Release();
-    return points;
   }
 
   __aicore__ inline void WriteRows(int64_t first_row, const Range& lanes, const Range& columns,

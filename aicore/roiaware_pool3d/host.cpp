@@ -1,6 +1,7 @@
-// The host side of roiaware_pool3d, its indices, and the two launches of its gradient.
+// The host side of roiaware_pool3d, its indices, and the last two launches of its gradient.
 #include "../common/host.h"
 
+#include "../box_census/plan.h"
 #include "../common/matrix_plan.h"
 #include "sizes.h"
 
@@ -8,10 +9,10 @@ namespace optiling {
 
 BEGIN_TILING_DATA_DEF(MsOpsRoiawarePool3dTiling)
 TILING_DATA_FIELD_DEF(int64_t, units);
+TILING_DATA_FIELD_DEF(int64_t, shares);
+TILING_DATA_FIELD_DEF(int64_t, shares_tile);
 TILING_DATA_FIELD_DEF(int64_t, rois);
-TILING_DATA_FIELD_DEF(int64_t, rois_tile);
 TILING_DATA_FIELD_DEF(int64_t, voxels);
-TILING_DATA_FIELD_DEF(int64_t, voxels_tile);
 TILING_DATA_FIELD_DEF(int64_t, fewest_rows);
 TILING_DATA_FIELD_DEF(int64_t, points);
 TILING_DATA_FIELD_DEF(int64_t, channels);
@@ -49,7 +50,8 @@ struct RoiawarePool3d {
   enum Attr { kOutX, kOutY, kOutZ, kSlots, kMode, kZCenter };
 
   static Signature Describe() {
-    return {{Floats("rois"), Floats("pts"), Floats("pts_feature")},
+    return {{Floats("rois"), Floats("pts"), Floats("pts_feature"), Int32("members"),
+             Float32("tallies")},
             {Like("pooled", 2)},
             {IntAttr("out_x"), IntAttr("out_y"), IntAttr("out_z"), IntAttr("max_pts_per_voxel"),
              IntAttr("mode"), IntAttr("z_center")}};
@@ -64,6 +66,7 @@ struct RoiawarePool3d {
                           call.Int(kOutY, 1, kMaxSide), call.Int(kOutZ, 1, kMaxSide),
                           Features(call)[1]};
     Require(pooled[1] * pooled[2] <= INT32_MAX / pooled[3], "an RoI has at most 2^31 - 1 voxels");
+    CheckCensus(call, 3, {pooled[0]}, Features(call)[0]);
     return {pooled};
   }
 
@@ -71,20 +74,13 @@ struct RoiawarePool3d {
     return TileRows(call, chip, call.Input(2)[1] * call.ItemBytes(2), t);
   }
 
-  // A core gets one unit, since each unit has to search the scan for each of its RoIs. `row_bytes`
-  // is the shortest row that the kernel stores.
+  // `row_bytes` is the shortest row that the kernel stores.
   static Launch TileRows(const Call& call, const Chip& chip, int64_t row_bytes, Tiling& t) {
     const int64_t rois = call.Input(0)[0];
     const int64_t voxels = call.Int(kOutX) * call.Int(kOutY) * call.Int(kOutZ);
-    const int64_t fewest = chip.CanShare(row_bytes) ? 0 : kNarrowRow;
-    // A tile of twice the fewest rows can lend some to a short last tile.
-    const int64_t step = Max(2 * fewest, 1);
-    const int64_t parts = Max(chip.cores / Max(rois, 1), 1);
     t.set_rois(rois);
-    t.set_rois_tile(RoundUp(CeilDiv(Max(rois, 1), chip.cores), voxels < fewest ? step : 1));
     t.set_voxels(voxels);
-    t.set_voxels_tile(RoundUp(CeilDiv(voxels, parts), step));
-    t.set_fewest_rows(fewest);
+    t.set_fewest_rows(chip.CanShare(row_bytes) ? 1 : kNarrowRow);
     t.set_points(call.Input(1)[0]);
     t.set_channels(call.Input(2)[1]);
     t.set_slots(call.Int(kSlots, 1));
@@ -96,9 +92,9 @@ struct RoiawarePool3d {
     t.set_point_type(call.Type(1));
     t.set_feature_type(call.Type(2));
     t.set_z_center(call.Int(kZCenter, 0, 1));
-    const int64_t units = CeilDiv(rois, t.get_rois_tile()) * CeilDiv(voxels, t.get_voxels_tile());
+    const int64_t shares = SetShares(chip, rois * voxels / t.get_fewest_rows(), t);
     const int64_t list_bytes = RoundUp(t.get_points(), kPointTile) * kListItems * sizeof(int32_t);
-    return Launch(units, chip.CoresFor(units) * list_bytes);
+    return Launch(shares, shares * list_bytes);
   }
 };
 
@@ -133,7 +129,7 @@ struct RoiawarePool3dSums : RoiawarePool3d {
   }
 
   static Shapes Infer(const Call& call) {
-    call.Input(3, RoiawarePool3d::Infer(call)[0]);
+    call.Input(5, RoiawarePool3d::Infer(call)[0]);
     return {SumsOf(Features(call))};
   }
 

@@ -1,5 +1,5 @@
 // The points that roiaware_pool3d uses: each channel's winner, and each voxel's list, which opens
-// with its count. pooling.h has the work split and layout.
+// with its count. tiles.h has the work split, and pooling.h the layout.
 #include "pooling.h"
 
 namespace ms_ops {
@@ -24,17 +24,19 @@ __aicore__ inline void ListPoints(Pooling& pooling, const VoxelTile& tile) {
 }  // namespace ms_ops
 
 extern "C" __global__ __aicore__ void ms_ops_roiaware_pool3d_indices(
-    GM_ADDR rois, GM_ADDR pts, GM_ADDR pts_feature, GM_ADDR argmax, GM_ADDR pts_idx_of_voxels,
-    GM_ADDR workspace, GM_ADDR tiling) {
+    GM_ADDR rois, GM_ADDR pts, GM_ADDR pts_feature, GM_ADDR members, GM_ADDR tallies,
+    GM_ADDR argmax, GM_ADDR pts_idx_of_voxels, GM_ADDR workspace, GM_ADDR tiling) {
   using namespace ms_ops;
   MS_OPS_VECTOR_TASK();
   GET_TILING_DATA(t, tiling);
   const Gm winners(argmax, t.rois * t.voxels * t.channels, kInt32);
   const Gm lists(pts_idx_of_voxels, t.rois * t.voxels * t.slots, kInt32);
   Dma dma;
-  Pooling pooling(dma, t, rois, pts, pts_feature, workspace);
+  Pooling pooling(dma, t, {rois, pts, pts_feature, members, tallies, workspace});
 
-  VoxelTiles winner_tiles(t, t.channels, pooling.features.Block());
+  const float pick_cycles = t.average ? 0.0f : Pooling::kWinnerCycles;
+  VoxelTiles winner_tiles(t, pooling.picks, pooling.tallies,
+                          {t.channels, pooling.features.Block(), pick_cycles});
   for (VoxelTile tile; winner_tiles.Next(tile);) {
     if (t.average) {
       Duplicate(pooling.winners, -1, tile.Elements());
@@ -45,7 +47,8 @@ extern "C" __global__ __aicore__ void ms_ops_roiaware_pool3d_indices(
     pooling.Store(winners, tile, pooling.winners);
   }
 
-  VoxelTiles list_tiles(t, t.slots, lists.Block());
+  VoxelTiles list_tiles(t, pooling.picks, pooling.tallies,
+                        {t.slots, lists.Block(), Pooling::kPickCycles});
   for (VoxelTile tile; list_tiles.Next(tile);) {
     ListPoints(pooling, tile);
     pooling.Store(lists, tile, pooling.winners);

@@ -1,14 +1,24 @@
 // The points that count towards some voxels. A voxel's row is its place in [RoIs, X, Y, Z].
 //
-// The scan is searched once for an RoI, and its members are listed with their voxels in the core's
-// slab of the workspace, or only in UB when they are one chunk. However many tiles the RoI's output
-// takes, each then reads just that list.
+// An RoI's members are listed once with their voxels, in the core's slab of the workspace, or only
+// in UB when they are one chunk. However many tiles its output takes, each then reads just that.
 #pragma once
 
 #include "../common/box_members.h"
+#include "../common/box_points.h"
 #include "sizes.h"
 
 namespace ms_ops {
+
+// The tensors that all three kernels open with, and their workspace.
+struct PoolingInputs {
+  GM_ADDR rois;
+  GM_ADDR pts;
+  GM_ADDR pts_feature;
+  GM_ADDR members;
+  GM_ADDR tallies;
+  GM_ADDR workspace;
+};
 
 class VoxelPicks {
  public:
@@ -21,10 +31,11 @@ class VoxelPicks {
     int32_t rank;  // Among its voxel's points.
   };
 
-  // The pool, the reader and the writer are free between calls.
+  // The pool, whose buffer is `work`, the reader and the writer are free between calls.
   template <typename Tiling>
   __aicore__ inline VoxelPicks(Dma& dma, Reader& reader, Writer& writer, Pool& pool,
-                               const Tiling& t, GM_ADDR rois, GM_ADDR pts, GM_ADDR workspace)
+                               const LocalTensor<float>& work, const Tiling& t,
+                               const PoolingInputs& in)
       : reader_(reader),
         writer_(writer),
         pool_(pool),
@@ -32,21 +43,19 @@ class VoxelPicks {
                static_cast<int32_t>(t.out_z)},
         voxels_(t.voxels),
         quota_(t.slots - 1),
-        rois_(reader, Gm(rois, t.rois * kBoxItems, t.roi_type), t.z_center),
-        scan_(dma, reader, pool, Gm(pts, t.points * kPointItems, t.point_type), t.points),
+        rois_(reader, Gm(in.rois, t.rois * kBoxItems, t.roi_type), t.z_center),
+        scan_(dma, reader, work, Gm(in.pts, t.points * kPointItems, t.point_type), t.points,
+              in.members, t.rois),
         wanted_(Allocate<float>(kChunk / 32)),
         counts_(Allocate<int32_t>(kMost)),
         picks_(Allocate<int32_t>(3 * kMost)) {
     const int64_t items = PadTo(t.points, kChunk) * kListItems;
-    list_ = Gm(workspace + GetBlockIdx() * items * sizeof(int32_t), items, kInt32);
+    list_ = Gm(in.workspace + GetBlockIdx() * items * sizeof(int32_t), items, kInt32);
   }
 
   // Begins a pass over some rows. Within a voxel, its picks come in index order.
   __aicore__ inline void Start(const Range& rows) {
-    rows_ = rows;
-    roi_ = rows.begin / voxels_;
-    chunk_ = 0;
-    pending_ = SetBits();
+    Rewind(rows);
     Sync<HardEvent::S_V>();
     ZeroBytes(counts_, rows.Size() * sizeof(int32_t));
     Sync<HardEvent::V_S>();
@@ -76,11 +85,38 @@ class VoxelPicks {
             picks_.GetValue(3 * pick + 2)};
   }
 
-  // The picks of a row so far in this pass.
-  __aicore__ inline int32_t Count(int64_t row) const { return counts_.GetValue(row); }
+  // How many of an RoI's points lie in its first `voxels` voxels. This ends a pass.
+  __aicore__ inline int64_t MembersWithin(int64_t roi, int64_t voxels) {
+    Rewind({roi * voxels_, roi * voxels_ + voxels});
+    int64_t count = 0;
+    while (NextChunk()) count += CountBits(As<uint64_t>(wanted_), ChunkLanes());
+    return count;
+  }
+
+  // What it costs to list an RoI's members, and to go through that list once.
+  __aicore__ inline float ListingCycles(const Population& roi) const {
+    const float chunks = AsFloat(DivUp(roi.members, kChunk));
+    return scan_.Cycles(roi) + chunks * 50 * kCallCycles + AsFloat(roi.members);
+  }
+  __aicore__ inline float PassCycles(const Population& roi) const {
+    const float chunks = AsFloat(DivUp(roi.members, kChunk));
+    const float load = chunks > 1.0f ? kCopyCycles + kChunk * kListItems * kItemCycles : 0.0f;
+    return chunks * (load + 8 * kCallCycles) + AsFloat(roi.members) * kItemCycles;
+  }
 
  private:
   static constexpr int64_t kChunk = MemberScan::kChunk;
+
+  __aicore__ inline void Rewind(const Range& rows) {
+    rows_ = rows;
+    roi_ = rows.begin / voxels_;
+    chunk_ = -1;
+    pending_ = SetBits();
+  }
+
+  __aicore__ inline Range ChunkLanes() const {
+    return {0, Least(members_ - chunk_ * kChunk, kChunk)};
+  }
 
   // A chunk's voxels take the place of its x, so that they follow its indices in UB.
   __aicore__ inline LocalTensor<int32_t> Voxels() const { return As<int32_t>(scan_.Axis(kBoxX)); }
@@ -122,7 +158,7 @@ class VoxelPicks {
     const Solid roi = rois_.At(roi_);
     listed_roi_ = roi_;
     members_ = 0;
-    scan_.Start(roi, 0);
+    scan_.Start(roi_, 0);
     PipeBarrier<PIPE_MTE3>();  // The last RoI's list may still be on its way.
     for (int64_t count = scan_.Next(); count > 0; count = scan_.Next()) {
       FindVoxels(roi, count);
@@ -133,9 +169,19 @@ class VoxelPicks {
     if (members_ >= kChunk) Sync<HardEvent::MTE3_MTE2>();
   }
 
+  // How far each member's row lies past `row`. Only the sign is exact.
+  __aicore__ inline Vec VoxelsFrom(int64_t row) {
+    const int32_t voxel = Most(Least(row - roi_ * voxels_, voxels_), 0);
+    Vec distance(pool_);
+    Adds(distance.Ints(), Voxels(), -voxel, pool_.Count());
+    Fence();
+    IntToFloat(distance.data, distance.Ints(), pool_.Count());
+    return distance;
+  }
+
   // Marks the members of the next chunk that fall in the pass's rows. False when there is none.
   __aicore__ inline bool NextChunk() {
-    for (;; ++roi_, chunk_ = 0) {
+    for (++chunk_;; ++roi_, chunk_ = 0) {
       if (roi_ * voxels_ >= rows_.end) return false;
       if (listed_roi_ != roi_) ListMembers();
       if (chunk_ * kChunk < members_) break;
@@ -145,17 +191,12 @@ class VoxelPicks {
       CopyBytes(scan_.Indices(), reader_.Read(list_, runs), runs.count * sizeof(int32_t));
       reader_.Release();
     }
-    const int64_t count = Least(members_ - chunk_++ * kChunk, kChunk);
-    pool_.Use(count);
-    const Vec row(pool_);
-    Adds(row.Ints(), Voxels(), static_cast<int32_t>(roi_ * voxels_ - rows_.begin), pool_.Count());
-    Fence();
-    IntToFloat(row.data, row.Ints(), pool_.Count());
-    Mask wanted = row >= 0.0f;
-    wanted &= row < static_cast<float>(static_cast<int32_t>(rows_.Size()));
+    pool_.Use(ChunkLanes().Size());
+    Mask wanted = VoxelsFrom(rows_.begin) >= 0.0f;
+    wanted &= VoxelsFrom(rows_.end) < 0.0f;
     CopyBytes(wanted_, wanted.data, pool_.Count() / 8);
     Sync<HardEvent::V_S>();
-    pending_ = SetBits(As<uint64_t>(wanted_), {0, count});
+    pending_ = SetBits(As<uint64_t>(wanted_), ChunkLanes());
     return true;
   }
 

@@ -5,7 +5,7 @@
 
 namespace ms_ops {
 
-// Rows of fewer elements are packed before they are stored, and go this many at a time at least.
+// Rows of fewer elements are packed before they are stored, and on 310P go this many at a time.
 constexpr int64_t kNarrowRow = 16;
 // Cells are numbered in float32.
 constexpr int64_t kMaxSide = 1 << 22;

@@ -1,9 +1,10 @@
 // roipoint_pool3d: the first points of each box, in a cycle, as rows of [x, y, z, features].
 //
-// A unit is a few boxes, and its output one run of rows. The search for a box's points stops when
-// it has enough. Each row's features arrive by one DMA, a block into a slot of UB; the coordinates
-// go just before them, and one Gather closes the gaps between the slots.
+// A core takes a run of the output's rows (common/box_share.h), and lists only as many of a box's
+// points as it needs. Each row's features arrive by one DMA, a block into a slot of UB; the
+// coordinates go just before them, and one Gather closes the gaps between the slots.
 #include "../common/box_members.h"
+#include "../common/box_share.h"
 
 namespace ms_ops {
 
@@ -12,13 +13,13 @@ class MemberCycle {
  public:
   __aicore__ inline explicit MemberCycle(MemberScan& members) : members_(members) {}
 
-  // Returns whether the box has any point. `Next` may then be called `wanted` times.
-  __aicore__ inline bool Start(const Solid& box, int64_t scan, int64_t wanted) {
+  // Of a box that is not empty. `Next` then gives these positions of its cycle.
+  __aicore__ inline void Start(int64_t box, int64_t scan, const Range& positions) {
     box_ = box;
     scan_ = scan;
-    wanted_ = wanted;
+    wanted_ = positions.end;
     Rewind();
-    return count_ > 0;
+    for (int64_t skipped = 0; skipped < positions.begin; ++skipped) Next();
   }
 
   // The next member's place in the chunk of `members`.
@@ -48,7 +49,7 @@ class MemberCycle {
   }
 
   MemberScan& members_;
-  Solid box_ = {};
+  int64_t box_ = 0;
   int64_t scan_ = 0;
   int64_t wanted_ = 0;
   int64_t count_ = 0;
@@ -60,9 +61,11 @@ class PointPooling {
  public:
   template <typename Tiling>
   __aicore__ inline PointPooling(Dma& dma, const Tiling& t, GM_ADDR points, GM_ADDR features,
-                                 GM_ADDR boxes, GM_ADDR pooled, GM_ADDR empty_flag)
+                                 GM_ADDR members, GM_ADDR tallies, GM_ADDR pooled,
+                                 GM_ADDR empty_flag)
       : dma_(dma),
         point_count_(t.points),
+        box_count_(t.boxes),
         boxes_per_scan_(t.boxes / Most(t.scans, 1)),
         channels_(t.channels),
         samples_(t.samples),
@@ -73,34 +76,56 @@ class PointPooling {
         flags_(empty_flag, t.boxes, kInt32),
         reader_(dma, kStagedItems * sizeof(float)),
         writer_(dma, kStagedItems * sizeof(float)),
-        work_(Allocate<float>(kPointPoolItems)),
-        pool_(work_, kPointTile),
-        boxes_(reader_, Gm(boxes, t.boxes * kBoxItems, t.box_type), t.z_center),
-        members_(dma, reader_, pool_, Gm(points, t.scans * t.points * kPointItems, t.point_type),
-                 t.points),
+        work_(Allocate<float>(2 * kStagedItems)),
+        tallies_(reader_, tallies, t.boxes),
+        members_(dma, reader_, work_, Gm(points, t.scans * t.points * kPointItems, t.point_type),
+                 t.points, members, t.boxes),
         cycle_(members_),
         offsets_(Allocate<int32_t>(kStagedItems)),
         picked_(Allocate<int64_t>(height_)),
-        coordinates_(Allocate<float>(height_ * kPointItems)),
-        empty_(Allocate<int32_t>(t.boxes_tile)) {
+        coordinates_(Allocate<float>(height_ * kPointItems)) {
     const int64_t width = kPointItems + Least(channels_, kWidest);
     StridedTable(offsets_, As<int32_t>(work_), height_ * width, 0, sizeof(float))
         .Every(width, pitch_ * sizeof(float));
   }
 
-  __aicore__ inline void Process(const Range& boxes) {
-    const int64_t count = boxes.Size() * samples_;
-    Sync<HardEvent::V_S>();
+  // What a box's rows cost. Only the first `samples_` members are listed, and a box without any
+  // loads nothing.
+  __aicore__ inline Effort operator()(const Population& box) const {
+    const float listed = AsFloat(Least(box.members, samples_)) / AsFloat(Most(box.members, 1));
+    const float load = kCopyCycles + 16 * kScalarCycles + AsFloat(channels_) * kItemCycles;
+    const float row =
+        (box.members > 0 ? load : kCallCycles) + AsFloat(channels_ + kPointItems) * 3 * kItemCycles;
+    return {members_.Cycles(box) * listed + kCopyCycles, row * AsFloat(samples_), 0.0f};
+  }
+
+  __aicore__ inline void PoolShare(int64_t fewest_rows) {
+    const Share share = ShareOfBoxes(tallies_, *this);
+    const int64_t first = RowOf(share.begin, fewest_rows);
+    const int64_t count = RowOf(share.end, fewest_rows) - first;
     for (int64_t index = 0; index * height_ < count; ++index) {
-      const Range rows = TileOf(index, count, height_, flags_.Block());
-      PickRows(boxes.begin, rows);
+      const Range tile = TileOf(index, count, height_, flags_.Block());
+      PickRows({first + tile.begin, first + tile.end});
       for (int64_t part = 0; part == 0 || part * kWidest < channels_; ++part) {
         const Range channels =
             channels_ > 0 ? TileOf(part, channels_, kWidest, kLead) : Range{0, 0};
-        WriteRows(boxes.begin * samples_ + rows.begin, rows.Size(), channels);
+        WriteRows(first + tile.begin, tile.Size(), channels);
       }
     }
-    writer_.Items(flags_, Runs(boxes.begin, boxes.Size()), empty_);
+  }
+
+  __aicore__ inline void FlagShare() {
+    const Range share = ShareOf(DivUp(box_count_, kLanes));
+    for (int64_t index = share.begin; index < share.end; ++index) {
+      const Range boxes = TileOf(index, box_count_, kLanes, flags_.Block());
+      LocalTensor<int32_t> flags = As<int32_t>(writer_.Begin());
+      Sync<HardEvent::V_S>();
+      for (int64_t box = boxes.begin; box < boxes.end; ++box) {
+        flags.SetValue(box - boxes.begin, tallies_.At(box).members == 0 ? 1 : 0);
+      }
+      Sync<HardEvent::S_MTE3>();
+      writer_.Write(flags_, Runs(boxes.begin, boxes.Size()));
+    }
   }
 
  private:
@@ -111,15 +136,22 @@ class PointPooling {
   static constexpr int64_t kWidest = kStagedItems - kLead;
   static constexpr int64_t kNoPoint = -1;
 
+  __aicore__ inline int64_t RowOf(const Cut& cut, int64_t fewest_rows) const {
+    const int64_t sample = Least(static_cast<int32_t>(cut.fraction * AsFloat(samples_)), samples_);
+    return RoundCut(cut.box * samples_ + sample, box_count_ * samples_, fewest_rows);
+  }
+
   // Notes the point of each row, counted over all scans, and its coordinates.
-  __aicore__ inline void PickRows(int64_t first_box, const Range& rows) {
+  __aicore__ inline void PickRows(const Range& rows) {
     for (int64_t row = 0; row < rows.Size(); ++row) {
       const int64_t box = (rows.begin + row) / samples_;
-      const int64_t scan = (first_box + box) / boxes_per_scan_;
-      if ((rows.begin + row) % samples_ == 0) {
-        empty_.SetValue(box, cycle_.Start(boxes_.At(first_box + box), scan, samples_) ? 0 : 1);
+      const int64_t scan = box / boxes_per_scan_;
+      if (box != box_) {
+        box_ = box;
+        empty_ = tallies_.At(box).members == 0;
+        if (!empty_) cycle_.Start(box, scan, {(rows.begin + row) % samples_, samples_});
       }
-      if (empty_.GetValue(box)) {
+      if (empty_) {
         picked_.SetValue(row, +kNoPoint);
         continue;
       }
@@ -168,6 +200,7 @@ class PointPooling {
 
   Dma& dma_;
   int64_t point_count_;
+  int64_t box_count_;
   int64_t boxes_per_scan_;
   int64_t channels_;
   int64_t samples_;
@@ -178,30 +211,29 @@ class PointPooling {
   Gm flags_;
   Reader reader_;
   Writer writer_;
-  LocalTensor<float> work_;  // The pool while points are searched for, and then the slots.
-  Pool pool_;
-  SolidReader boxes_;
+  LocalTensor<float> work_;
+  Tallies tallies_;
   MemberScan members_;
   MemberCycle cycle_;
   LocalTensor<int32_t> offsets_;
   LocalTensor<int64_t> picked_;
   LocalTensor<float> coordinates_;
-  LocalTensor<int32_t> empty_;
+  int64_t box_ = -1;
+  bool empty_ = true;
 };
 
 }  // namespace ms_ops
 
 extern "C" __global__ __aicore__ void ms_ops_roipoint_pool3d(GM_ADDR points, GM_ADDR point_features,
-                                                             GM_ADDR boxes3d, GM_ADDR pooled,
-                                                             GM_ADDR empty_flag, GM_ADDR workspace,
-                                                             GM_ADDR tiling) {
+                                                             GM_ADDR members, GM_ADDR tallies,
+                                                             GM_ADDR pooled, GM_ADDR empty_flag,
+                                                             GM_ADDR workspace, GM_ADDR tiling) {
   using namespace ms_ops;
   MS_OPS_VECTOR_TASK();
   GET_TILING_DATA(t, tiling);
   Dma dma;
-  PointPooling pooling(dma, t, points, point_features, boxes3d, pooled, empty_flag);
-  const Range share = ShareOf(t.units);
-  for (int64_t unit = share.begin; unit < share.end; ++unit) {
-    pooling.Process(TileOf(unit, t.boxes, t.boxes_tile, kBlockBytes / sizeof(int32_t)));
-  }
+  PointPooling pooling(dma, t, points, point_features, members, tallies, pooled, empty_flag);
+  if (t.units == 0) return;
+  pooling.PoolShare(t.fewest_rows);
+  pooling.FlagShare();
 }
