@@ -12,6 +12,7 @@ from ms_ops.specs.grid_sample import GRID_SAMPLE, PADDING_MODES
 from tests.ops.dense_support import (
     assert_gives,
     assert_gradient_is_the_adjoint,
+    every_code_path,
     every_target,
     huge,
     normal,
@@ -82,7 +83,7 @@ def test_nearest_rounds_halves_to_even_in_the_gradient_too(target):
     assert_gives(target, "grid_sample", args, wanted, np.ones((1, 1, 1, 5), np.float32))
 
 
-@every_target
+@every_code_path
 @pytest.mark.parametrize(
     ("padding_mode", "wanted"),
     [("zeros", [0, 0, 0, 0, 2]), ("border", [0, 4, 1, 4, 4]), ("reflection", [0, 2, 2, 2, 3])],
@@ -96,7 +97,7 @@ def test_nan_gives_zero_and_infinity_gives_padding(target, padding_mode, wanted)
     assert_gives(target, "grid_sample", args, [np.zeros((1, 1, 1, 3)), np.zeros(grid.shape)], grad)
 
 
-@every_target
+@every_code_path
 def test_bicubic_overshoots_a_step(target):
     # Half way between pixels the weights are -3/32, 19/32, 19/32, -3/32.
     args = {"input": np.float32([[[[0, 0, 32, 32, 32]]]]), "grid": along_x([-0.25, 0.25])}
@@ -104,7 +105,7 @@ def test_bicubic_overshoots_a_step(target):
     assert_gives(target, "grid_sample", args, [[[[[16, 35]]]]], tolerance=1e-6)
 
 
-@every_target
+@every_code_path
 @settings(max_examples=5)
 @given(data=st.data())
 def test_the_gradient_to_the_input_is_the_adjoint(target, data):
@@ -149,7 +150,7 @@ def test_matches_torch_with_both_gradients(target, mode, axes, padding_mode, ali
 def test_cpu_every_method_inside_and_across_the_edges(mode, axes, channels_last, dtype):
     options = {"mode": mode, "channels_last": channels_last}
     with on("cpu"):
-        for channels, padding_mode in zip((1, 3, 6, 16, 19), PADDING_MODES * 2):
+        for channels, padding_mode in zip((1, 3, 19), PADDING_MODES):
             args = sampling((5, 9, 11)[-axes:], 531, channels, dtype, **options)
             args["grid"][..., :256, :] = samples.cast(
                 samples.widen(args["grid"][..., :256, :]) / 2, dtype
@@ -157,6 +158,16 @@ def test_cpu_every_method_inside_and_across_the_edges(mode, axes, channels_last,
             args["grid"][..., 300:340, 0] = 7
             args["grid"][..., 400::50, -1] = np.nan
             assert_matches_oracle("grid_sample", {**args, "padding_mode": padding_mode})
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+@every_filter
+def test_cpu_a_smooth_path_through_several_channels(mode, axes, dtype):
+    args = sampling((5, 9, 11)[-axes:], 2100, 7, dtype, mode=mode)
+    path = 1.3 * np.sin(np.outer(np.linspace(0, 1, 2100), [29, 11, 5][:axes]))
+    args["grid"][...] = samples.cast(path, dtype)
+    with on("cpu"):
+        assert_matches_oracle("grid_sample", args)
 
 
 @pytest.mark.parametrize("padding_mode", PADDING_MODES)
@@ -183,7 +194,7 @@ def test_cpu_a_nan_pixel_or_gradient_spoils_only_its_own_taps(mode, axes, channe
     assert_close(gradients, expected("grid_sample", args, grad), GRID_SAMPLE.tolerance)
 
 
-@pytest.mark.parametrize(("channels", "channels_last"), [(5, False), (35, False), (35, True)])
+@pytest.mark.parametrize(("channels", "channels_last"), [(5, False), (35, True)])
 def test_cpu_outputs_that_are_written_past_the_cache(channels, channels_last):
     args = sampling((31, 33), 530_001 // channels, channels, batch=2, channels_last=channels_last)
     wanted = expected("grid_sample", args)

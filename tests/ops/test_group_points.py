@@ -8,6 +8,7 @@ from ms_ops.schema import FLOATS
 from tests.ops.dense_support import (
     assert_gives,
     assert_gradient_is_the_adjoint,
+    every_code_path,
     every_target,
     huge,
     normal,
@@ -43,7 +44,7 @@ def test_repeats_add_up_and_padding_touches_nothing(target):
     assert_gives(target, "gather_points", args, [[[[0, 5, 8]]]], np.float32([[[1, np.nan, 4, 8]]]))
 
 
-@every_target
+@every_code_path
 def test_a_float16_gradient_is_summed_in_float32(target):
     args = {"features": np.float16([[[0]]]), "indices": np.zeros((1, 9), np.int32)}
     grad = np.float16([[[2048, *[1] * 8]]])  # In float16, 2048 + 1 is 2048.
@@ -68,7 +69,7 @@ def test_a_bad_index_is_named_or_on_a_device_is_padding(target, index):
     assert run(target, "group_points", args)[0].tolist() == [[[[1, 1]]]]
 
 
-@every_target
+@every_code_path
 @settings(max_examples=5)
 @given(args=st.builds(grouping, *[st.integers(1, 12)] * 3, st.booleans()))
 def test_the_gradient_is_the_adjoint(target, args):

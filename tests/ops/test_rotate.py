@@ -8,6 +8,7 @@ from ms_ops.schema import ITEM_BYTES
 from tests.ops.dense_support import (
     assert_gives,
     assert_gradient_is_the_adjoint,
+    every_code_path,
     every_target,
     huge,
     normal,
@@ -60,7 +61,7 @@ def turns(draw):
     return {"image": normal(shape), "angle": 90 * draw(st.integers(-5, 5)), "axes": tuple(axes)}
 
 
-@every_target
+@every_code_path
 @settings(max_examples=5)
 @given(args=turns())
 def test_four_equal_turns_are_the_identity(target, args):
@@ -70,7 +71,7 @@ def test_four_equal_turns_are_the_identity(target, args):
     np.testing.assert_array_equal(image, args["image"])
 
 
-@every_target
+@every_code_path
 @settings(max_examples=5)
 @given(args=turns())
 def test_the_gradient_is_the_adjoint(target, args):

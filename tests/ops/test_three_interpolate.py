@@ -8,6 +8,7 @@ from ms_ops.schema import FLOATS
 from tests.ops.dense_support import (
     assert_gives,
     assert_gradient_is_the_adjoint,
+    every_code_path,
     every_target,
     normal,
     run,
@@ -56,7 +57,7 @@ def test_a_bad_index_is_named_or_on_a_device_is_left_out(target, index):
     assert run(target, "three_interpolate", args)[0].tolist() == [[[14]]]
 
 
-@every_target
+@every_code_path
 @settings(max_examples=5)
 @given(args=st.builds(interpolation, *[st.integers(1, 12)] * 3))
 def test_both_gradients_are_adjoints(target, args):

@@ -71,6 +71,15 @@ void Deinterleave(const W* tile, int64_t width, int count, W (*rows)[kBlock]) {
   }
 }
 
+// With channels last, a tile is a short run of each position's channels.
+constexpr int kPositionsAhead = 24;
+
+template <class T>
+MS_OPS_INLINE void PrefetchEnds(const T* data, int64_t offset, int64_t count) {
+  simd::Prefetch(data, offset);
+  simd::Prefetch(data, offset + count - 1);
+}
+
 int BlockSize(int64_t begin, int64_t end) { return int(std::min<int64_t>(kBlock, end - begin)); }
 
 // Each part repeats some of its task's work, so there are as few as keep every thread busy.
@@ -130,7 +139,11 @@ Features::Features(const Tensor& tensor, bool channels_last)
 template <class W>
 void Features::ReadRow(int64_t offset, int count, W* values) const {
   WithData<W>(tensor, [&](const auto* data) {
-    if (position_step == 1) return Widen(data + offset, count, values);
+    if (position_step == 1) {
+      for (int i = 0; i < count; i += simd::kLineBytes / sizeof(*data))
+        simd::PrefetchFar(data, offset + count + i);
+      return Widen(data + offset, count, values);
+    }
     for (int i = 0; i < count; ++i) values[i] = data[offset + i * position_step];
   });
 }
@@ -161,13 +174,18 @@ void Features::ReadTile(int64_t item, int64_t channel, int64_t width, int64_t be
     if (width == position_step && width == present) return Widen(data, count * width, tile);
     if (position_step != 1) {
       if (present < width) std::fill_n(tile, count * width, W(0));
-      for (int64_t i = 0; i < count; ++i) Widen(data + i * channels, present, tile + i * width);
+      for (int64_t i = 0; i < count; ++i) {
+        PrefetchEnds(data, (i + kPositionsAhead) * channels, present);
+        Widen(data + i * channels, present, tile + i * width);
+      }
       return;
     }
-    for (int64_t i = 0; i < count; i += kBlock) {
+    // As many positions at a time as stay in the L1 cache until their last channel is written.
+    const int64_t step = std::max<int64_t>(kBlock * kWideTile / width / 16, 1) * 16;
+    for (int64_t i = 0; i < count; i += step) {
       for (int64_t c = 0; c < width; c += kPieceLanes<W>) {
         Interleave(data + std::min(c, present - 1) * channel_step + i, channel_step, present - c,
-                   BlockSize(i, count), width, tile + i * width + c);
+                   std::min(step, count - i), width, tile + i * width + c);
       }
     }
   });
@@ -180,7 +198,10 @@ void Features::WriteTile(int64_t item, int64_t channel, int64_t width, int64_t b
   if (position_step != 1) {
     return WithData<W>(tensor, [&](auto* data) {
       data += Offset(item, channel, begin);
-      for (int64_t i = 0; i < count; ++i) Narrow(tile + i * width, present, data + i * channels);
+      for (int64_t i = 0; i < count; ++i) {
+        PrefetchEnds(data, (i + kPositionsAhead) * channels, present);
+        Narrow(tile + i * width, present, data + i * channels);
+      }
     });
   }
   alignas(simd::kLineBytes) W rows[kPieceLanes<W>][kBlock];
@@ -195,10 +216,12 @@ void Features::WriteTile(int64_t item, int64_t channel, int64_t width, int64_t b
   }
 }
 
-void ForEachPart(const Features& features, int64_t width, double task_ns, const PartBody& body) {
+void ForEachPart(const Features& features, int64_t width, double task_ns, int64_t max_parts,
+                 const PartBody& body) {
   const int64_t groups = CeilDiv(features.channels, width), tasks = features.batch * groups;
   if (tasks == 0 || features.positions == 0) return;
-  const int64_t step = CeilDiv(features.positions, PartsPerTask(tasks, task_ns));
+  const int64_t step =
+      CeilDiv(features.positions, std::min(PartsPerTask(tasks, task_ns), max_parts));
   const int64_t parts = CeilDiv(features.positions, step);
   ParallelFor(tasks * parts, GrainFor(task_ns / parts), [&](int64_t first, int64_t last) {
     for (int64_t part = first; part < last; ++part) {
@@ -219,7 +242,7 @@ void ForEachTile(const Features& source, const Features& result, const Tensor& o
       body({item, channel, begin, BlockSize(begin, end)}, tile.data(), values.data(), writer);
     }
   };
-  ForEachPart(result, width, TaskNs(source, result, width), part);
+  ForEachPart(result, width, TaskNs(source, result, width), MaxTileCopies(source, result), part);
 }
 
 template <class W>
@@ -236,7 +259,9 @@ void ScatterByBands(const Features& grad, const Features& result, int64_t width,
     }
     result.WriteTile(item, channel, width, low, high - low, band.sums, Writer(result.tensor));
   };
-  ForEachPart(result, width, TaskNs(grad, result, width), part);
+  // Bands thinner than their margins would only repeat each other's work.
+  const int64_t max_bands = 1 + result.positions / (1 + margin);
+  ForEachPart(result, width, TaskNs(grad, result, width), max_bands, part);
 }
 
 #define MS_OPS_INSTANTIATE(W)                                                              \

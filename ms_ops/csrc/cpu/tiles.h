@@ -67,13 +67,13 @@ class Tile {
   std::unique_ptr<Line[]> lines_;
 };
 
-inline constexpr int kWideTile = 16;
+inline constexpr int kNarrowTile = 4, kWideTile = 16;
 
 // Calls `body(width)` with the tile width for this many channels, as a compile-time constant.
 template <class Body>
 void WithTileWidth(int64_t channels, const Body& body) {
   if (channels == 1) return body(std::integral_constant<int, 1>());
-  if (channels <= 4) return body(std::integral_constant<int, 4>());
+  if (channels <= kNarrowTile) return body(std::integral_constant<int, kNarrowTile>());
   body(std::integral_constant<int, kWideTile>());
 }
 
@@ -112,8 +112,14 @@ struct Channels {
 using PartBody = std::function<void(int64_t item, int64_t channel, int64_t begin, int64_t end)>;
 
 // Runs a task of about `task_ns` for every `width` channels of every batch item, in parallel. Where
-// there are too few for the threads, each is cut into ranges of positions.
-void ForEachPart(const Features& features, int64_t width, double task_ns, const PartBody& body);
+// there are too few for the threads, each is cut into up to `max_parts` ranges of positions.
+void ForEachPart(const Features& features, int64_t width, double task_ns, int64_t max_parts,
+                 const PartBody& body);
+
+// Each part of a gather makes its own tile. This many keep their memory in step with the result's.
+inline int64_t MaxTileCopies(const Features& source, const Features& result) {
+  return 1 + 4 * result.positions / (1 + source.positions);
+}
 
 // One block of the positions of a gather's result, or of a scatter's input.
 struct Block {

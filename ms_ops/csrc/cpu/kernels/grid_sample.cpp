@@ -3,6 +3,8 @@
 // grid_sample.h. Threads take blocks of samples or, with tiles, groups of channels.
 #include "cpu/kernels/grid_sample.h"
 
+#include <cmath>
+
 namespace ms_ops {
 namespace grid_sample {
 namespace {
@@ -62,30 +64,37 @@ MS_OPS_INLINE Value BlendSample(const Windows<W>& windows, int i, const Offsets<
 
 // Needs a vector's worth of channels. The last vector steps back to fit.
 template <class S, class T>
-void BlendChannels(const Sampling& job, const Windows<Wide<T>>& windows, int begin, int end,
+void BlendChannels(const Sampling& job, const SampleBlock<Wide<T>>& block, int begin, int end,
                    const T* image, T* result) {
   using W = Wide<T>;
   const int64_t channels = job.image.channels;
   const Offsets<S> offsets(job, channels);
+  const Windows<W>& windows = block.windows;
+  const int count = block.count, lead = SamplesAhead(channels);
   for (int i = begin; i < end; ++i, result += channels) {
+    const int64_t ahead =
+        (windows.corner[std::min(i + lead, count - 1)] - windows.corner[i]) * channels;
     for (int64_t next = 0; next < channels; next += kLanes<W>) {
       const int64_t c = std::min(next, channels - kLanes<W>);
-      const auto read = [&](int64_t offset) { return simd::LoadWide(image + offset + c); };
+      const auto read = [&](int64_t offset) {
+        simd::Prefetch(image + offset + c, ahead);
+        return simd::LoadWide(image + offset + c);
+      };
       simd::StoreNarrow(result + c, BlendSample<S, Vec<W>>(windows, i, offsets, read));
     }
   }
 }
 
-template <class S, class W>
+template <class S, int kWidth, class W>
 void BlendTile(const Sampling& job, const Windows<W>& windows, int count, const W* tile,
                W* result) {
-  using Value = Channels<W, kWideTile>;
-  const Offsets<S> offsets(job, kWideTile);
+  using Value = Channels<W, kWidth>;
+  const Offsets<S> offsets(job, kWidth);
   const auto read = [&](int64_t offset) { return Value::Load(tile + offset); };
   for (int i = 0; i < count; ++i) {
-    const int64_t ahead = windows.corner[std::min(i + kSamplesAhead, count - 1)] * kWideTile;
+    const int64_t ahead = windows.corner[std::min(i + SamplesAhead(kWidth), count - 1)] * kWidth;
     for (int slot = 0; slot < S::kSlots; ++slot) simd::Prefetch(tile + offsets.slots[slot], ahead);
-    BlendSample<S, Value>(windows, i, offsets, read).Store(result + i * kWideTile);
+    BlendSample<S, Value>(windows, i, offsets, read).Store(result + i * kWidth);
   }
 }
 
@@ -115,36 +124,58 @@ template <class T>
 void SampleAcrossChannels(const Sampling& job) {
   constexpr int kStage = 8192 / sizeof(T);
   const int64_t channels = job.image.channels;
-  void (*blend)(const Sampling&, const Windows<Wide<T>>&, int, int, const T*, T*);
+  void (*blend)(const Sampling&, const SampleBlock<Wide<T>>&, int, int, const T*, T*);
   job.WithShape([&](auto shape) { blend = BlendChannels<decltype(shape), T>; });
   ForEachBlock<Wide<T>>(job, job.sampled.tensor, false, [&](const SampleBlock<Wide<T>>& block) {
-    const auto& windows = block.windows;
     const Writer& writer = block.writer;
     const T* image = job.image.tensor.as<T>() + job.image.Offset(block.item, 0, 0);
     T* result = job.sampled.tensor.as<T>() + job.sampled.Offset(block.item, 0, block.begin);
     if (!writer.streams() || channels > kStage) {
-      return blend(job, windows, 0, block.count, image, result);
+      return blend(job, block, 0, block.count, image, result);
     }
     alignas(simd::kLineBytes) T stage[kStage];
     for (int begin = 0, end; begin < block.count; begin = end) {
       end = std::min<int>(begin + kStage / channels, block.count);
-      blend(job, windows, begin, end, image, stage);
+      blend(job, block, begin, end, image, stage);
       writer.Copy(result + begin * channels, stage, (end - begin) * channels * sizeof(T));
     }
   });
 }
 
-template <class W>
+template <int kWidth, class W>
 void SampleAcrossTiles(const Sampling& job) {
   const auto body = [&](const Block& block, const W* tile, W* values, const Writer& writer) {
     Windows<W> windows;
     job.FindWindows(block, false, windows);
-    job.WithShape(
-        [&](auto shape) { BlendTile<decltype(shape)>(job, windows, block.count, tile, values); });
-    job.sampled.WriteTile(block.item, block.channel, kWideTile, block.begin, block.count, values,
+    job.WithShape([&](auto shape) {
+      BlendTile<decltype(shape), kWidth>(job, windows, block.count, tile, values);
+    });
+    job.sampled.WriteTile(block.item, block.channel, kWidth, block.begin, block.count, values,
                           writer);
   };
-  ForEachTile<W>(job.image, job.sampled, job.sampled.tensor, kWideTile, body);
+  ForEachTile<W>(job.image, job.sampled, job.sampled.tensor, kWidth, body);
+}
+
+// Whether neighbouring samples mostly lie in different cache lines, judged by a few dozen pairs.
+bool IsScattered(const Sampling& job) {
+  constexpr int64_t kProbes = 32;
+  constexpr double kNearPixels[] = {8, 1, 1};
+  const int64_t pairs = job.sampled.batch * job.sampled.positions - 1;
+  const int64_t probes = std::min(kProbes, pairs / kBlock);
+  int apart = 0;
+  for (int64_t probe = 0; probe < probes; ++probe) {
+    // The second term keeps the probes from all falling on the ends of the grid's rows.
+    const int64_t sample = pairs / probes * probe + probe;
+    double buffer[2 * kMaxAxes];
+    const double* pair = ReadValues(job.grid, sample * job.axes, 2 * job.axes, buffer);
+    bool near = true;
+    for (int axis = 0; axis < job.axes; ++axis) {
+      near &=
+          std::abs(pair[axis] - pair[job.axes + axis]) * job.size[axis] / 2 <= kNearPixels[axis];
+    }
+    apart += !near;
+  }
+  return 2 * apart > probes;
 }
 
 }  // namespace
@@ -154,8 +185,10 @@ Method ChooseMethod(const Sampling& job) {
   if (image.position_step != 1) {
     return image.channels >= kLanes<float> ? Method::kAcrossChannels : Method::kAcrossSamples;
   }
-  const bool repays = image.channels >= 8 && job.sampled.positions * job.slots >= image.positions;
-  return repays ? Method::kAcrossTiles : Method::kAcrossSamples;
+  const bool repays = image.channels > 2 && job.sampled.positions * job.slots >= image.positions;
+  // Full tiles that stay in the cache are a little faster on a smooth grid too.
+  const bool cached = image.channels >= kWideTile && image.channels * image.positions <= 1 << 20;
+  return repays && (cached || IsScattered(job)) ? Method::kAcrossTiles : Method::kAcrossSamples;
 }
 
 }  // namespace grid_sample
@@ -169,7 +202,8 @@ MS_OPS_KERNEL(grid_sample) {
     using T = decltype(tag);
     if (method == Method::kAcrossSamples) return SampleAcrossSamples<T>(job);
     if (method == Method::kAcrossChannels) return SampleAcrossChannels<T>(job);
-    SampleAcrossTiles<Wide<T>>(job);
+    if (job.image.channels <= kNarrowTile) return SampleAcrossTiles<kNarrowTile, Wide<T>>(job);
+    SampleAcrossTiles<kWideTile, Wide<T>>(job);
   });
 }
 

@@ -20,7 +20,7 @@ using simd::kLanes;
 using simd::Vec;
 
 // How far ahead scattered samples are prefetched.
-constexpr int kSamplesAhead = 12;
+constexpr int SamplesAhead(int64_t channels) { return 1 + 192 / std::max<int64_t>(channels, 16); }
 
 enum class Method { kAcrossSamples, kAcrossChannels, kAcrossTiles };
 

@@ -24,6 +24,10 @@ void ScatterBlock(const Sampling& job, const Block& block, const Band<W>& band) 
   for (int n = 0; n < count; ++n) {
     const int i = chosen[n], used = windows.used[i];
     if (used == 0) continue;
+    const int64_t ahead =
+        windows.corner[chosen[std::min(n + 2 * SamplesAhead(kWidth), count - 1)]] - low;
+    for (int row = 0; row < S::kSlots; row += S::kSide)
+      simd::Prefetch(sums, ahead * kWidth + offsets.slots[row]);
     const auto grad = Channels<W, kWidth>::Load(values + i * kWidth);
     W* corner = sums + (windows.corner[i] - low) * kWidth;
     W along_x[S::kSide];
@@ -90,16 +94,21 @@ void DotChannels(const Sampling& job, const Windows<Wide<T>>& windows, int count
                  const T* grad, int64_t channels, Dots<S, Wide<T>>& dots) {
   using W = Wide<T>;
   const Offsets<S> offsets(job, channels);
+  const int lead = SamplesAhead(channels);
   // The last vector steps back to fit, and leaves out the lanes that were counted before.
   const int64_t last = channels - kLanes<W>;
   const auto fresh = simd::Iota<W>() >= W(-channels & (kLanes<W> - 1));
   for (int i = 0; i < count; ++i, grad += channels) {
     if (windows.used[i] == 0) continue;
     const T* corner = image + windows.corner[i] * channels;
+    const int64_t ahead =
+        (windows.corner[std::min(i + lead, count - 1)] - windows.corner[i]) * channels;
     for (int first = 0; first < S::kSlots; first += 4) {
       Vec<W> sums[4];
       const auto product = [&](int k, int64_t c) {
-        return simd::LoadWide(grad + c) * simd::LoadWide(corner + offsets.slots[first + k] + c);
+        const T* pixel = corner + offsets.slots[first + k] + c;
+        simd::Prefetch(pixel, ahead);
+        return simd::LoadWide(grad + c) * simd::LoadWide(pixel);
       };
       for (int k = 0; k < 4; ++k) sums[k] = simd::KeepIf(fresh, product(k, last));
       for (int64_t c = 0; c < last; c += kLanes<W>) {

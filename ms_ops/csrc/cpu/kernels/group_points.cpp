@@ -33,7 +33,7 @@ struct Grouping {
   Indices indices;
 };
 
-constexpr int kRunBytes = 4096;
+constexpr int kRunBytes = 4096, kRowsAhead = 4;
 
 // Copies rows of `width` values, which are a point's channels or else one value of one channel.
 template <class Bits>
@@ -51,11 +51,15 @@ void GatherRows(const Grouping& job) {
       const int32_t* indices = job.Picks(plane / planes, first);
       const Bits* source = job.features.tensor.as<Bits>() + plane * job.features.positions * step;
       Bits* target = job.grouped.tensor.as<Bits>() + (plane * picks + first) * step;
+      const int64_t fetched = std::min<int64_t>(step, 512 / sizeof(Bits));
       Bits* rows = writer.streams() && row_bytes <= kRunBytes ? stage : target;
       if (step == 1) {
         for (int64_t i = 0; i < size; ++i) rows[i] = indices[i] < 0 ? 0 : source[indices[i]];
       } else {
         for (int64_t i = 0; i < size; ++i) {
+          const int32_t ahead = indices[std::min(i + kRowsAhead, picks - first - 1)];
+          for (int64_t k = 0; k < fetched; k += simd::kLineBytes / sizeof(Bits))
+            simd::Prefetch(source, ahead * step + k);
           if (indices[i] < 0) {
             std::memset(rows + i * step, 0, row_bytes);
           } else {
@@ -114,7 +118,8 @@ void GatherInterleaved(const Grouping& job) {
       }
     }
   };
-  ForEachPart(grouped, K, 1.0 * (features.positions + grouped.positions), part);
+  ForEachPart(grouped, K, 1.0 * (features.positions + grouped.positions),
+              MaxTileCopies(features, grouped), part);
 }
 
 template <class Bits>

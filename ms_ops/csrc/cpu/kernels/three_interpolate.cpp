@@ -106,7 +106,8 @@ MS_OPS_KERNEL(three_interpolate_grad) {
     WithTileWidth(channels, [&](auto width) {
       FeatureGradient<W, decltype(width)::value>(job, call.Output(0));
     });
-    if (channels <= 4) return WeightGradient<W, simd::kPieceLanes<W>>(job, call.Output(1));
+    if (channels <= kNarrowTile)
+      return WeightGradient<W, simd::kPieceLanes<W>>(job, call.Output(1));
     WeightGradient<W, simd::kLanes<W>>(job, call.Output(1));
   });
 }
