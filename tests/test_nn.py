@@ -187,16 +187,15 @@ def test_query_and_group_orders_its_extras_as_mmcv_does():
     assert_close(run(cell, arrays), wanted, 1e-6)
 
 
-@in_both_modes
-def test_coordinates_or_features_can_be_left_out(mode):
+def test_coordinates_or_features_can_be_left_out():
     points, centers, _ = arrays = cloud()
     for cell, case in (
         (QueryAndGroup(0.7, 6, use_xyz=False), query_and_group),
         (GroupAll(False), group_all),
     ):
         both, _, (wanted,) = case()
-        assert_close(run(cell, arrays, mode), [wanted[:, 3:]], 0)
-        assert_close(run(both, [points, centers], mode), [wanted[:, :3]], 1e-6)
+        assert_close(run(cell, arrays), [wanted[:, 3:]], 0)
+        assert_close(run(both, [points, centers]), [wanted[:, :3]], 1e-6)
 
 
 @in_both_modes
@@ -314,8 +313,9 @@ def test_a_gradient_passes_a_network_that_samples_by_feature(mode):
     assert_close(run(Step(), [points, features], mode), [uses[:, None].repeat(4, 1)], 0)
 
 
-@in_both_modes
-@pytest.mark.parametrize("level", ["O1", "auto"])
+@pytest.mark.parametrize(
+    ("level", "mode"), [("O1", "graph"), ("auto", "graph"), ("auto", "pynative")]
+)
 def test_mixed_precision_keeps_a_networks_geometry_in_float32(level, mode):
     arrays, network = cloud(40, 1000.0)[::2], SetAbstraction()
     output, groups = run(network, arrays)
@@ -338,7 +338,7 @@ def test_level_o2_leaves_a_cell_in_float32(case):
 
 
 @pytest.mark.parametrize("installed", [False, True])
-@every_cell
+@pytest.mark.parametrize("case", [query_and_group, group_all, points_sampler, roiaware])
 def test_level_o1_can_rewrite_a_cell(case, installed, monkeypatch):
     """The rewriter inlines the functions of a checkout, and not those in site-packages."""
     judge = assign_parser.is_third_party

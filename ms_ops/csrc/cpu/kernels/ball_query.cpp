@@ -183,7 +183,8 @@ class BallQuery {
       const PointLanes<Real> lanes = points.Load(at);
       const auto nearest = SquaredDistance(lanes, box);
       auto may_hit = nearest < outer_sq;
-      if (inner_sq > 0) may_hit &= (SquaredDistanceToFarCorner(lanes, box) >= inner_sq) | (nearest == 0);
+      if (inner_sq > 0)
+        may_hit &= (SquaredDistanceToFarCorner(lanes, box) >= inner_sq) | (nearest == 0);
       const simd::Packer<Real> packer(may_hit);
       packer.Store(near.x + kept, lanes.x);
       packer.Store(near.y + kept, lanes.y);
