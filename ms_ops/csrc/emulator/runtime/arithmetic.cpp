@@ -270,9 +270,24 @@ void Progression(const char* call, const Operand& dst, const void* first, const 
                  const Extent& extent, Site site) {
   Core& core = Issue(call, site);
   core.Require({kArithmetic, kArithmetic, kArithmetic | SetOf(kInt8, kInt64)}, dst.type);
-  const Shape shape = ShapeOf(core, extent, kSizeOf[dst.type]);
+  const int size = kSizeOf[dst.type];
+  Shape shape = ShapeOf(core, extent, size);
+  // Before 950 the scalar unit writes the first block, and waits for nothing. CreateVecIndex always
+  // writes all of that block and then syncs; ArithProgression syncs only if there is more to do.
+  const bool by_scalar = core.chip.arch != k950, whole_block = !strcmp(call, "CreateVecIndex");
+  if (by_scalar && whole_block && shape.counted)
+    shape = CountedShape(Most(shape.count, kBlockBytes / size), size);
   const Span target = SpanOf(core, "dst", dst, shape);
-  UseVector(core, target, {}, shape.repeats);
+  if (by_scalar) {
+    const Span head = DenseSpan(core, "the first block of dst", *dst.tensor, 0,
+                                Least(shape.count * size, kBlockBytes));
+    CheckOrder(core, kScalar, head, true);
+    Record(core, kScalarWrite, head);
+  }
+  if (!by_scalar || whole_block || shape.count * size > kBlockBytes) {
+    if (by_scalar) core.Order({kScalar, kVector});
+    UseVector(core, target, {}, shape.repeats);
+  }
   const Lanes out = Reserve(core, target);
   WithWideType(dst.type, [&](auto zero) {
     using T = decltype(zero);

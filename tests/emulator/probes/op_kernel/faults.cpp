@@ -481,6 +481,16 @@ extern "C" __global__ __aicore__ void faults(GM_ADDR input, GM_ADDR output, GM_A
     Abs(b[24], a, 8);
     DataCopy(c, b, DataCopyParams{2, 1, 1 + bad, 0});  // ! hazard: being written by Abs
   }
+  CASE(index_over_vector_work) {
+    Abs(b, a, 8);
+    bad ? Fence() : Sync<HardEvent::V_S>();
+    CreateVecIndex(b, 0.0f, 64);  // ! hazard: no V_S event
+  }
+  CASE(short_progression_is_scalar) {
+    ArithProgression(b, 0.0f, 1.0f, bad ? 8 : 9);
+    Fence();
+    Abs(c, b, 8);  // ! hazard: no S_V event
+  }
   CASE(gather_before_its_table) {
     DataCopy(a[64], x, 8);
     Gather(b, a, ids, 0, 64 + bad);  // ! hazard: src may still be being written

@@ -10,10 +10,11 @@ namespace ms_ops::emu {
 
 using Int = int64_t;
 
-// As a defaulted last parameter, this is the caller's source line.
+// As a parameter's default, Here() is the caller's source line.
 struct Site {
-  constexpr explicit Site(const char* file = __builtin_FILE(), int line = __builtin_LINE())
-      : file(file), line(line) {}
+  static constexpr Site Here(const char* file = __builtin_FILE(), int line = __builtin_LINE()) {
+    return {file, line};
+  }
   const char* file;
   int line;
 };

@@ -15,9 +15,9 @@
 #define TILING_KEY_IS(key) ::ms_ops::emu::TilingKeyIs(key)
 #define GET_TILING_DATA_WITH_STRUCT(Struct, name, address) \
   Struct name;                                             \
-  ::ms_ops::emu::ReadTiling(&name, sizeof(name), ::ms_ops::emu::Site())
+  ::ms_ops::emu::ReadTiling(&name, sizeof(name), ::ms_ops::emu::Site::Here())
 #define GET_TILING_DATA(name, address) GET_TILING_DATA_WITH_STRUCT(::MsOpsTilingData, name, address)
-#define ASSERT(condition) ::ms_ops::emu::Assert(condition, #condition, ::ms_ops::emu::Site())
+#define ASSERT(condition) ::ms_ops::emu::Assert(condition, #condition, ::ms_ops::emu::Site::Here())
 #define ASCENDC_ASSERT(condition, ...) ASSERT(condition)
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
@@ -95,7 +95,7 @@ inline constexpr Type kTypeOf<bfloat16_t> = kBfloat16;
 }  // namespace ms_ops::emu
 
 // The last parameter of every call that can be at fault.
-#define MS_OPS_SITE ::ms_ops::emu::Site site = ::ms_ops::emu::Site()
+#define MS_OPS_SITE ::ms_ops::emu::Site site = ::ms_ops::emu::Site::Here()
 
 namespace AscendC {
 
