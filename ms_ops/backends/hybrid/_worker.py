@@ -23,6 +23,8 @@ def _build(number: int, source: str, name: str, tensors: list[Any]) -> Path:
     import numpy as np
     from mindspore import ops
 
+    for earlier in Path().glob("akg_kernel_meta/*.*"):  # The caller has loaded it by now.
+        earlier.unlink()
     # MindSpore reads a function's source from its file, and builds the same source only once.
     script = Path(f"function_{number}.py").resolve()
     script.write_text(source.replace(name, f"{name}_{number}", 1))
@@ -31,10 +33,10 @@ def _build(number: int, source: str, name: str, tensors: list[Any]) -> Path:
     primitive = ops.Custom(function, (1,), ms.int32, func_type="hybrid")
     # The first launch compiles. With `enter` at zero it does no work.
     zeros = [np.zeros(shape, dtype) for shape, dtype in (*tensors, ((1,), "int32"))]
-    before = set(Path().glob("akg_kernel_meta/*.so"))
     primitive(*map(ms.Tensor.from_numpy, zeros))
     ms.runtime.synchronize()
-    (library,) = set(Path().glob("akg_kernel_meta/*.so")) - before
+    (library,) = Path().glob("akg_kernel_meta/*.so")
+    script.unlink()
     return library.resolve()
 
 
