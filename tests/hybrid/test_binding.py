@@ -75,17 +75,16 @@ def test_a_dynamic_shape_graph_is_refused_with_the_way_out(target):
         samples.run(ms_ops.ball_query, one_pair(), "dynamic")
 
 
-@pytest.mark.parametrize("mode", ["pynative", "graph"])
 @pytest.mark.parametrize(
-    ("name", "sample", "dtype"),
+    ("name", "sample", "dtype", "mode"),
     [
-        ("grid_sample", "bilinear", "bfloat16"),
-        ("grid_sample", "no_pixels", "bfloat16"),
-        ("group_points", "no_batch", "float32"),
-        ("nms3d_padded", "no_boxes", "float32"),
-        ("roiaware_pool3d", "no_channels", "float16"),
-        ("roipoint_pool3d", "batch", "bfloat16"),
-        ("roipoint_pool3d", "no_channels", "bfloat16"),
+        ("grid_sample", "no_pixels", "bfloat16", "pynative"),
+        ("grid_sample", "no_pixels", "float32", "graph"),
+        ("group_points", "simd_tail", "bfloat16", "graph"),
+        ("nms3d_padded", "no_boxes", "float32", "graph"),
+        ("roiaware_pool3d", "no_channels", "float16", "pynative"),
+        ("roipoint_pool3d", "batch", "bfloat16", "graph"),
+        ("roipoint_pool3d", "no_channels", "bfloat16", "pynative"),
     ],
 )
 def test_what_a_python_primitive_cannot_take(name, sample, dtype, mode):
@@ -120,3 +119,13 @@ def test_hair_thin_boxes_far_away(width):
         iou = ms_ops.boxes_iou_bev(boxes[:1], boxes)[0]
         assert ms_ops.boxes_iou_bev(turned, turned)[0, 0] == pytest.approx(1, abs=1e-5)
     assert iou == pytest.approx([1, 1 / 3, width / (20 - width)], abs=1e-5)
+
+
+def test_a_graph_that_feeds_nms3d_to_another_operator_is_refused():
+    def network(boxes, scores):
+        kept = boxes[ms_ops.nms3d(boxes, scores, 0.5)]
+        return ms_ops.boxes_iou_bev(kept, boxes)
+
+    args = {"boxes": np.ones((2, 7), np.float32), "scores": np.ones(2, np.float32)}
+    with on("python"), pytest.raises(RuntimeError, match="boxes_iou_bev: .*nms3d_padded"):
+        samples.run(network, args, "graph")

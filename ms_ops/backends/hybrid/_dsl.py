@@ -27,6 +27,7 @@ Run = Callable[..., Any]
 
 # `@kernel` puts MindSpore's own in their place.
 output_tensor = allocate = np.zeros
+float64: Any = np.float64
 
 
 def common_type(*arrays: Array) -> list[Array]:

@@ -8,9 +8,7 @@ from __future__ import annotations
 from math import cos, isfinite, sin
 from typing import Any
 
-from numpy import float64
-
-from ms_ops.backends.hybrid._dsl import Array, is_finite
+from ms_ops.backends.hybrid._dsl import Array, float64, is_finite
 from ms_ops.backends.hybrid._overlap import DX, DY, DZ, YAW, X, Y, Z, is_length
 
 COS, SIN, HALF_X, HALF_Y, LIFT, FRAME_SIZE = range(6)

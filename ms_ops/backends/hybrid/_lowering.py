@@ -165,7 +165,7 @@ class _Scope:
             for node in ast.walk(statement)
             if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
         }
-        constants = {
+        constants: dict[str, ast.expr] = {
             name: ast.Constant(value)
             for name, value in self.globals.items()
             if isinstance(value, (int, float))
@@ -274,6 +274,9 @@ class _Resolve(_Substitute):
         if isinstance(node.value, ast.Subscript):
             index = ast.Tuple(_items(node.value.slice) + _items(node.slice))
             return ast.Subscript(node.value.value, index)
+        if isinstance(node.value, ast.Attribute):  # A tensor has no other than `shape`.
+            shape = self.scope.program.tensors[ast.unparse(node.value.value)].shape
+            return ast.Constant(shape[ast.literal_eval(node.slice)])
         return node
 
     def visit_IfExp(self, node: ast.IfExp) -> ast.AST:

@@ -33,8 +33,7 @@ def _build(number: int, source: str, name: str, tensors: list[Any]) -> Path:
     primitive = ops.Custom(function, (1,), ms.int32, func_type="hybrid")
     # The first launch compiles. With `enter` at zero it does no work.
     zeros = [np.zeros(shape, dtype) for shape, dtype in (*tensors, ((1,), "int32"))]
-    primitive(*map(ms.Tensor.from_numpy, zeros))
-    ms.runtime.synchronize()
+    primitive(*map(ms.Tensor.from_numpy, zeros)).asnumpy()
     (library,) = Path().glob("akg_kernel_meta/*.so")
     script.unlink()
     return library.resolve()

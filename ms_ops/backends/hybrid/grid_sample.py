@@ -11,9 +11,17 @@ from math import prod
 
 import numpy as np
 from mindspore.ops import kernel
-from numpy import float64, floor, int32
+from numpy import floor, int32
 
-from ms_ops.backends.hybrid._dsl import Array, Run, allocate, clamp, is_number, output_tensor
+from ms_ops.backends.hybrid._dsl import (
+    Array,
+    Run,
+    allocate,
+    clamp,
+    float64,
+    is_number,
+    output_tensor,
+)
 
 BILINEAR, NEAREST, BICUBIC = range(3)
 ZEROS, BORDER, REFLECTION = range(3)
@@ -24,30 +32,17 @@ FAR = 2.0**60  # Beyond any image, yet finite when multiplied by a side.
 
 
 @kernel
-def sample(image: Array, coordinates: Array, mode: int, padding: int, aligned: int) -> Array:
-    batch, channels, depth, height, width = image.shape
-    _, samples, axes = coordinates.shape
+def sample(image: Array, grid: Array, mode: int, padding: int, aligned: int) -> Array:
+    channels = image.shape[1]
+    batch, samples, axes = grid.shape
     taps = TAPS[mode]
     z_taps = taps if axes == 3 else 1
     sampled = output_tensor((batch, channels, samples), image.dtype)
     pixels, weights = allocate((3, taps), "int32"), allocate((3, taps), "float64")
-    slopes, rounded = allocate((3, taps), "float64"), allocate((1,), coordinates.dtype)
-    weights[Z, 0] = 1.0
+    slopes, rounded = allocate((3, taps), "float64"), allocate((1,), grid.dtype)
     for b in range(batch):
         for s in range(samples):
-            for axis in range(axes):
-                size = width if axis == X else height if axis == Y else depth
-                _set_taps(
-                    pixels[axis],
-                    weights[axis],
-                    slopes[axis],
-                    rounded,
-                    coordinates[b, s, axis],
-                    size,
-                    taps,
-                    padding,
-                    aligned,
-                )
+            _find_taps(pixels, weights, slopes, rounded, image, grid[b, s], axes, padding, aligned)
             for k in range(z_taps):
                 for j in range(taps):
                     for i in range(taps):
@@ -61,32 +56,19 @@ def sample(image: Array, coordinates: Array, mode: int, padding: int, aligned: i
 
 @kernel
 def sample_grad(
-    image: Array, coordinates: Array, grad: Array, mode: int, padding: int, aligned: int
+    image: Array, grid: Array, grad: Array, mode: int, padding: int, aligned: int
 ) -> tuple[Array, Array]:
-    batch, channels, depth, height, width = image.shape
-    _, samples, axes = coordinates.shape
+    channels = image.shape[1]
+    batch, samples, axes = grid.shape
     taps = TAPS[mode]
     z_taps = taps if axes == 3 else 1
     grad_image = output_tensor(image.shape, image.dtype)
-    grad_grid = output_tensor(coordinates.shape, "float64")
+    grad_grid = output_tensor(grid.shape, "float64")
     pixels, weights = allocate((3, taps), "int32"), allocate((3, taps), "float64")
-    slopes, rounded = allocate((3, taps), "float64"), allocate((1,), coordinates.dtype)
-    weights[Z, 0] = 1.0
+    slopes, rounded = allocate((3, taps), "float64"), allocate((1,), grid.dtype)
     for b in range(batch):
         for s in range(samples):
-            for axis in range(axes):
-                size = width if axis == X else height if axis == Y else depth
-                _set_taps(
-                    pixels[axis],
-                    weights[axis],
-                    slopes[axis],
-                    rounded,
-                    coordinates[b, s, axis],
-                    size,
-                    taps,
-                    padding,
-                    aligned,
-                )
+            _find_taps(pixels, weights, slopes, rounded, image, grid[b, s], axes, padding, aligned)
             for k in range(z_taps):
                 for j in range(taps):
                     for i in range(taps):
@@ -104,6 +86,34 @@ def sample_grad(
                                 if axes == 3:
                                     grad_grid[b, s, Z] += slopes[Z, k] * wy * wx * grad_weight
     return grad_image, grad_grid
+
+
+def _find_taps(
+    pixels: Array,
+    weights: Array,
+    slopes: Array,
+    rounded: Array,
+    image: Array,
+    point: Array,
+    axes: int,
+    padding: int,
+    aligned: int,
+) -> None:
+    """The taps of one sample. Its coordinates run from the image's last axis back."""
+    weights[Z, 0] = 1.0
+    for i in range(axes):
+        size = image.shape[4] if i == X else image.shape[3] if i == Y else image.shape[2]
+        _set_taps(
+            pixels[i],
+            weights[i],
+            slopes[i],
+            rounded,
+            point[i],
+            size,
+            pixels.shape[1],
+            padding,
+            aligned,
+        )
 
 
 def _set_taps(

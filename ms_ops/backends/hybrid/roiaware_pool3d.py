@@ -9,13 +9,14 @@ from __future__ import annotations
 from typing import Any
 
 from mindspore.ops import kernel
-from numpy import float64, int32
+from numpy import int32
 
 from ms_ops.backends.hybrid._dsl import (
     Array,
     Run,
     allocate,
     common_type,
+    float64,
     is_number,
     output_tensor,
 )
