@@ -12,6 +12,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -23,13 +24,17 @@ class BuildError(Exception):
     """What stops the build, in one line."""
 
 
-def assemble(project: Path) -> None:
+def assemble(project: Path, socs: Sequence[str] = SOCS) -> None:
     # Run by its path: importing the package would need MindSpore, which assembling does not.
     assembly = runpy.run_path(str(ROOT / "ms_ops" / "backends" / "npu" / "assembly.py"))
     for side in (project / "op_host", project / "op_kernel"):
         for stale in side.glob("ms_ops_*"):
             stale.unlink()
-    assembly["write"](assembly["flatten"](assembly["folders"]()), project)
+    files = assembly["flatten"](assembly["folders"]())
+    if "ascend950" not in socs:
+        header = "op_host/ms_ops_common_host.h"
+        files[header] = f"#define MS_OPS_WITHOUT_950\n{files[header]}"
+    assembly["write"](files, project)
 
 
 def find_cann(given: Path | None) -> Path:
@@ -57,7 +62,7 @@ def build(socs: list[str], cann: Path, install: Path) -> None:
     # custom_compiler builds inside its own folder, so it gets a copy. A failed build is kept.
     scratch = Path(tempfile.mkdtemp(prefix="build-", dir=install))
     shutil.copytree(compiler, scratch, dirs_exist_ok=True)
-    assemble(scratch)
+    assemble(scratch, socs)
     command = [
         *(sys.executable, "setup.py", "-o", str(scratch / "op_host")),
         *("-k", str(scratch / "op_kernel"), "--soc_version", ";".join(socs)),
@@ -77,9 +82,8 @@ def build(socs: list[str], cann: Path, install: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    task = parser.add_mutually_exclusive_group(required=True)
-    task.add_argument("--soc", nargs="+", choices=SOCS, help="the chips to build for")
-    task.add_argument(
+    parser.add_argument("--soc", nargs="+", choices=SOCS, help="the chips to build for")
+    parser.add_argument(
         "--assemble-only",
         type=Path,
         metavar="DIR",
@@ -94,9 +98,11 @@ def main() -> None:
         help="where the built operators go (default: build/ascend)",
     )
     args = parser.parse_args()
+    if not args.soc and not args.assemble_only:
+        parser.error("give --soc, --assemble-only or both")
     try:
         if args.assemble_only:
-            assemble(args.assemble_only)
+            assemble(args.assemble_only, args.soc or SOCS)
         else:
             build(args.soc, find_cann(args.cann), args.install.resolve())
     except (BuildError, OSError) as error:

@@ -95,7 +95,7 @@ class ColumnGather {
     // Each row comes after a block of zeros, which is where -1 then points.
     Muls(indices, indices, static_cast<int32_t>(source_.item_bytes), count);
     Fence();
-    Adds(indices, indices, kBlockBytes, count);
+    Adds(indices, indices, +kBlockBytes, count);
     Fence();
   }
 

@@ -62,9 +62,11 @@ class Definition : public ops::OpDef {
     this->SetInferShape(Guarded<gert::InferShapeContext, InferShapes>);
     this->SetInferDataType(Guarded<gert::InferDataTypeContext, InferTypes>);
     this->AICore().SetTiling(Guarded<gert::TilingContext, Tile>);
-    for (const char* soc : {"ascend910b", "ascend910_93", "ascend950"}) {
-      this->AICore().AddConfig(soc);
-    }
+    this->AICore().AddConfig("ascend910b");
+    this->AICore().AddConfig("ascend910_93");
+#ifndef MS_OPS_WITHOUT_950  // CANN 8 does not know this chip.
+    this->AICore().AddConfig("ascend950");
+#endif
     ops::OpAICoreConfig without_bfloat16;
     DeclareTensors(without_bfloat16, signature, false);
     without_bfloat16.DynamicCompileStaticFlag(true)

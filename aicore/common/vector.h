@@ -1,5 +1,8 @@
 // Vector steps that differ between chips or take several instructions. Each ends with a fence,
 // and expects that earlier vector work on its operands has been fenced.
+//
+// Vector calls take scalars by reference, and on 310P a global constant has no address. `+kName`
+// makes a copy.
 #pragma once
 
 #include "core.h"
@@ -197,7 +200,7 @@ __aicore__ inline void NarrowInt64(const LocalTensor<int32_t>& target,
   Mul(words, target, misfit, count);
   Fence();
   Sub(target, target, words, count);
-  Muls(misfit, misfit, kOutOfRange, count);
+  Muls(misfit, misfit, +kOutOfRange, count);
   Fence();
   Add(target, target, misfit, count);
   Fence();

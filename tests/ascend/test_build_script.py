@@ -46,6 +46,12 @@ def test_assembled_folders_are_flat_and_complete(tmp_path):
             assert (path.parent / header).is_file()
 
 
+def test_a_build_without_950_does_not_name_it_to_cann(tmp_path):
+    run_python(SCRIPT, "--assemble-only", "out", "--soc", "ascend910b", cwd=tmp_path)
+    socs = Project(tmp_path / "out").describe("MsOpsRotate").socs
+    assert set(socs) == {"ascend910b", "ascend910_93", "ascend310p"}
+
+
 def test_it_drives_mindspores_compiler_and_says_what_to_export(tmp_path):
     cann = fake_cann(tmp_path / "cann", BUILD_SH)
     options = ("--soc", "ascend310p", "ascend950", "--install", "built")
