@@ -91,3 +91,18 @@ def test_a_bad_index_acts_as_padding(soc, channels_last, points, index, bad):
         gradient = samples.run(ms_ops.group_points, args, "arrays", grad, ("features",))
     assert_close(grouped, expected("group_points", padded), 0)
     assert_close(gradient, expected("group_points", padded, grad), 1e-6)
+
+
+@every_chip
+@both_layouts
+def test_features_past_2_to_the_32_elements(soc, channels_last, tmp_path):
+    points = 2**30 + 3
+    shape = (2, points, 3) if channels_last else (2, 3, points)
+    features = np.memmap(tmp_path / "sparse", np.float16, "w+", shape=shape)
+    by_channel = features.transpose(0, 2, 1) if channels_last else features
+    by_channel[1, :, -1] = [1, 2, 3]
+    with on(f"emulator-{soc}"):
+        indices = np.full((2, 1, 1), points - 1)
+        grouped = ms_ops.group_points(features, indices, channels_last=channels_last)
+    np.testing.assert_array_equal(grouped.reshape(2, 3), [[0, 0, 0], [1, 2, 3]])
+    (tmp_path / "sparse").unlink()
