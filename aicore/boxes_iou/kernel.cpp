@@ -10,16 +10,18 @@ enum Measure { kOverlapBev, kIouBev, kIou3d };
 
 template <typename Pairs>
 __aicore__ inline Vec VolumeIou(const Overlap& area, Pairs& pairs, bool z_center) {
-  const Vec first = pairs.Field(BoxTable::kRows, BoxTable::kDz);
-  const Vec second = pairs.Field(BoxTable::kColumns, BoxTable::kDz);
+  const Vec dz_a = pairs.Field(BoxTable::kRows, BoxTable::kDz);
+  const Vec dz_b = pairs.Field(BoxTable::kColumns, BoxTable::kDz);
+  const Vec scale = Splat(dz_a.pool, 1.0f) / PowerOfTwoBelow(Greater(dz_a, dz_b));
+  const Vec first = dz_a * scale;
+  const Vec second = dz_b * scale;
   // From the first box's bottom to the second's: differences keep their precision far from 0.
   Vec rise =
-      pairs.Field(BoxTable::kColumns, BoxTable::kZ) - pairs.Field(BoxTable::kRows, BoxTable::kZ);
+      (pairs.Field(BoxTable::kColumns, BoxTable::kZ) - pairs.Field(BoxTable::kRows, BoxTable::kZ)) *
+      scale;
   if (z_center) rise += (first - second) * 0.5f;
   const Vec shared = Greater(Lesser(first, rise + second) - Greater(rise, 0.0f), 0.0f);
-  const Vec taller = Greater(first, second);
-  return IouOf(area.shared * (shared / taller), area.first * (first / taller),
-               area.second * (second / taller));
+  return IouOf(area.shared * shared, area.first * first, area.second * second);
 }
 
 template <typename Tiling, typename Pairs>

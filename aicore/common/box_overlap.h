@@ -54,24 +54,29 @@ struct Window {
   Vec left, right, bottom, top;
 };
 
-// The shorter box of each pair, in the frame of the longer one.
+// The shorter box of each pair, in the frame of the longer one and in the overlap's units.
 struct RelativePose {
   Vec x, y, cos, sin, half_dx, half_dy;
   Vec frame_half_dx, frame_half_dy;
 };
 
+// Kept finite, since it may be multiplied by a sine of 0.
+__aicore__ inline Vec HalfSide(const Mask& first, const Vec& a, const Vec& b, const Vec& scale) {
+  return Lesser(Where(first, a, b) * scale, kLargestFloat) * 0.5f;
+}
+
 __aicore__ inline RelativePose PoseOf(const Footprints& a, const Footprints& b,
-                                      const Mask& a_is_frame) {
+                                      const Mask& a_is_frame, const Vec& scale) {
   const Vec frame_cos = Where(a_is_frame, a.cos, b.cos);
   const Vec frame_sin = Where(a_is_frame, a.sin, b.sin);
   // Rectangles look the same after half a turn, so the sign of the offset does not matter.
-  const Vec x = b.x - a.x;
-  const Vec y = b.y - a.y;
+  const Vec x = (b.x - a.x) * scale;
+  const Vec y = (b.y - a.y) * scale;
   const Vec sin = b.sin * a.cos - b.cos * a.sin;
-  return {x * frame_cos + y * frame_sin,        y * frame_cos - x * frame_sin,
-          a.cos * b.cos + a.sin * b.sin,        Where(a_is_frame, sin, -sin),
-          Where(a_is_frame, b.dx, a.dx) * 0.5f, Where(a_is_frame, b.dy, a.dy) * 0.5f,
-          Where(a_is_frame, a.dx, b.dx) * 0.5f, Where(a_is_frame, a.dy, b.dy) * 0.5f};
+  return {x * frame_cos + y * frame_sin,           y * frame_cos - x * frame_sin,
+          a.cos * b.cos + a.sin * b.sin,           Where(a_is_frame, sin, -sin),
+          HalfSide(a_is_frame, b.dx, a.dx, scale), HalfSide(a_is_frame, b.dy, a.dy, scale),
+          HalfSide(a_is_frame, a.dx, b.dx, scale), HalfSide(a_is_frame, a.dy, b.dy, scale)};
 }
 
 // Whether no side's line separates the boxes. The integral of boxes that are apart cancels only
@@ -88,22 +93,23 @@ __aicore__ inline Mask Intersect(const RelativePose& p) {
   return meet;
 }
 
-__aicore__ inline Vec SharedArea(const RelativePose& p, const Vec& scale) {
-  const Window window = {-(p.frame_half_dx + p.x) * scale, (p.frame_half_dx - p.x) * scale,
-                         -(p.frame_half_dy + p.y) * scale, (p.frame_half_dy - p.y) * scale};
-  const Vec along = p.half_dx * scale;
-  const Vec across = p.half_dy * scale;
-  // Corners, counter-clockwise.
-  const Vec x0 = along * p.cos - across * p.sin;
-  const Vec y0 = along * p.sin + across * p.cos;
-  const Vec x3 = along * p.cos + across * p.sin;
-  const Vec y3 = along * p.sin - across * p.cos;
-  const Vec x[] = {Vec(p.x.pool, x0.data), -x3, -x0, Vec(p.x.pool, x3.data)};
-  const Vec y[] = {Vec(p.x.pool, y0.data), -y3, -y0, Vec(p.x.pool, y3.data)};
+// One coordinate of a box's corners, counter-clockwise, from that of its two half axes.
+struct Corners {
+  __aicore__ inline Corners(const Vec& along, const Vec& across)
+      : at{along + across, across - along, -(along + across), along - across} {}
+
+  Vec at[4];
+};
+
+__aicore__ inline Vec SharedArea(const RelativePose& p) {
+  const Window window = {-(p.frame_half_dx + p.x), p.frame_half_dx - p.x, -(p.frame_half_dy + p.y),
+                         p.frame_half_dy - p.y};
+  const Corners x(p.half_dx * p.cos, -(p.half_dy * p.sin));
+  const Corners y(p.half_dx * p.sin, p.half_dy * p.cos);
   Vec twice = Splat(p.x.pool, 0.0f);
   for (int32_t edge = 0; edge < 4; ++edge) {
     const int32_t next = (edge + 1) % 4;
-    twice += window.TwiceIntegral(x[edge], y[edge], x[next], y[next]);
+    twice += window.TwiceIntegral(x.at[edge], y.at[edge], x.at[next], y.at[next]);
   }
   return Greater(twice, 0.0f) * 0.5f;
 }
@@ -119,11 +125,13 @@ __aicore__ inline Vec PowerOfTwoBelow(const Vec& length) {
 }
 
 __aicore__ inline Overlap OverlapOf(const Footprints& a, const Footprints& b) {
-  const RelativePose pose = PoseOf(a, b, Greater(a.dx, a.dy) >= Greater(b.dx, b.dy));
-  Vec unit = PowerOfTwoBelow(Greater(pose.half_dx, pose.half_dy));
+  const Vec length_a = Greater(a.dx, a.dy);
+  const Vec length_b = Greater(b.dx, b.dy);
+  Vec unit = PowerOfTwoBelow(Lesser(length_a, length_b));
   const Vec scale = Splat(unit.pool, 1.0f) / unit;
+  const RelativePose pose = PoseOf(a, b, length_a >= length_b, scale);
   const Mask meet = Intersect(pose);
-  const Vec shared = SharedArea(pose, scale);
+  const Vec shared = SharedArea(pose);
   return {Where(meet, shared, 0.0f), (a.dx * scale) * (a.dy * scale),
           (b.dx * scale) * (b.dy * scale), static_cast<Vec&&>(unit)};
 }

@@ -119,8 +119,8 @@ class BoxTable {
     const Vec sin = Magnitude(Field(group, kSin)) * 0.5f + 1e-6f;
     const Vec dx = Field(group, kDx);
     const Vec dy = Field(group, kDy);
-    const Vec reach_x = Where(solid, dx * cos + dy * sin, -kLargestFloat);
-    const Vec reach_y = Where(solid, dx * sin + dy * cos, -kLargestFloat);
+    const Vec reach_x = Where(solid, dx * cos + dy * sin + 1e-37f, -kLargestFloat);
+    const Vec reach_y = Where(solid, dx * sin + dy * cos + 1e-37f, -kLargestFloat);
     (Field(group, kX) - reach_x).CopyTo(At(group, kLeft));
     (Field(group, kX) + reach_x).CopyTo(At(group, kRight));
     (Field(group, kY) - reach_y).CopyTo(At(group, kBottom));

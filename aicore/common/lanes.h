@@ -14,8 +14,7 @@ class Pool {
   // free for other vector work.
   __aicore__ inline Pool(const LocalTensor<float>& buffer, int64_t lanes)
       : buffer_(buffer), numbers_(Allocate<int32_t>(lanes)), lanes_(lanes) {
-    CreateVecIndex(numbers_, 0, lanes);
-    Fence();
+    Iota(numbers_, 0, lanes);
   }
 
   // Formulas run on whole repeats, as Compare must, so they go on a little past `count`.
