@@ -1,0 +1,174 @@
+"""The operators that find the points in boxes: points_in_boxes and the two kinds of pooling."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import ms_ops
+from ms_ops import samples
+from ms_ops.specs._boxes import proposals, random_boxes
+from tests.ascend.against_cpu import launches_like_cpu
+from tests.ascend.support import assert_shared_evenly, every_chip, two_chips
+from tests.ops.box_scenes import floats, scan
+from tests.support import on
+
+BOXES = st.sampled_from([1, 2, 7, 17, 66, 131])
+POINTS = st.sampled_from([1, 7, 9, 255, 257, 1030, 2500])
+CHANNELS = st.sampled_from([1, 3, 5, 8, 13, 16, 17, 70])
+FLOATS = st.sampled_from(["float32", "float16"])
+MODES = ["max", "avg"]
+
+
+def scene(boxes, points, channels=1, spread=4.0, dtype="float32"):
+    """Features take few values, so that many tie."""
+    rng = np.random.default_rng(0)
+    return (
+        floats(random_boxes(rng, boxes, spread)),
+        samples.cast(rng.uniform((-spread, -spread, -1), (spread, spread, 3), (points, 3)), dtype),
+        samples.cast(rng.integers(-20, 20, (points, channels)) / 4, dtype),
+    )
+
+
+def voxel_args(tensors, out_size, **more):
+    return {**dict(zip(("rois", "pts", "pts_feature"), tensors)), "out_size": out_size, **more}
+
+
+def sample_args(tensors, count, batch=1):
+    """Each scan of the batch has the points in another order."""
+    boxes, points, features = (
+        np.stack([np.roll(tensor, shift, axis=0) for shift in range(batch)]) for tensor in tensors
+    )
+    return {
+        "points": points,
+        "point_features": features,
+        "boxes3d": boxes,
+        "num_sampled_points": count,
+    }
+
+
+def inside_args(tensors, batch=1):
+    args = sample_args(tensors, 1, batch)
+    return {"points": args["points"], "boxes": args["boxes3d"]}
+
+
+@every_chip
+@settings(max_examples=12)
+@given(
+    sizes=st.tuples(BOXES, POINTS, CHANNELS),
+    dtype=FLOATS,
+    out_size=st.sampled_from([1, 2, (1, 3, 5), 4]),
+    slots=st.sampled_from([1, 2, 7, 9, 128]),
+    mode=st.sampled_from(MODES),
+)
+def test_voxels_of_any_sizes_and_types(soc, sizes, dtype, out_size, slots, mode):
+    args = voxel_args(scene(*sizes, dtype=dtype), out_size, max_pts_per_voxel=slots, mode=mode)
+    launches_like_cpu(soc, "roiaware_pool3d", {**args, "return_indices": True})
+
+
+@every_chip
+@settings(max_examples=12)
+@given(
+    sizes=st.tuples(BOXES, POINTS, CHANNELS),
+    dtype=FLOATS,
+    count=st.sampled_from([1, 2, 5, 33]),
+    batch=st.integers(1, 3),
+)
+def test_samples_and_containment_of_any_sizes_and_types(soc, sizes, dtype, count, batch):
+    tensors = scene(*sizes, dtype=dtype)
+    launches_like_cpu(soc, "roipoint_pool3d", sample_args(tensors, count, batch))
+    for name in ("points_in_boxes_part", "points_in_boxes_all"):
+        launches_like_cpu(soc, name, inside_args(tensors, batch))
+
+
+@two_chips
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize(
+    ("sizes", "out_size", "slots"),
+    [((3, 200, 5000), 2, 8), ((2, 300, 1027), 3, 1030), ((2, 3000, 3), (50, 40, 30), 3)],
+    ids=["channels", "short_last_tiles", "voxels"],
+)
+def test_no_size_of_the_voxels_is_limited_by_ub(soc, sizes, out_size, slots, mode):
+    args = voxel_args(scene(*sizes, spread=2), out_size, max_pts_per_voxel=slots, mode=mode)
+    launches_like_cpu(soc, "roiaware_pool3d", {**args, "return_indices": True})
+
+
+@two_chips
+@pytest.mark.parametrize("members", [1023, 1024, 1025, 2048, 2100])
+def test_a_box_with_about_as_many_points_as_are_listed_at_once(soc, members):
+    boxes, points, features = scene(1, 17_000, 2)
+    boxes[0] = [0, 0, -1, 12, 12, 4, 0.3]
+    points[np.random.default_rng(0).permutation(len(points))[members:], 2] = 9
+    tensors = boxes, points, features
+    args = voxel_args(tensors, (3, 1, 1), max_pts_per_voxel=1100, return_indices=True)
+    launches_like_cpu(soc, "roiaware_pool3d", args)
+    launches_like_cpu(soc, "roipoint_pool3d", sample_args(tensors, 2 * members + 5))
+
+
+@two_chips
+@pytest.mark.parametrize("channels", [0, 4080, 4083, 5000])
+def test_samples_of_no_channels_or_more_than_fit_ub(soc, channels):
+    launches_like_cpu(soc, "roipoint_pool3d", sample_args(scene(5, 40, channels), 6))
+
+
+@every_chip
+def test_work_is_shared_evenly_when_a_few_boxes_hold_most_points(soc):
+    boxes, points, features = scene(90, 20_000, 16, spread=20)
+    boxes[:10, 3:5] *= 4
+    tensors = boxes, points, features
+    launches = [
+        *launches_like_cpu(soc, "roiaware_pool3d", voxel_args(tensors, 7)),
+        *launches_like_cpu(soc, "roipoint_pool3d", sample_args(tensors, 128)),
+        *launches_like_cpu(soc, "points_in_boxes_part", inside_args(tensors)),
+        *launches_like_cpu(soc, "points_in_boxes_all", inside_args(tensors)),
+    ]
+    for launch in launches:
+        assert_shared_evenly(launch)
+        assert launch.scalar_gm_accesses <= 32 * launch.block_dim
+
+
+@two_chips
+@pytest.mark.parametrize("mode", MODES)
+def test_pooling_and_its_gradient_move_nothing_the_size_of_the_index_buffers(soc, mode):
+    args = voxel_args(scene(40, 2000, 16, spread=20), 14, mode=mode)
+    launches = launches_like_cpu(soc, "roiaware_pool3d", args)
+    pooled_bytes = 40 * 14**3 * 16 * 4
+    assert (
+        sum(launch.gm_bytes for launch in launches) < 1.5 * pooled_bytes
+    )  # argmax alone is as large.
+
+
+@every_chip
+def test_kitti_gives_the_published_counts(soc):
+    points, boxes, counts = scan("kitti")
+    with on(f"emulator-{soc}"):
+        *_, lists = ms_ops.roiaware_pool3d(boxes, points, points, 14, return_indices=True)
+        inside = ms_ops.points_in_boxes_all(points[None], boxes[None])
+    assert lists[..., 0].sum(axis=(1, 2, 3)).tolist() == counts.tolist()
+    assert inside[0].sum(axis=0).tolist() == counts.tolist()
+
+
+@pytest.mark.huge
+@two_chips
+@pytest.mark.parametrize("mode", MODES)
+def test_1000_rois_and_200_000_points(soc, mode):
+    objects, points, features = scene(100, 200_000, 16, spread=40)
+    rois = floats(proposals(np.random.default_rng(0), objects, 1000))
+    tensors = rois, points, features
+    launches = launches_like_cpu(soc, "roiaware_pool3d", voxel_args(tensors, 14, mode=mode))
+    launches += launches_like_cpu(soc, "roipoint_pool3d", sample_args(tensors, 512))
+    launches += launches_like_cpu(soc, "points_in_boxes_part", inside_args(tensors))
+    for launch in launches:
+        assert_shared_evenly(launch)
+
+
+@pytest.mark.huge
+@two_chips
+@pytest.mark.parametrize(
+    ("sizes", "out_size"),
+    [((2, 5000, 5000), 14), ((1, 200_000, 2), 128)],
+    ids=["channels", "voxels"],
+)
+def test_5000_channels_or_two_million_voxels(soc, sizes, out_size):
+    args = voxel_args(scene(*sizes), out_size, max_pts_per_voxel=8, return_indices=True)
+    launches_like_cpu(soc, "roiaware_pool3d", args)

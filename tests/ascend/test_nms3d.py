@@ -1,0 +1,130 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import ms_ops
+from ms_ops import samples
+from tests.ascend.against_cpu import launches_like_cpu
+from tests.ascend.support import assert_shared_evenly, checked_launches, every_chip, two_chips
+from tests.ops.box_scenes import every_layout, floats, street
+from tests.support import on
+
+LENGTHS = st.sampled_from([1, 7, 16, 65, 255, 256, 257, 600])
+FLOATS = st.sampled_from(["float32", "float16"])
+
+
+def detections(count, batch=(), layout=street):
+    """Few distinct scores, so that many tie, and some that are not finite."""
+    rng, total = np.random.default_rng(0), count * int(np.prod(batch))
+    scores = rng.choice([np.nan, np.inf, -np.inf, -0.0, *np.linspace(-1, 1, 41)], total)
+    return {
+        "boxes": floats(layout(rng, max(total, 10))[:total]).reshape(*batch, count, 7),
+        "scores": floats(scores).reshape(*batch, count),
+        "iou_threshold": 0.3,
+    }
+
+
+@every_chip
+@settings(max_examples=15)
+@given(
+    count=LENGTHS,
+    batch=st.sampled_from([(), (1,), (3,), (18,)]),
+    max_output=st.sampled_from([0, 1, 5, 100, 512, 1100]),
+    types=st.tuples(FLOATS, FLOATS, st.sampled_from([None, "int32", "int64"])),
+)
+def test_any_sizes_and_types(soc, count, batch, max_output, types):
+    args = {**detections(count, batch), "max_output": max_output}
+    for key, dtype in zip(("boxes", "scores"), types):
+        args[key] = samples.cast(args[key], dtype)
+    if types[2]:
+        labels = np.random.default_rng(0).choice([-1, 0, 2**32], args["scores"].shape)
+        args["labels"] = labels.astype(types[2])
+    launches_like_cpu(soc, "nms3d_padded", args)
+
+
+@every_layout
+@pytest.mark.parametrize("threshold", [0.0, 0.5])
+def test_any_layout(layout, threshold):
+    args = {**detections(300, layout=layout), "iou_threshold": threshold}
+    launches_like_cpu("ascend910b", "nms3d", args)
+
+
+@two_chips
+@pytest.mark.parametrize("label", [2**32, 2**31, -(2**63), 0x7FC00000])
+def test_labels_that_differ_in_any_bit_do_not_suppress_each_other(soc, label):
+    boxes, scores = floats([[0, 0, 0, 2, 1, 1, 0]] * 4), floats([4, 3, 2, 1])
+    with on(f"emulator-{soc}"):
+        keep = ms_ops.nms3d(boxes, scores, 0.5, labels=np.array([0, label, label, 0]))
+    assert keep.tolist() == [0, 1]
+
+
+@every_chip
+def test_sorting_and_testing_are_shared_evenly_and_bits_are_packed(soc):
+    count = 4200  # More scores than the sort holds at once.
+    sort, pairs, walk = launches_like_cpu(soc, "nms3d", detections(count))
+    assert_shared_evenly(sort)
+    assert_shared_evenly(pairs)
+    assert walk.gm_bytes < count * count / 8
+    assert sum(launch.scalar_gm_accesses for launch in (sort, pairs, walk)) <= 32
+
+
+@two_chips
+def test_the_walk_stops_at_max_output(soc):
+    whole, short = (
+        launches_like_cpu(soc, "nms3d_padded", {**detections(1500), "max_output": limit})[-1]
+        for limit in (1500, 10)
+    )
+    assert short.gm_bytes < whole.gm_bytes / 5
+
+
+@every_chip
+@pytest.mark.parametrize("count", [15, 17, 256, 271, 1100])
+def test_the_mask_and_its_gather(soc, count):
+    args = {"boxes": detections(count)["boxes"], "iou_threshold": 0.3}
+    (launch,) = launches_like_cpu(soc, "nms3d_mask", args)
+    if count > 1000:
+        assert_shared_evenly(launch)
+    with on("cpu"):
+        mask = ms_ops.nms3d_mask(**args)
+    launches_like_cpu(soc, "gather_nms3d_mask", {"mask": mask})
+
+
+@two_chips
+def test_the_gather_heeds_only_zeros_above_the_diagonal(soc):
+    rng = np.random.default_rng(0)
+    mask = rng.choice(np.int16([1, 2, -1, 256, -32768]), (600, 608))
+    mask[rng.random(mask.shape) < 0.01] = 0
+    checked_launches(soc, "gather_nms3d_mask", {"mask": mask})
+
+
+def test_the_gather_of_rows_longer_than_it_reads_at_once():
+    count = 8500
+    mask = np.ones((count, count + 12), np.int16)
+    mask[0, 2 : count - 40] = mask[1, count - 20] = 0
+    with on("emulator-ascend310p"):
+        keep, kept = ms_ops.gather_nms3d_mask(mask)
+    assert keep[: kept[0]].tolist() == [0, 1, *np.delete(np.arange(count - 40, count), 20)]
+
+
+@pytest.mark.huge
+@two_chips
+def test_40_000_boxes(soc):
+    args = {**detections(40_000), "iou_threshold": 0.8}
+    sort, pairs, _ = launches_like_cpu(soc, "nms3d", args)
+    assert_shared_evenly(sort)
+    assert_shared_evenly(pairs)
+    with on("cpu"):
+        assert len(ms_ops.nms3d(**args)) > 2**15
+
+
+@pytest.mark.huge
+@two_chips
+def test_the_two_stages_on_more_boxes_than_int16_counts(soc):
+    boxes = detections(33_000)["boxes"]
+    with on(f"emulator-{soc}"):
+        keep, count = ms_ops.gather_nms3d_mask(ms_ops.nms3d_mask(boxes, 0.95))
+    with on("cpu"):
+        wanted = ms_ops.nms3d(boxes, floats(-np.arange(len(boxes))), 0.95)
+    assert count[0] == len(wanted) > 2**15
+    np.testing.assert_array_equal(keep[: count[0]], wanted)
