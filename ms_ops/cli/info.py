@@ -11,6 +11,7 @@ import numpy as np
 import ms_ops
 from ms_ops import samples, selection
 from ms_ops.backends import cpu
+from ms_ops.backends.hybrid import HybridBackend
 from ms_ops.cli.table import print_table
 from ms_ops.schema import ITEM_BYTES, OpSpec
 from ms_ops.specs import SPECS
@@ -52,7 +53,7 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _print_operators() -> None:
-    hybrid = selection.named_backend("hybrid")
+    hybrid = HybridBackend()
     lacking = {
         soc: selection.backend_class("emulator")(soc).missing_dtypes for soc in selection.SOCS
     }
@@ -69,6 +70,8 @@ def _print_operators() -> None:
             for name, spec in sorted(SPECS.items())
         ],
     )
+    if reason := hybrid.why_interpreting():
+        print(f"\nhybrid interprets because {reason}")
     for soc, dtypes in lacking.items():
         if further := [dtype for dtype in dtypes if dtype not in on_no_chip]:
             print(f"\n{soc} also lacks {', '.join(further)}")

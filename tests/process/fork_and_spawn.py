@@ -35,6 +35,6 @@ if __name__ == "__main__":
 
     offsets = ds.NumpySlicesDataset(np.arange(6, dtype=np.float32), ["x"], shuffle=False)
     mapped = offsets.map(use_operators, "x", num_parallel_workers=2, python_multiprocessing=True)
-    workers = [int(pid) for (pid,) in mapped.create_tuple_iterator(1, output_numpy=True)]
+    workers = [int(pid) for (pid,) in mapped.create_tuple_iterator(num_epochs=1, output_numpy=True)]
     assert len(workers) == 6 and os.getpid() not in workers
     print("done")
