@@ -125,8 +125,7 @@ def test_every_launch_is_shared_evenly_and_moves_its_data_by_dma(soc, channels):
     }
     for launch in launches:
         assert_shared_evenly(launch)
-        # On 310P the scalar unit reads a tensor's last bytes, for the points that fall there.
-        assert launch.scalar_gm_accesses <= (args["grid"].size / 10 if soc == "ascend310p" else 0)
+        assert launch.scalar_gm_accesses == 0
 
 
 @every_chip
