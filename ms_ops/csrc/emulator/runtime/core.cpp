@@ -6,8 +6,10 @@
 namespace ms_ops::emu {
 
 std::string Describe(const Call& call) {
-  return call.site.file ? Text("%s at %s:%d", call.name, call.site.file, call.site.line)
-                        : call.name;
+  const char* file = call.site.file;
+  if (!file) return call.name;
+  // Clang puts "./" before a relative path, and GCC does not.
+  return Text("%s at %s:%d", call.name, strncmp(file, "./", 2) ? file : file + 2, call.site.line);
 }
 
 Core::Core(Launch& launch, CoreMemory& memory, int index)
