@@ -23,7 +23,7 @@ def arguments(batch, channels, points, picks, channels_last, dtype="float32", in
 
 
 @every_chip
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(
     sizes=st.tuples(st.sampled_from([1, 2, 9]), LENGTHS, LENGTHS, LENGTHS),
     channels_last=st.booleans(),

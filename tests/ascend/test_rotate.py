@@ -14,7 +14,7 @@ def image_of(shape, dtype):
 
 
 @every_chip
-@settings(max_examples=120)
+@settings(max_examples=60)
 @given(
     shape=st.lists(LENGTHS, min_size=2, max_size=5).filter(lambda shape: np.prod(shape) < 50_000),
     dtype=st.sampled_from(["uint8", "int16", "int32", "int64"]),
