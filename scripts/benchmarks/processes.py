@@ -75,7 +75,12 @@ class Libraries:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
-            env={**os.environ, "PYTHONPATH": os.pathsep.join(map(str, folders)), "GLOG_v": "3"},
+            env={
+                **os.environ,
+                "PYTHONPATH": os.pathsep.join(map(str, folders)),
+                "GLOG_v": "3",
+                "RUST_BACKTRACE": "0",
+            },
         )
         assert process.stdout
         self.versions[library] = process.stdout.readline().strip()

@@ -93,7 +93,10 @@ def resident_mb(field: str) -> float:
 
 def agrees(job: Job, theirs: np.ndarray, ours: np.ndarray) -> bool:
     """Peers round and break ties in their own ways, so one element in 200 may differ."""
-    if job.op in ("nms3d", "furthest_point_sample"):
+    if job.op == "furthest_point_sample":  # fpsample starts from another point.
+        (points,) = job.args["points_xyz"]
+        return all(is_furthest_first(points, picks.ravel()) for picks in (theirs, ours))
+    if job.op == "nms3d":
         return len(np.setxor1d(theirs, ours)) <= 0.005 * (theirs.size + ours.size)
     if theirs.size != ours.size:
         return False
@@ -101,6 +104,16 @@ def agrees(job: Job, theirs: np.ndarray, ours: np.ndarray) -> bool:
     scale = 0 if ours.dtype.kind in "iu" else tolerance * max(1, float(np.abs(ours).max()))
     wrong = ~(np.abs(theirs.reshape(ours.shape).astype(np.float32) - ours) <= scale)
     return np.count_nonzero(wrong) <= 0.005 * max(np.count_nonzero(ours), 1)
+
+
+def is_furthest_first(points: np.ndarray, picks: np.ndarray) -> bool:
+    """Whether each pick is, but for rounding, the furthest from those before it."""
+    columns, gaps = points.T.copy(), np.full(len(points), np.inf, np.float32)
+    for pick in picks:
+        if gaps[pick] < gaps.max() * (1 - 1e-5):
+            return False
+        np.minimum(gaps, ((columns - columns[:, pick, None]) ** 2).sum(axis=0), out=gaps)
+    return True
 
 
 if __name__ == "__main__":

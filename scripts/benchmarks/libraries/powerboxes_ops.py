@@ -32,7 +32,8 @@ def calls(job: Job) -> Calls:
 
 
 def _in_degrees(boxes: np.ndarray) -> np.ndarray:
-    return np.column_stack([boxes[:, [0, 1, 3, 4]], np.degrees(boxes[:, 6], dtype=np.float64)])
+    columns = [boxes[:, [0, 1, 3, 4]], np.degrees(boxes[:, 6], dtype=np.float64)]
+    return np.ascontiguousarray(np.column_stack(columns))
 
 
 class _AsIou:
