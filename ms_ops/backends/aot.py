@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import ctypes
 import struct
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
@@ -151,6 +152,19 @@ class _Call(ctypes.Structure):
 @cache
 def load(library: str) -> ctypes.CDLL:
     return ctypes.CDLL(library)
+
+
+@contextmanager
+def sleeping_through_kernel() -> Iterator[None]:
+    """After a block that launches a primitive eagerly, sleeps until its kernel has run.
+
+    Otherwise the caller would spin in `asnumpy`, on a core that the kernel's threads need.
+    """
+    binding = load(str(BINDING))
+    binding.ms_ops_kernels_finished.restype = ctypes.c_int64
+    finished = binding.ms_ops_kernels_finished()
+    yield
+    binding.ms_ops_sleep_through_kernel(ctypes.c_int64(finished))
 
 
 def launch(

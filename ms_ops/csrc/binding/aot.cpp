@@ -8,7 +8,9 @@
 #include <string>
 #include <vector>
 
+#include "binding/export.h"
 #include "binding/library.h"
+#include "binding/progress.h"
 #include "binding/shape_rule.h"
 
 namespace ms_ops {
@@ -105,6 +107,7 @@ void Launch(int count, void** data, int* ranks, int64_t** shapes, const char** d
 
 int Run(int count, void** data, int* ranks, int64_t** shapes, const char** dtypes, void* extra) {
   auto* attrs = static_cast<PrimitiveAttrs*>(extra);
+  const Running running;
   NamingTheOperator(attrs, [&] { Launch(count, data, ranks, shapes, dtypes, attrs); });
   return 0;
 }
@@ -114,7 +117,6 @@ int Run(int count, void** data, int* ranks, int64_t** shapes, const char** dtype
 
 // MindSpore ties the number of tensors to the symbol. It expects one result from an inference
 // function, or a list of them if there are several outputs.
-#define MS_OPS_EXPORT extern "C" __attribute__((visibility("default")))
 #define MS_OPS_ENTRY(Name, pick)                                                   \
   MS_OPS_EXPORT int Name(int count, void** data, int* ranks, int64_t** shapes,     \
                          const char** dtypes, void*, void* extra) {                \

@@ -6,9 +6,8 @@
 #include <cstdlib>
 #include <stdexcept>
 
+#include "binding/export.h"
 #include "binding/shape_rule.h"
-
-#define MS_OPS_EXPORT extern "C" __attribute__((visibility("default")))
 
 // The builds that this processor can run, fastest first. The features are those of setup.py's
 // flags; every processor with AVX2 has F16C too.

@@ -1,0 +1,3 @@
+#pragma once
+
+#define MS_OPS_EXPORT extern "C" __attribute__((visibility("default")))

@@ -1,0 +1,57 @@
+#include "binding/progress.h"
+
+#include <chrono>
+#include <condition_variable>
+#include <cstdint>
+#include <mutex>
+
+#include "binding/export.h"
+
+namespace ms_ops {
+namespace {
+
+// Longer than MindSpore takes to start a kernel, unless it has other work first or has failed.
+constexpr std::chrono::milliseconds kPatience{2};
+
+struct Progress {
+  std::mutex mutex;
+  std::condition_variable changed;
+  int64_t finished = 0;
+  int running = 0;
+};
+
+// Never destroyed, since MindSpore's threads may outlive static objects.
+Progress& progress = *new Progress;
+
+}  // namespace
+
+Running::Running() {
+  std::lock_guard<std::mutex> lock(progress.mutex);
+  ++progress.running;
+}
+
+Running::~Running() {
+  {
+    std::lock_guard<std::mutex> lock(progress.mutex);
+    --progress.running;
+    ++progress.finished;
+  }
+  progress.changed.notify_all();
+}
+
+MS_OPS_EXPORT int64_t ms_ops_kernels_finished() {
+  std::lock_guard<std::mutex> lock(progress.mutex);
+  return progress.finished;
+}
+
+// Sleeps until more than `finished` kernels have, or none seems to be coming. Returning early costs
+// only speed: whoever reads a result still waits for it.
+MS_OPS_EXPORT void ms_ops_sleep_through_kernel(int64_t finished) {
+  std::unique_lock<std::mutex> lock(progress.mutex);
+  const auto done = [&] { return progress.finished > finished; };
+  if (!progress.changed.wait_for(lock, kPatience, done) && progress.running > 0) {
+    progress.changed.wait(lock, done);
+  }
+}
+
+}  // namespace ms_ops
