@@ -6,7 +6,7 @@ import ctypes
 import struct
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache, lru_cache
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ import numpy as np
 from mindspore import ops
 from mindspore._c_expression import typing
 
+from ms_ops import native
 from ms_ops.inference import Call, infer_shapes
 from ms_ops.schema import Signature
 from ms_ops.tensors import MS_DTYPES
@@ -124,31 +125,6 @@ def _encode(name: str, value: float) -> str:
     )
 
 
-class _Tensor(ctypes.Structure):
-    _fields_ = [
-        ("data", ctypes.c_void_p),
-        ("shape", ctypes.POINTER(ctypes.c_int64)),
-        ("rank", ctypes.c_int64),
-        ("dtype", ctypes.c_char_p),
-    ]
-
-
-class _Attr(ctypes.Structure):
-    _fields_ = [("name", ctypes.c_char_p), ("integer", ctypes.c_int64), ("real", ctypes.c_double)]
-
-
-class _Call(ctypes.Structure):
-    _fields_ = [
-        ("kernel", ctypes.c_char_p),
-        ("inputs", ctypes.POINTER(_Tensor)),
-        ("num_inputs", ctypes.c_int64),
-        ("outputs", ctypes.POINTER(_Tensor)),
-        ("num_outputs", ctypes.c_int64),
-        ("attrs", ctypes.POINTER(_Attr)),
-        ("num_attrs", ctypes.c_int64),
-    ]
-
-
 @cache
 def load(library: str) -> ctypes.CDLL:
     return ctypes.CDLL(library)
@@ -171,40 +147,12 @@ def launch(
     library: str, call: Call, inputs: Sequence[np.ndarray], outputs: Sequence[np.ndarray]
 ) -> None:
     """Fills dense `outputs` from dense `inputs`, without MindSpore."""
-    attrs = _attrs(call.signature)
-    native = _Call(
-        call.signature.kernel.encode(),
-        _tensors(inputs, call.dtypes),
-        len(inputs),
-        _tensors(outputs, call.out_dtypes),
-        len(outputs),
-        attrs,
-        len(attrs),
+    native_call = native.make_call(
+        call.signature.kernel,
+        list(zip(call.shapes, call.dtypes)),
+        list(zip(call.out_shapes, call.out_dtypes)),
+        call.signature.attrs,
+        [array.ctypes.data for array in (*inputs, *outputs)],
     )
-    message = ctypes.create_string_buffer(4096)
-    if load(library).ms_ops_launch(ctypes.byref(native), message, ctypes.c_size_t(len(message))):
-        raise RuntimeError(f"{call.op}: {message.value.decode(errors='replace')}")
-
-
-def _tensors(arrays: Sequence[np.ndarray], dtypes: Sequence[str]) -> ctypes.Array[_Tensor]:
-    return (_Tensor * len(arrays))(
-        *(
-            (
-                array.ctypes.data,
-                (ctypes.c_int64 * array.ndim)(*array.shape),
-                array.ndim,
-                dtype.encode(),
-            )
-            for array, dtype in zip(arrays, dtypes)
-        )
-    )
-
-
-@lru_cache(256)
-def _attrs(signature: Signature) -> ctypes.Array[_Attr]:
-    return (_Attr * len(signature.attrs))(
-        *(
-            (name.encode(), 0, value) if isinstance(value, float) else (name.encode(), value, 0.0)
-            for name, value in signature.attrs.items()
-        )
-    )
+    if (cause := native.launch(load(library), native_call)) is not None:
+        raise RuntimeError(f"{call.op}: {cause}")

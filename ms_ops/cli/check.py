@@ -68,7 +68,7 @@ def run(options: argparse.Namespace) -> int:
         if (chosen := [sample for sample in spec.samples if options.sample in (None, sample.name)])
         for dtype in ([options.dtype] if options.dtype else FLOATS)
     ]
-    rows = []
+    rows: list[Row] = []
     for spec, chosen, dtype in jobs:
         if not options.json:
             _show_progress(f"[{len(rows) + 1}/{len(jobs)}] {spec.name} {dtype}")

@@ -11,8 +11,9 @@ from typing import Any, Union
 
 import numpy as np
 
+from ms_ops import native
 from ms_ops.emulator import runtime
-from ms_ops.emulator.runtime import TensorType
+from ms_ops.native import TensorType
 
 Attrs = Union[Sequence[float], Mapping[str, float]]
 
@@ -114,14 +115,14 @@ class HostOp:
         return bound
 
     def infer(self, inputs: Sequence[TensorType], attrs: Attrs, soc: str) -> list[TensorType]:
-        call = runtime.make_call(self.op_type, inputs, (), self.bind(attrs))
+        call = native.make_call(self.op_type, inputs, (), self.bind(attrs))
         outputs = runtime.ask("infer", self._definition, soc.encode(), call)
         return [(tuple(shape), dtype) for shape, dtype in outputs]
 
     def tiling(
         self, inputs: Sequence[TensorType], outputs: Sequence[TensorType], attrs: Attrs, soc: str
     ) -> Tiling:
-        call = runtime.make_call(self.op_type, inputs, outputs, self.bind(attrs))
+        call = native.make_call(self.op_type, inputs, outputs, self.bind(attrs))
         block_dim, key, workspace, text = runtime.ask("tile", self._definition, soc.encode(), call)
         data = bytes.fromhex(text)
         fields = {}

@@ -11,10 +11,11 @@ from typing import Any
 
 import numpy as np
 
+from ms_ops import native
 from ms_ops.emulator import compiler, glue, runtime
 from ms_ops.emulator.errors import EmulatorError
 from ms_ops.emulator.host import Attrs, HostOp, OpDef, Tiling
-from ms_ops.emulator.runtime import TensorType
+from ms_ops.native import TensorType
 
 _OP_ADD = re.compile(r"^\s*OP_ADD\(\s*(\w+)", re.MULTILINE)
 _INCLUDE = f"-isystem{runtime.INCLUDE}"
@@ -118,7 +119,7 @@ class Project:
         outputs = outputs or self.infer(op_type, inputs, attrs, soc=soc)
         results = tuple(np.empty(shape, _storage(dtype)) for shape, dtype in outputs)
         addresses = [array.ctypes.data for array in (*arrays, *results)]
-        call = runtime.make_call(
+        call = native.make_call(
             op_type, inputs, outputs, self._host(op_type).bind(attrs), addresses
         )
         runtime.launch(self._load(op_type, soc, dtypes), call)

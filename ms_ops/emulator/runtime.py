@@ -1,14 +1,14 @@
-"""The native runtime: building it, loading it, and the C structures of a call."""
+"""The native runtime: building it, loading it and calling it."""
 
 from __future__ import annotations
 
 import ctypes
 import functools
 import json
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from ms_ops import native
 from ms_ops.emulator import compiler
 from ms_ops.emulator.errors import EmulatorError
 
@@ -26,64 +26,6 @@ _FLAGS = (
     "-fwrapv",
     "-pthread",
 )
-
-TensorType = tuple[Sequence[int], str]
-"""A shape and the NumPy name of a dtype."""
-
-
-class _Tensor(ctypes.Structure):
-    _fields_ = [
-        ("data", ctypes.c_void_p),
-        ("shape", ctypes.POINTER(ctypes.c_int64)),
-        ("rank", ctypes.c_int64),
-        ("dtype", ctypes.c_char_p),
-    ]
-
-
-class _Attr(ctypes.Structure):
-    _fields_ = [("name", ctypes.c_char_p), ("integer", ctypes.c_int64), ("real", ctypes.c_double)]
-
-
-class _Call(ctypes.Structure):
-    _fields_ = [
-        ("kernel", ctypes.c_char_p),
-        ("inputs", ctypes.POINTER(_Tensor)),
-        ("num_inputs", ctypes.c_int64),
-        ("outputs", ctypes.POINTER(_Tensor)),
-        ("num_outputs", ctypes.c_int64),
-        ("attrs", ctypes.POINTER(_Attr)),
-        ("num_attrs", ctypes.c_int64),
-    ]
-
-
-def make_call(
-    op_type: str,
-    inputs: Sequence[TensorType],
-    outputs: Sequence[TensorType],
-    attrs: dict[str, int | float],
-    addresses: Sequence[int] = (),
-) -> Any:
-    """A pointer to an `MsOpsCall`. Without `addresses` it serves the host's functions only."""
-    tensors = [
-        _Tensor(None, (ctypes.c_int64 * len(shape))(*shape), len(shape), dtype.encode())
-        for shape, dtype in (*inputs, *outputs)
-    ]
-    for tensor, address in zip(tensors, addresses):
-        tensor.data = address
-    values = [
-        _Attr(name.encode(), 0, value) if isinstance(value, float) else _Attr(name.encode(), value)
-        for name, value in attrs.items()
-    ]
-    call = _Call(
-        op_type.encode(),
-        (_Tensor * len(inputs))(*tensors[: len(inputs)]),
-        len(inputs),
-        (_Tensor * len(outputs))(*tensors[len(inputs) :]),
-        len(outputs),
-        (_Attr * len(values))(*values),
-        len(values),
-    )
-    return ctypes.pointer(call)
 
 
 @functools.cache
@@ -121,9 +63,8 @@ def ask(question: str, *arguments: Any) -> Any:
 
 def launch(kernel_library: ctypes.CDLL, call: Any) -> None:
     """Runs a call through a library's `ms_ops_launch`."""
-    message = ctypes.create_string_buffer(4096)
-    if kernel_library.ms_ops_launch(call, message, ctypes.c_size_t(len(message))):
-        raise EmulatorError(message.value.decode(errors="replace"))
+    if (cause := native.launch(kernel_library, call)) is not None:
+        raise EmulatorError(cause)
 
 
 def dry_run(kernel_library: ctypes.CDLL, tiling: bytes, key: int) -> int:

@@ -102,7 +102,13 @@ def draw_chart(path: Path, rows: Sequence[Row], title: str) -> None:
     colours = ["tab:blue" if row.ratio >= row.workload.target else "tab:orange" for row in rows]
     axes.barh(names, [row.ratio - 1 for row in rows], left=1, color=colours)
     axes.scatter(
-        [row.workload.target for row in rows], names, 200, "black", "|", label="target", zorder=3
+        [row.workload.target for row in rows],
+        names,
+        200,
+        "black",
+        marker="|",
+        label="target",
+        zorder=3,
     )
     for name, row in zip(names, rows):
         at = (max(row.ratio, row.workload.target), name)

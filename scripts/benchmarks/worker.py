@@ -78,7 +78,8 @@ def measure(call: Callable[[], Any], job: Job, answer_file: Path) -> dict[str, A
 
 
 def repeat(call: Callable[[], Any], seconds: float, runs: int) -> list[float]:
-    times, end = [], time.perf_counter() + seconds
+    times: list[float] = []
+    end = time.perf_counter() + seconds
     while len(times) < runs or time.perf_counter() < end:
         start = time.perf_counter()
         call()

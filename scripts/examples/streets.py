@@ -86,7 +86,8 @@ def draw(points: np.ndarray, cars: np.ndarray, confidence: np.ndarray, path: Pat
 
     from ms_ops.cli.demo.plot import outlines
 
-    axes = Figure(figsize=(8, 8), layout="constrained").subplots()
+    figure = Figure(figsize=(8, 8), layout="constrained")
+    axes = figure.subplots()
     axes.scatter(points[:, 1], points[:, 0], 1.5, points[:, 2], vmin=0, vmax=2.2, linewidths=0)
     axes.plot(*outlines(cars), color="crimson")
     for car, value in zip(cars, confidence):
@@ -95,4 +96,4 @@ def draw(points: np.ndarray, cars: np.ndarray, confidence: np.ndarray, path: Pat
         aspect="equal", xlabel="y (m)", ylabel="x (m)", title="Cars found, with their predicted IoU"
     )
     axes.invert_xaxis()
-    axes.figure.savefig(path, dpi=100)
+    figure.savefig(path, dpi=100)

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from ms_ops import native
 from ms_ops.emulator import EmulatorError, Project, record_launches, runtime
 
 PROBES = Path(__file__).parent / "probes"
@@ -124,7 +125,7 @@ def test_library_launches_on_many_threads_at_once(probes):
         attrs = {"line": 0, "bad": 0, "cores": cores}
         runtime.launch(
             library,
-            runtime.make_call("Doubled", types, types, attrs, [x.ctypes.data, y.ctypes.data]),
+            native.make_call("Doubled", types, types, attrs, [x.ctypes.data, y.ctypes.data]),
         )
         return set(y.tolist())
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -12,12 +13,12 @@ from ms_ops.cli.demo.network import Result
 from ms_ops.cli.demo.scene import Scene
 
 _SHOWN_BOXES = 6
-_HEIGHTS = {"cmap": "viridis", "vmin": 0, "vmax": 2.2}
+_HEIGHTS: dict[str, Any] = {"cmap": "viridis", "vmin": 0, "vmax": 2.2}
 
 
 def draw(scene: Scene, result: Result, path: Path) -> None:
     figure = Figure(figsize=(12, 7.2), layout="constrained")
-    left, right = figure.subfigures(1, 2, width_ratios=(3, 2))
+    left, right = figure.subfigures(1, 2, squeeze=False, width_ratios=(3, 2))[0]
     _draw_scan(left.subplots(), scene, result)
 
     panels = right.subplots(_SHOWN_BOXES, 3, width_ratios=(2, 2, 1.1))
@@ -43,9 +44,7 @@ def draw(scene: Scene, result: Result, path: Path) -> None:
 def _draw_scan(axes: Axes, scene: Scene, result: Result) -> None:
     x, y, _ = scene.points.T
     dots = axes.scatter(y, x, 1.5, scene.features[:, 1], linewidths=0, **_HEIGHTS)
-    axes.plot(
-        *outlines(scene.proposals), color="0.55", linewidth=0.3, alpha=0.6, label="proposals"
-    )
+    axes.plot(*outlines(scene.proposals), color="0.55", linewidth=0.3, alpha=0.6, label="proposals")
     axes.plot(*outlines(result.boxes), color="crimson", linewidth=1.3, label="kept by NMS")
     for index, box in enumerate(result.boxes):
         axes.annotate(

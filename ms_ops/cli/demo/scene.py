@@ -54,7 +54,7 @@ def generate_street(seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
     )
     # An object is a body with a narrower top, both a little inside its box.
     bodies, tops = objects * [1, 1, 1, 0.94, 0.9, 0.55, 1], objects * [1, 1, 1, 0.55, 0.8, 0.96, 1]
-    walls = [[20, side * 12, -_SENSOR_HEIGHT, 60, 2, 6, 0] for side in (-1, 1)]
+    walls = np.array([[20, side * 12, -_SENSOR_HEIGHT, 60, 2, 6, 0] for side in (-1, 1)])
     azimuth, elevation = np.meshgrid(
         np.radians(np.linspace(-70, 70, 400)), np.radians(np.linspace(-20, 2, 64))
     )
@@ -77,7 +77,7 @@ def ray_hits(rays: np.ndarray, box: np.ndarray) -> np.ndarray:
     """How far each ray from the origin travels before it enters `box`; infinite if it misses."""
     cos, sin = np.cos(box[6]), np.sin(box[6])
     to_box = np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]])
-    half = np.array(box[3:6]) / 2
+    half = box[3:6] / 2
     centre, direction = to_box @ [box[0], box[1], box[2] + half[2]], rays @ to_box.T
     faces = np.array([(centre - half) / direction, (centre + half) / direction])
     enter, leave = faces.min(axis=0).max(axis=1), faces.max(axis=0).min(axis=1)
