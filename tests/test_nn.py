@@ -353,7 +353,8 @@ def test_level_o1_can_rewrite_a_cell(case, installed, monkeypatch):
 
 def test_numpy_numbers_serve_as_settings_in_a_graph():
     _, arrays, wanted = query_and_group()
-    assert_close(run(QueryAndGroup(np.float32(0.7), np.int64(6)), arrays, "graph"), wanted, 1e-6)
+    cell = QueryAndGroup(np.float32(0.7), np.int64(6), use_xyz=np.True_)
+    assert_close(run(cell, arrays, "graph"), wanted, 1e-6)
 
 
 @pytest.mark.parametrize(

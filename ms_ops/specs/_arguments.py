@@ -6,11 +6,13 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from ms_ops.inference import MAX_AXIS
 
 
 def flag(name: str, value: Any) -> int:
-    if not isinstance(value, int) or value not in (0, 1):
+    if not isinstance(value, (int, np.bool_, np.integer)) or value not in (0, 1):
         raise TypeError(f"{name} must be True or False, got {value!r}")
     return int(value)
 
