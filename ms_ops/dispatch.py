@@ -21,7 +21,7 @@ from ms_ops.backends.base import Backend
 from ms_ops.inference import Call
 from ms_ops.schema import Shape
 from ms_ops.specs import SPECS
-from ms_ops.tensors import CompileTime, compiling, dtype_name
+from ms_ops.tensors import CompileTime, compiling, dtype_name, tracing
 
 # Bounded, since a scan's shapes change with every frame.
 _CACHED_CALLS = 512
@@ -40,7 +40,7 @@ def call(name: str, tensors: tuple[Any, ...], args: tuple[Any, ...]) -> Any:
     # Mixed precision at level O1 rewrites the source of the functions that a network calls, and
     # fails on those below. It leaves alone a function that defines another.
     def in_graph() -> Any:
-        return _bind_forward(name, *tensors, *args)(*tensors)
+        return _bind_forward(name, ops.isconstant(args), *tensors, *args)(*tensors)
 
     if compiling():
         return in_graph()
@@ -53,6 +53,8 @@ def _call_eagerly(name: str, tensors: Sequence[Any], args: Sequence[Any]) -> Any
     for tensor in tensors:
         if not isinstance(tensor, Tensor):
             return _run_arrays(name, backend, tensors, plain)
+        if tensor.init is not None:  # `ops.Custom` would read an initializer's unfilled memory.
+            tensor.init_data()
     return _launch((name, backend.name, backend.soc, 0), tensors, plain)
 
 
@@ -61,7 +63,11 @@ def _launch(route: Route, tensors: Sequence[Tensor], args: Sequence[Any]) -> Any
     dtypes = tuple([tensor.dtype for tensor in tensors])
     name, backend_name, soc, order = route
     with _launch_lock:
-        if backend_name != "cpu" or direct.is_within_budget(route, (shapes, dtypes, *args)):
+        if (
+            backend_name != "cpu"
+            or direct.is_within_budget(route, (shapes, dtypes, *args))
+            or tracing()
+        ):
             return _bind(route, shapes, dtypes, *args)(*tensors)
     checked = _check(name, order, shapes, tuple(map(dtype_name, dtypes)), *args)
     run = partial(_run, selection.named_backend(backend_name, soc), checked)
@@ -143,23 +149,28 @@ def _bind(
 
 
 @CompileTime
-def _bind_forward(name: dict[str, Any], *known: dict[str, Any]) -> Callable[..., Any]:
+def _bind_forward(
+    op: dict[str, Any], constant: dict[str, Any], *known: dict[str, Any]
+) -> Callable[..., Any]:
+    name = op["value"]
+    # The values cannot show this: a Tensor that varies is given one, of zeros.
+    if not constant["value"]:
+        raise TypeError(f"{name}: in a graph, sizes, thresholds and modes must be constants")
     backend = selection.current_backend()
-    count = len(SPECS[name["value"]].tensors)
-    return _bind_known((name["value"], backend.name, backend.soc, 0), known[:count], known[count:])
+    count = len(SPECS[name].tensors)
+    args = [_plain(name, arg["value"]) for arg in known[count:]]
+    return _bind_known((name, backend.name, backend.soc, 0), known[:count], args)
 
 
 @CompileTime
 def _bind_backward(
     route: dict[str, Any], args: dict[str, Any], *tensors: dict[str, Any]
 ) -> Callable[..., Any]:
-    return _bind_known(
-        route["value"], tensors, [{"value": arg, "dtype": None} for arg in args["value"]]
-    )
+    return _bind_known(route["value"], tensors, _plain(route["value"][0], args["value"]))
 
 
 def _bind_known(
-    route: Route, tensors: Sequence[dict[str, Any]], args: Sequence[dict[str, Any]]
+    route: Route, tensors: Sequence[dict[str, Any]], args: Sequence[Any]
 ) -> Callable[..., Any]:
     """Binds a call in a graph, from what the compiler knows of each argument."""
     name = route[0]
@@ -168,13 +179,10 @@ def _bind_known(
             raise TypeError(f"{name}: in a graph, {argument} must be a Tensor")
         if -2 in tensor["shape"]:
             raise ValueError(f"{name}: the rank of {argument} is unknown; reshape it first")
-    for arg in args:
-        if arg["value"] is None and arg["dtype"] is not None:
-            raise TypeError(f"{name}: in a graph, sizes, thresholds and modes must be constants")
     shapes = tuple(tuple(tensor["shape"]) for tensor in tensors)
     dtypes = tuple(tensor["dtype"].element_type() for tensor in tensors)
     with _launch_lock:
-        return _bind(route, shapes, dtypes, *(_plain(name, arg["value"]) for arg in args))
+        return _bind(route, shapes, dtypes, *args)
 
 
 def _make_bprop(route: Route, checked: Call, args: tuple[Any, ...]) -> Callable[..., Any]:

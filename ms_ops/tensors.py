@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import mindspore as ms
 import numpy as np
 from mindspore import Tensor, ops
+from mindspore.graph.jit_context import jit_context
 
 from ms_ops.schema import ITEM_BYTES
 
@@ -62,6 +63,11 @@ def compiling() -> bool:
     return True
 
 
+def tracing() -> bool:
+    """Whether `jit` is tracing this eager call. It would keep NumPy's work as a constant."""
+    return jit_context() is not None
+
+
 def placeholder(like: Array) -> Array:
     """A one-element stand-in for an absent tensor, of the same kind as `like`."""
     if compiling():
@@ -75,6 +81,9 @@ def head(values: Array, count: Array) -> Array:
     if compiling():
         # Under `grad`, MindSpore can slice only by an int64.
         return ops.stop_gradient(values[: count.astype(ms.int64)[0]])
+    if isinstance(values, Tensor) and tracing():
+        # A trace cannot slice by a Tensor.
+        return ops.masked_select(values, Tensor(np.arange(len(values), dtype=np.int32)) < count)
     if isinstance(values, Tensor):
         # A slice by MindSpore's own operator would cost more than most kernels.
         return Tensor.from_numpy(values.asnumpy()[: count.asnumpy()[0]].copy())

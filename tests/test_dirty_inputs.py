@@ -5,6 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from mindspore import Parameter, Tensor
+from mindspore.common.initializer import Constant, initializer
+from mindspore.nn.utils import no_init_parameters
 
 import ms_ops
 from ms_ops import samples
@@ -175,6 +177,15 @@ def test_a_wrong_rank_or_type_is_refused_by_name(name):
             TypeError, match=f"^{name}: {key} must be a Tensor or a NumPy array, got list"
         ):
             function(**{**args, key: array.tolist()})
+
+
+@pytest.mark.parametrize("target", ["cpu", "python", "emulator-ascend910b"])
+def test_a_tensor_whose_initializer_has_not_run_is_filled_first(target):
+    with no_init_parameters():
+        late_parameter = Parameter(initializer(Constant(41), (2, 3)))
+    with on(target):
+        assert ms_ops.rotate(late_parameter, 90).tolist() == [[41, 41]] * 3
+        assert ms_ops.rotate(initializer(Constant(42), (2, 3)), 90).tolist() == [[42, 42]] * 3
 
 
 def test_mixing_tensors_and_arrays_says_how_to_convert():

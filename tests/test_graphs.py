@@ -5,7 +5,7 @@ import shutil
 import mindspore as ms
 import numpy as np
 import pytest
-from mindspore import Tensor, nn
+from mindspore import Parameter, Tensor, nn
 
 import ms_ops
 from ms_ops import samples
@@ -161,6 +161,42 @@ def test_a_setting_that_is_not_constant_is_refused():
         network = Limited()
         network.set_inputs(*unknown_sizes()[:2])
         network(*map(Tensor, scene(4, 1)[:2]))
+
+
+class WithSetting(nn.Cell):
+    def __init__(self, held=None):
+        super().__init__()
+        self.held = held
+
+    def construct(self, image, given):
+        return ms_ops.rotate(image, given if self.held is None else self.held)
+
+
+class WithAxis(nn.Cell):
+    def construct(self, image, given):
+        return ms_ops.rotate(image, 90, axes=(given, 1))
+
+
+@pytest.mark.parametrize(
+    ("build", "given"),
+    [
+        (WithSetting, Tensor(90)),
+        (WithSetting, ms.mutable(90)),
+        (lambda: WithSetting(Parameter(Tensor(90.0))), 0),
+        (WithAxis, Tensor(2)),
+        (WithAxis, ms.mutable(2)),
+    ],
+    ids=["input", "mutable", "parameter", "input_in_a_tuple", "mutable_in_a_tuple"],
+)
+def test_a_setting_that_varies_is_refused_rather_than_read_as_zero(build, given):
+    with execution_mode(ms.GRAPH_MODE), pytest.raises(TypeError, match="must be constants"):
+        build()(Tensor(np.ones((2, 3, 4), np.float32)), given)
+
+
+@pytest.mark.parametrize("angle", [Tensor(90), np.float32(90), np.array(90)], ids=repr)
+def test_a_constant_tensor_or_numpy_number_is_a_setting(angle):
+    with execution_mode(ms.GRAPH_MODE):
+        assert WithSetting(angle)(Tensor([[1, 2], [3, 4]]), 0).tolist() == [[3, 1], [4, 2]]
 
 
 def test_settings_that_shape_the_output_are_not_confused():
