@@ -115,6 +115,8 @@ def _plain(name: str, value: Any) -> Any:
         return value
     if isinstance(value, (tuple, list)):
         return tuple([_plain(name, item) for item in value])
+    if isinstance(value, Tensor) and tracing():
+        raise TypeError(f"{name}: in a trace, sizes, thresholds and modes cannot be Tensors")
     if isinstance(value, (np.generic, np.ndarray, Tensor)) and value.size <= 3:
         return _plain(name, value.tolist())
     for kind in (int, float, str):

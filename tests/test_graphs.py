@@ -199,6 +199,13 @@ def test_a_constant_tensor_or_numpy_number_is_a_setting(angle):
         assert WithSetting(angle)(Tensor([[1, 2], [3, 4]]), 0).tolist() == [[3, 1], [4, 2]]
 
 
+def test_a_trace_refuses_a_tensor_as_a_setting(monkeypatch):
+    # After any error in a real trace, MindSpore aborts at exit.
+    monkeypatch.setattr(ms_ops.dispatch, "tracing", lambda: True)
+    with pytest.raises(TypeError, match="rotate: in a trace, .* cannot be Tensors"):
+        ms_ops.rotate(Tensor([[1, 2]]), Tensor(90))
+
+
 def test_settings_that_shape_the_output_are_not_confused():
     tensors = [Tensor(array) for array in scene(3, 20)]
     for out_size in (2, 3, (2, 3, 4), [4, 3, 2]):
