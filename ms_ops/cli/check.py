@@ -125,7 +125,7 @@ def _check(
     if dtype in backend.missing_dtypes:
         row.verdict = "unsupported"
         return row
-    if reference.name == "python" and backend.interprets(spec):
+    if _run_the_same_code(spec, backend, reference):
         row.verdict = "unverified"
         return row
     for sample in chosen:
@@ -153,7 +153,14 @@ def _check(
                     sample.name,
                 ]
             )
+    # `hybrid` turns to interpreting when a compilation fails, which these samples may have shown.
+    if row.verdict == "passed" and _run_the_same_code(spec, backend, reference):
+        row.verdict = "unverified"
     return row
+
+
+def _run_the_same_code(spec: OpSpec, backend: Backend, reference: Backend) -> bool:
+    return backend.interprets(spec) and reference.interprets(spec)
 
 
 def _compare(

@@ -6,6 +6,7 @@ import pytest
 
 from ms_ops import dispatch, selection
 from ms_ops.backends import cpu
+from ms_ops.backends.hybrid import _compiler
 from ms_ops.cli import main
 from ms_ops.specs import SPECS
 
@@ -38,6 +39,20 @@ def test_a_function_compared_with_itself_is_unverified(capsys, monkeypatch):
     monkeypatch.setattr(cpu.CpuBackend, "why_unavailable", lambda: "not compiled")
     status, out, _ = check(capsys, "rotate --backend python --dtype float32 --json")
     assert (status, verdicts(out)) == (1, {("rotate", "float32"): "unverified"})
+
+
+def test_a_hybrid_function_that_failed_to_compile_is_unverified(capsys, monkeypatch):
+    def fail_and_interpret(function, *arguments):
+        _compiler._worker.failure = "the compiler failed"
+        return function(*arguments)
+
+    monkeypatch.setattr(cpu.CpuBackend, "why_unavailable", lambda: "not compiled")
+    monkeypatch.setattr(_compiler._worker, "failure", None)
+    monkeypatch.setattr(_compiler, "run", fail_and_interpret)
+    dispatch._bind.cache_clear()
+    status, out, _ = check(capsys, "gather_points --backend hybrid --dtype float32 --json")
+    dispatch._bind.cache_clear()
+    assert (status, verdicts(out)) == (1, {("gather_points", "float32"): "unverified"})
 
 
 @pytest.fixture
