@@ -97,6 +97,8 @@ def test_a_scan_without_boxes_gets_proposals_at_its_dense_places(tmp_path, capsy
         ("--points empty.bin --columns 4", "no finite points"),
         ("--points cut.npy", "truncated"),
         ("--points empty.npy", "truncated"),
+        ("--points garbled.npy", "not a .npy file of numbers"),
+        ("--points vast.npy", "too large for float32"),
         ("--points flat.npy", "shape (N, 3 or more), got (20,)"),
         ("--points wide.npy", "looks transposed"),
         ("--points words.npy", "plain numbers"),
@@ -115,11 +117,13 @@ def test_a_bad_file_gets_one_line(arguments, message, tmp_path, monkeypatch, cap
         "scan": SCAN,
         "flat": SCAN.ravel(),
         "wide": np.ones((4, 99)),
+        "vast": np.array([[1e300] * 3, [-1e300] * 3]),
         "words": [["a"] * 3],
         "objects": [[None] * 3],
     }.items():
         np.save(name, array)
     (tmp_path / "cut.npy").write_bytes((tmp_path / "scan.npy").read_bytes()[:-5])
+    (tmp_path / "garbled.npy").write_bytes((tmp_path / "scan.npy").read_bytes().replace(b"}", b"("))
     (tmp_path / "empty.npy").touch()
     (tmp_path / "empty.bin").touch()
     status, out, err = demo(capsys, *arguments.split())

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
+from tokenize import TokenError
 
 import numpy as np
 
@@ -39,7 +40,7 @@ def _read_npy(path: Path) -> np.ndarray:
     try:
         # Mapped, so that a truncated file is found out before its stated size is allocated.
         array = np.lib.format.open_memmap(path, mode="r")
-    except ValueError as error:
+    except (ValueError, SyntaxError, TokenError) as error:  # NumPy parses the header as Python.
         cause = str(error).splitlines()[0]
         raise ValueError(f"{path}: truncated, or not a .npy file of numbers ({cause})") from None
     if array.dtype.kind not in "fiu":

@@ -67,6 +67,7 @@ def _draw_scan(axes: Axes, scene: Scene, result: Result) -> None:
     axes.figure.colorbar(dots, label="height (m)", shrink=0.5)
 
 
+@np.errstate(all="ignore")  # A box that is not finite is not drawn.
 def outlines(boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The y and x of every box's outline as one line, broken by NaN."""
     along = np.array([1, 1, -1, -1, 1, np.nan]) * boxes[:, 3:4] / 2

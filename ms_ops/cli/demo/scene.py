@@ -92,6 +92,8 @@ def prepare(scan: np.ndarray, objects: np.ndarray | None) -> Scene:
     origin = np.round(np.median(scan[finite, :3].astype(np.float64), axis=0) / 1024) * 1024
     points = (scan[:, :3] - origin).astype(np.float32)
     finite = np.isfinite(points).all(axis=1)
+    if not finite.any():
+        raise ValueError("the scan's coordinates are too large for float32")
     ground = float(np.percentile(points[finite, 2], 10))
     intensity = (
         np.nan_to_num(scan[:, 3], posinf=0, neginf=0) if scan.shape[1] > 3 else np.zeros(len(scan))
