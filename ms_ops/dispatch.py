@@ -6,8 +6,10 @@ can parse. All else here runs as plain Python, at call time or at compile time.
 
 from __future__ import annotations
 
+import math
 import threading
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from functools import lru_cache, partial
 from typing import Any
 
@@ -16,7 +18,7 @@ import numpy as np
 from mindspore import Tensor, ops
 
 from ms_ops import inference, memory, selection
-from ms_ops.backends import direct
+from ms_ops.backends import aot, direct
 from ms_ops.backends.base import Backend
 from ms_ops.inference import Call
 from ms_ops.schema import Shape
@@ -25,6 +27,9 @@ from ms_ops.tensors import CompileTime, compiling, dtype_name, tracing
 
 # Bounded, since a scan's shapes change with every frame.
 _CACHED_CALLS = 512
+
+# With fewer input elements a kernel runs on one thread, and ends before a sleeper would wake.
+_ELEMENTS_WORTH_A_SLEEP = 2**14
 
 # Building a primitive and launching it at a new shape are not thread-safe in MindSpore. Launches
 # are asynchronous, so the lock is not held while a kernel runs.
@@ -62,16 +67,14 @@ def _launch(route: Route, tensors: Sequence[Tensor], args: Sequence[Any]) -> Any
     shapes = tuple([tensor.shape for tensor in tensors])
     dtypes = tuple([tensor.dtype for tensor in tensors])
     name, backend_name, soc, order = route
-    with _launch_lock:
-        if (
-            backend_name != "cpu"
-            or direct.is_within_budget(route, (shapes, dtypes, *args))
-            or tracing()
-        ):
-            return _bind(route, shapes, dtypes, *args)(*tensors)
-    checked = _check(name, order, shapes, tuple(map(dtype_name, dtypes)), *args)
-    run = partial(_run, selection.named_backend(backend_name, soc), checked)
-    return direct.Direct.apply(run, _make_bprop(route, checked, tuple(args)), *tensors)
+    on_cpu = backend_name == "cpu"
+    if on_cpu and not direct.is_within_budget(route, (shapes, dtypes, *args)) and not tracing():
+        checked = _check(name, order, shapes, tuple(map(dtype_name, dtypes)), *args)
+        run = partial(_run, selection.named_backend(backend_name, soc), checked)
+        return direct.Direct.apply(run, _make_bprop(route, checked, tuple(args)), *tensors)
+    lengthy = on_cpu and sum(map(math.prod, shapes)) >= _ELEMENTS_WORTH_A_SLEEP
+    with aot.sleeping_through_kernel() if lengthy else nullcontext(), _launch_lock:
+        return _bind(route, shapes, dtypes, *args)(*tensors)
 
 
 def _run_arrays(name: str, backend: Backend, arrays: Sequence[Any], args: Sequence[Any]) -> Any:
