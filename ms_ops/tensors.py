@@ -53,8 +53,9 @@ class CompileTime(ops.PrimitiveWithInfer):
     def __infer__(self, *args: dict[str, Any]) -> dict[str, Any]:
         return {"dtype": None, "shape": None, "value": self.function(*args)}
 
-    def __call__(self, *args: Any) -> None:
+    def __call__(self, *args: Any) -> Any:
         """Outside a graph there is nothing to compile."""
+        return None
 
 
 @CompileTime
@@ -76,7 +77,7 @@ def placeholder(like: Array) -> Array:
     return Tensor.from_numpy(unused) if isinstance(like, Tensor) else unused
 
 
-def head(values: Array, count: Array) -> Array:
+def head(values: Array, count: Any) -> Array:
     """The first `count[0]` values, for a `count` that a kernel produced."""
     if compiling():
         # Under `grad`, MindSpore can slice only by an int64.
