@@ -213,6 +213,7 @@ class Dma {
   }
 
   // The scalar cache is not coherent with DMA, so each line is written back before DMA resumes.
+  // A flush covers a line only from the address that it is given.
   __aicore__ inline void StoreShort(const Gm& target, const Runs& runs, const Bytes& source) {
     GlobalTensor<uint8_t> bytes = target.bytes;
     Sync<HardEvent::MTE3_S>();
@@ -221,7 +222,8 @@ class Dma {
         const int64_t at = runs.offset + row * runs.gm_stride + i;
         bytes.SetValue(at, source.GetValue(row * runs.ub_stride + i));
         if (i + 1 == runs.count || (at + 1) % kLineBytes == 0) {
-          DataCacheCleanAndInvalid<uint8_t, CacheLine::SINGLE_CACHE_LINE>(bytes[at]);
+          DataCacheCleanAndInvalid<uint8_t, CacheLine::SINGLE_CACHE_LINE>(
+              bytes[at - at % kLineBytes]);
         }
       }
     }

@@ -223,6 +223,7 @@ static GmRange ScalarAccess(Core& core, uint64_t address, Int index, int size, b
     }
   }
   state.storer = core.index;
+  if (!state.dirty || range.offset < state.first_dirty) state.first_dirty = range.offset;
   state.dirty = true;
   state.stored = core.now;
   return range;
@@ -245,20 +246,21 @@ void SetGlobal(uint64_t address, Int index, int size, const void* value, Site si
 
 void FlushCache(uint64_t address, bool entire, Site site) {
   Core& core = Enter("DataCacheCleanAndInvalid", site);
-  const auto flush = [&](CacheLineState& state) {
+  // The manual promises only the part of a line from the given address on.
+  const auto flush = [&](CacheLineState& state, Int from) {
     state.cached &= ~(1ULL << core.index);
     state.stale &= ~(1ULL << core.index);
-    if (state.storer == core.index) state.dirty = false;
+    if (state.storer == core.index && from <= state.first_dirty) state.dirty = false;
   };
   if (entire) {
     for (GmTensor& tensor : core.launch.tensors) {
-      for (auto& [line, state] : tensor.lines) flush(state);
+      for (auto& [line, state] : tensor.lines) flush(state, 0);
     }
     return;
   }
   const auto [tensor, offset] = Locate(core, address, 0, 1, false);
   const auto found = tensor->lines.find(offset / kLineBytes);
-  if (found != tensor->lines.end()) flush(found->second);
+  if (found != tensor->lines.end()) flush(found->second, offset);
 }
 
 }  // namespace ms_ops::emu

@@ -21,6 +21,7 @@ struct CacheLineState {
   uint64_t cached = 0, stale = 0;
   int storer = -1;
   bool dirty = false;
+  Int first_dirty = 0;  // in the tensor, while the line is dirty
   Tick stored = 0;
 };
 

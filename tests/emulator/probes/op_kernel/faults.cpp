@@ -669,6 +669,13 @@ extern "C" __global__ __aicore__ void faults(GM_ADDR input, GM_ADDR output, GM_A
     Drain();
     DataCopy(b, w[8], 8);  // ! cores: still in the cache
   }
+  CASE(flush_that_starts_past_a_store) {
+    w.SetValue(0, 1.0f);
+    w.SetValue(1, 1.0f);
+    Flush(w[bad ? 1 : 0]);
+    Drain();
+    DataCopy(b, w[8], 8);  // ! cores: still in the cache
+  }
   CASE(scalar_read_of_a_stale_line) {
     y.GetValue(0);
     DataCopy(y[8], a, 8);
