@@ -38,8 +38,8 @@ class Candidates {
 
   // The points whose index in the cloud is `index` or more.
   __aicore__ inline void TestFrom(const Mask& mask, int64_t index) const {
-    CompareScalar(mask, lanes, static_cast<float>(index - tile.begin), CMPMODE::GE,
-                  PadTo(tile.Size(), kLanes));
+    const int32_t first = index - tile.begin;
+    CompareScalar(mask, lanes, static_cast<float>(first), CMPMODE::GE, PadTo(tile.Size(), kLanes));
     Fence();
   }
 

@@ -77,7 +77,7 @@ class AxisFilter {
 
   // Turns a coordinate into a position in pixels, and sets `pace_` to the slope of that map.
   __aicore__ inline void ToPosition(const LocalTensor<float>& x, int32_t size) {
-    const float last = static_cast<float>(Least(size - 1, kLastFloatInInt32));
+    const float last = static_cast<int32_t>(Least(size - 1, kLastFloatInInt32));
     const float margin = aligned_ ? 0.0f : 0.5f;
     const float scale = 0.5f * static_cast<float>(aligned_ ? size - 1 : size);
     if (padding_ == kReflection) {
