@@ -1,4 +1,4 @@
-// The host's half of columns.h and scatter.h: tile sizes, and the choice of method.
+// The host's half of columns.h: tile sizes, and the choice of method.
 #pragma once
 
 #include "split.h"
@@ -67,34 +67,6 @@ inline ColumnPlan PlanColumns(const ColumnJob& job, const Chip& chip) {
                                 : chip.EvenTile(job.outputs, limit, kRowTileStep, job.batch);
   const int64_t across = channel_tile(tile);
   return {false, tile, across, Min(slots / tile, across)};
-}
-
-// Tiles a `ScatterSum` into an output of `item_bytes`, from the sizes that `t` already has.
-template <typename Tiling>
-Launch TileScatter(int64_t item_bytes, bool channels_last, const Chip& chip, Tiling& t) {
-  const int64_t channels = t.get_channels();
-  const int64_t points = t.get_points();
-  int64_t width = Max(channels, 1);
-  if (!channels_last) {
-    // Fewer than a block's worth of channels would make no DMA shorter, only add more of them.
-    width = Max(chip.EvenTile(channels, kLanes, 1, t.get_batch()), Min(width, kBlockBytes / 4));
-  } else if (channels > kRowTileStep) {
-    width = chip.EvenTile(channels, kLanes, kRowTileStep, t.get_batch());
-  }
-  t.set_channels_tile(width);
-  t.set_lanes(RoundUp(width, kBlockBytes / (channels_last ? 2 : 4)));
-
-  // Every tile of points reads all the picks, so points are split only to use idle cores.
-  const int64_t slabs = t.get_batch() * CeilDiv(channels, width);
-  const int64_t splits = Max(chip.cores / Max(slabs, 1), 1);
-  const int64_t length = RoundUp(Max(CeilDiv(points, splits), 1), kRowTileStep);
-  t.set_points_tile(length);
-
-  const int64_t units = slabs * CeilDiv(points, length);
-  Launch launch(units, Min(units, chip.cores) * length * t.get_lanes() * sizeof(float));
-  const int64_t packed_rows = channels_last ? channels : 1;
-  if (!chip.CanShare(points * packed_rows * item_bytes)) launch.max_cores = 1;
-  return launch;
 }
 
 }  // namespace ms_ops

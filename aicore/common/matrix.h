@@ -154,4 +154,16 @@ __aicore__ inline void CopyMatrices(const Tiling& t, const Matrices& source,
   }
 }
 
+// The last launch of a gradient: from its float32 sums, whose channels are last and rounded up to
+// `kSumLanes`, to its own layout and type.
+template <typename Tiling>
+__aicore__ inline void FinishSums(const Tiling& t, GM_ADDR sums, GM_ADDR gradient,
+                                  bool channels_last) {
+  const Axis rows = {t.rows, t.rows_tile};
+  const Axis channels = {t.columns, t.columns_tile};
+  const Axis lanes = {PadTo(t.columns, kSumLanes), t.columns_tile};
+  CopyMatrices(t, Matrices(sums, kFloat32, t.batch, rows, lanes, false),
+               Matrices(gradient, t.type, t.batch, rows, channels, !channels_last));
+}
+
 }  // namespace ms_ops

@@ -1,6 +1,7 @@
 // The host's half of matrix.h.
 #pragma once
 
+#include "call.h"
 #include "split.h"
 
 namespace ms_ops {
@@ -29,6 +30,12 @@ inline Launch MatrixLaunch(const Chip& chip, int64_t units, int64_t matrix_bytes
   Launch launch(units);
   if (!chip.CanShare(matrix_bytes)) launch.max_cores = 1;
   return launch;
+}
+
+// The float32 sums of a gradient that has this shape with its channels last.
+inline Shape SumsFor(Shape shape) {
+  if (shape.back() != kAny) shape.back() = RoundUp(shape.back(), kSumLanes);
+  return shape;
 }
 
 // For `CopyMatrices`. Tiles are square, unless an axis is short.

@@ -1,135 +1,105 @@
 // Sums rows of channels into indexed points: the gradient of a gather, in either layout.
 //
-// 910B has no Scatter, so sums are made by atomic DMA. A unit of work is a tile of the output's
-// points and channels. Its core keeps that tile as float32 [points, lanes] in its own slab of the
-// workspace: it clears the slab, adds every row that falls in it, and then writes it out in the
-// output's type and layout. No core waits for another, and sums are made in the order of the picks.
+// 910B has no Scatter, so each row is added by an atomic DMA. A unit of work is a tile of one
+// sample's rows and channels, so `grad` is read once however the indices crowd together. The sums
+// are float32 [batch, points, channels rounded up to 8], which the runtime clears before the
+// launch. The order of the additions, and so their last bit, may vary.
 #pragma once
 
 #include "columns.h"
+#include "matrix.h"
 
 namespace ms_ops {
 
+// The tiling comes from `TileScatter`. Each row has `taps` indices.
+template <typename Tiling>
 class ScatterSum {
  public:
-  // The rows that are handled at a time.
-  static constexpr int64_t kRows = 64;
+  __aicore__ inline ScatterSum(Dma& dma, const Tiling& t, GM_ADDR indices, int64_t taps,
+                               GM_ADDR grad, bool channels_last, GM_ADDR sums)
+      : t_(t),
+        taps_(taps),
+        sum_lanes_(PadTo(t.channels, kSumLanes)),
+        indices_(indices, t.batch * t.rows * taps, t.index_type),
+        index_reader_(dma),
+        grad_reader_(dma,
+                     Matrices(grad, t.grad_type, t.batch, {t.rows, t.rows_tile},
+                              {t.channels, t.channels_tile}, !channels_last),
+                     t.lanes, Allocate<float>(t.rows_tile * t.lanes)),
+        writer_(dma, t.rows_tile * t.lanes * sizeof(float)),
+        picked_(Allocate<int32_t>(PadTo(t.rows_tile * taps, kLanes))),
+        grad_(Allocate<float>(t.rows_tile * t.lanes)) {
+    sums_.SetGlobalBuffer(reinterpret_cast<__gm__ float*>(sums), t.batch * t.points * sum_lanes_);
+  }
 
-  // The tiling comes from `TileScatter`.
-  template <typename Tiling>
-  __aicore__ inline ScatterSum(Dma& dma, const Tiling& t, const Gm& output, bool channels_last,
-                               GM_ADDR workspace)
-      : output_(output),
-        channels_(t.channels),
-        points_(t.points),
-        channel_tile_(t.channels_tile),
-        point_tile_(t.points_tile),
-        lanes_(t.lanes),
-        channels_last_(channels_last),
-        packed_(channels_last && t.channels <= t.channels_tile),
-        reader_(dma, kRows * lanes_ * sizeof(float)),
-        writer_(dma, kRows * lanes_ * sizeof(float)),
-        floats_(Allocate<float>(kRows * lanes_)),
-        to_output_(Allocate<int32_t>(kRows * lanes_)) {
-    const int64_t slab_size = point_tile_ * lanes_;
-    GM_ADDR slab = workspace + GetBlockIdx() * slab_size * sizeof(float);
-    slab_ = Gm(slab, slab_size, kFloat32);
-    sums_.SetGlobalBuffer(reinterpret_cast<__gm__ float*>(slab), slab_size);
+  // Reads a unit's indices and rows. Returns the place of those indices among all samples'.
+  __aicore__ inline Runs Read(int64_t unit) {
+    const Range rows = NextAxis(unit, t_.rows, t_.rows_tile);
+    channels_ = NextAxis(unit, t_.channels, t_.channels_tile);
+    sample_ = unit;
+    count_ = rows.Size();
+    const Runs picks = Runs(sample_ * t_.rows + rows.begin, count_).Scaled(taps_);
+    index_reader_.Read(picked_, indices_, picks.offset, picks.count, t_.points);
+    Sync<HardEvent::V_S>();
+    grad_reader_.Read(grad_, sample_, rows, channels_);
+    return picks;
+  }
 
-    const LocalTensor<int32_t> scratch = As<int32_t>(floats_);
-    if (channels_last) {
-      const int64_t width = packed_ ? Most(channels_, 1) : lanes_;
-      StridedTable(to_output_, scratch, kRows * width, 0, 4).Every(width, lanes_ * 4);
-    } else {
-      StridedTable(to_output_, scratch, kRows * lanes_, 0, lanes_ * 4).Every(kRows, 4);
-      to_rows_ = Allocate<int32_t>(kRows * lanes_);
-      StridedTable(to_rows_, scratch, kRows * lanes_, 0, kRows * 4).Every(lanes_, 4);
+  // Adds each row to its one point.
+  __aicore__ inline void Add() {
+    const uint8_t blocks = t_.lanes / kSumLanes;
+    Adds(Shares(), grad_, 0.0f, static_cast<uint64_t>(channels_.Size()), count_,
+         UnaryRepeatParams(1, 1, blocks, blocks));
+    AddShares(0);
+  }
+
+  // Adds each row to each of its points, times a weight that the scalar unit can read.
+  __aicore__ inline void Add(const LocalTensor<float>& weights) {
+    for (int64_t tap = 0; tap < taps_; ++tap) {
+      const LocalTensor<float> shares = Shares();
+      for (int64_t row = 0; row < count_; ++row) {
+        Muls(shares[row * t_.lanes], grad_[row * t_.lanes], weights.GetValue(row * taps_ + tap),
+             channels_.Size());
+      }
+      AddShares(tap);
     }
   }
 
-  // Clears the sums of a unit, and returns its place in the batch.
-  __aicore__ inline int64_t Start(int64_t unit) {
-    own_points_ = NextAxis(unit, points_, point_tile_, output_.Block());
-    own_channels_ = NextAxis(unit, channels_, channel_tile_, channels_last_ ? output_.Block() : 0);
-    writer_.Fill(slab_, {0, own_points_.Size() * lanes_}, 0);
-    PipeBarrier<PIPE_MTE3>();
-    return sample_ = unit;
+ private:
+  // A buffer for the rows to be added, with zeros past their channels.
+  __aicore__ inline LocalTensor<float> Shares() {
+    const LocalTensor<float> shares = As<float>(writer_.Begin());
+    if (channels_.Size() % kSumLanes != 0) ZeroBytes(shares, count_ * t_.lanes * sizeof(float));
+    return shares;
   }
 
-  // Reads `count` rows of the unit's channels as float32 [count, lanes]. `source` is laid out like
-  // the output, with `length` in place of the points.
-  __aicore__ inline void ReadRows(const LocalTensor<float>& rows, const Gm& source, int64_t length,
-                                  int64_t first, int64_t count) {
-    if (channels_last_) return reader_.Floats(rows, source, Tile(length, first, count));
-    reader_.Floats(floats_, source, Tile(length, first, count));
-    GatherAll(rows, floats_, to_rows_, count * lanes_);
-  }
-
-  // A buffer for the vector unit to fill with the rows of the next `Add`.
-  __aicore__ inline LocalTensor<float> Rows() { return As<float>(writer_.Begin()); }
-
-  __aicore__ inline bool Owns(int32_t point) const {
-    return point >= own_points_.begin && point < own_points_.end;
-  }
-
-  // Adds row r to the point `indices[first + r * step]`, if the unit owns it. The scalar unit must
-  // be able to read `indices`.
-  __aicore__ inline void Add(const LocalTensor<int32_t>& indices, int64_t count, int64_t first,
-                             int64_t step = 1) {
-    const LocalTensor<float> rows = As<float>(writer_.Finish());
+  __aicore__ inline void AddShares(int64_t tap) {
+    Fence();
+    const LocalTensor<float> shares = As<float>(writer_.Finish());
     SetAtomicAdd<float>();
-    for (int64_t row = 0; row < count; ++row) {
-      const int32_t point = indices.GetValue(first + row * step);
-      if (Owns(point))
-        DataCopy(sums_[(point - own_points_.begin) * lanes_], rows[row * lanes_], lanes_);
+    for (int64_t row = 0; row < count_; ++row) {
+      const int32_t point = picked_.GetValue(row * taps_ + tap);
+      if (point < 0) continue;
+      DataCopy(sums_[(sample_ * t_.points + point) * sum_lanes_ + channels_.begin],
+               shares[row * t_.lanes], PadTo(channels_.Size(), kSumLanes));
     }
     SetAtomicNone();
     writer_.Release();
   }
 
-  __aicore__ inline void Finish() {
-    Sync<HardEvent::MTE3_MTE2>();
-    for (int64_t index = 0; index * kRows < own_points_.Size(); ++index) {
-      const Range part = TileOf(index, own_points_.Size(), kRows, output_.Block());
-      Runs runs = Tile(points_, own_points_.begin + part.begin, part.Size());
-      if (packed_) runs = Runs(runs.offset, runs.rows * runs.count);
-      const Runs rows(part.begin * lanes_, part.Size() * lanes_);
-      GatherAll(floats_, As<float>(reader_.Read(slab_, rows)), to_output_, runs.Extent());
-      reader_.Release();
-      writer_.Floats(output_, runs, floats_);
-    }
-  }
-
- private:
-  // The unit's channels at `count` positions of a tensor with `length` of them.
-  __aicore__ inline Runs Tile(int64_t length, int64_t first, int64_t count) const {
-    const int64_t width = own_channels_.Size();
-    if (channels_last_) {
-      const int64_t offset = (sample_ * length + first) * channels_ + own_channels_.begin;
-      return Runs(offset, width, count, channels_, lanes_);
-    }
-    const int64_t offset = (sample_ * channels_ + own_channels_.begin) * length + first;
-    return Runs(offset, count, width, length, kRows);
-  }
-
-  Gm output_;
-  int64_t channels_;
-  int64_t points_;
-  int64_t channel_tile_;
-  int64_t point_tile_;
-  int64_t lanes_;
-  bool channels_last_;
-  bool packed_;  // A tile holds whole rows of the output, which are stored as one run.
-  Reader reader_;
-  Writer writer_;
-  LocalTensor<float> floats_;
-  LocalTensor<int32_t> to_output_;
-  LocalTensor<int32_t> to_rows_;
-  Gm slab_;
+  const Tiling& t_;
+  int64_t taps_;
+  int64_t sum_lanes_;
+  Gm indices_;
   GlobalTensor<float> sums_;
+  IndexReader index_reader_;
+  MatrixReader grad_reader_;
+  Writer writer_;
+  LocalTensor<int32_t> picked_;
+  LocalTensor<float> grad_;
   int64_t sample_ = 0;
-  Range own_points_ = {0, 0};
-  Range own_channels_ = {0, 0};
+  int64_t count_ = 0;
+  Range channels_ = {0, 0};
 };
 
 }  // namespace ms_ops

@@ -19,6 +19,8 @@ constexpr int32_t kInt64 = 0x38;
 constexpr int32_t kBlockBytes = 32;
 // The 32-bit elements of one vector repeat. Compare needs a multiple of it.
 constexpr int32_t kLanes = 64;
+// Gradients are summed in float32 rows of whole blocks, the only kind that 310P adds atomically.
+constexpr int64_t kSumLanes = kBlockBytes / sizeof(float);
 // The UB that every chip has left for a kernel's buffers, after the scratch space of `Dma`.
 constexpr int32_t kUbBytes = 180 * 1024;
 

@@ -20,7 +20,5 @@ constexpr int64_t kMaxTileValues = 3072;
 // The most channels for which taps are picked out of patches, and the bytes of a tile's patches.
 constexpr int64_t kPatchLanes = 8;
 constexpr int64_t kMaxPatchBytes = 24 * 1024;
-// A pixel's gradient sums are rounded up to whole blocks, which is all that 310P can add to.
-constexpr int64_t kSumLanes = 8;
 
 }  // namespace ms_ops

@@ -85,11 +85,6 @@ static Shape InLayout(Shape shape, bool channels_last) {
   return shape;
 }
 
-static Shape SumsFor(Shape image) {
-  if (image.back() != kAny) image.back() = RoundUp(image.back(), kSumLanes);
-  return image;
-}
-
 struct GridSample {
   using Tiling = optiling::MsOpsGridSampleTiling;
 

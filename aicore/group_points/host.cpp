@@ -1,7 +1,8 @@
-// The host side of group_points, which also serves gather_points, and of its gradient.
+// The host side of group_points, which also serves gather_points, and of its gradient's launches.
 #include "../common/host.h"
 
 #include "../common/columns_plan.h"
+#include "../common/scatter_plan.h"
 
 namespace optiling {
 
@@ -22,18 +23,29 @@ TILING_DATA_FIELD_DEF(int64_t, packed);
 END_TILING_DATA_DEF;
 REGISTER_TILING_DATA_CLASS(MsOpsGroupPoints, MsOpsGroupPointsTiling)
 
-BEGIN_TILING_DATA_DEF(MsOpsGroupPointsGradTiling)
+BEGIN_TILING_DATA_DEF(MsOpsGroupPointsSumsTiling)
 TILING_DATA_FIELD_DEF(int64_t, units);
 TILING_DATA_FIELD_DEF(int64_t, batch);
 TILING_DATA_FIELD_DEF(int64_t, points);
-TILING_DATA_FIELD_DEF(int64_t, points_tile);
 TILING_DATA_FIELD_DEF(int64_t, channels);
 TILING_DATA_FIELD_DEF(int64_t, channels_tile);
 TILING_DATA_FIELD_DEF(int64_t, lanes);
-TILING_DATA_FIELD_DEF(int64_t, picks);
-TILING_DATA_FIELD_DEF(int32_t, feature_type);
+TILING_DATA_FIELD_DEF(int64_t, rows);
+TILING_DATA_FIELD_DEF(int64_t, rows_tile);
+TILING_DATA_FIELD_DEF(int64_t, channels_last);
 TILING_DATA_FIELD_DEF(int32_t, index_type);
 TILING_DATA_FIELD_DEF(int32_t, grad_type);
+END_TILING_DATA_DEF;
+REGISTER_TILING_DATA_CLASS(MsOpsGroupPointsSums, MsOpsGroupPointsSumsTiling)
+
+BEGIN_TILING_DATA_DEF(MsOpsGroupPointsGradTiling)
+TILING_DATA_FIELD_DEF(int64_t, units);
+TILING_DATA_FIELD_DEF(int64_t, batch);
+TILING_DATA_FIELD_DEF(int64_t, rows);
+TILING_DATA_FIELD_DEF(int64_t, rows_tile);
+TILING_DATA_FIELD_DEF(int64_t, columns);
+TILING_DATA_FIELD_DEF(int64_t, columns_tile);
+TILING_DATA_FIELD_DEF(int32_t, type);
 TILING_DATA_FIELD_DEF(int32_t, channels_last);
 END_TILING_DATA_DEF;
 REGISTER_TILING_DATA_CLASS(MsOpsGroupPointsGrad, MsOpsGroupPointsGradTiling)
@@ -41,6 +53,12 @@ REGISTER_TILING_DATA_CLASS(MsOpsGroupPointsGrad, MsOpsGroupPointsGradTiling)
 }  // namespace optiling
 
 namespace ms_ops {
+
+// The sizes of the features, with the channels last.
+static Shape FeaturesOf(const Call& call) {
+  const Shape features = call.Input(0, {kAny, kAny, kAny});
+  return call.Int(0, 0, 1) ? features : Shape{features[0], features[2], features[1]};
+}
 
 struct GroupPoints {
   using Tiling = optiling::MsOpsGroupPointsTiling;
@@ -62,22 +80,22 @@ struct GroupPoints {
     return {grouped};
   }
 
-  // The fields that the gradient has too.
+  // The fields that the gradient's sums have too.
   template <typename AnyTiling>
   static void SetSizes(const Call& call, AnyTiling& t) {
-    const Shape& features = call.Input(0);
+    const Shape features = FeaturesOf(call);
     t.set_channels_last(call.Int(0));
     t.set_batch(features[0]);
-    t.set_points(features[call.Int(0) ? 1 : 2]);
-    t.set_channels(features[call.Int(0) ? 2 : 1]);
-    t.set_picks(Product(call.Input(1), 1));
-    t.set_feature_type(call.Type(0));
+    t.set_points(features[1]);
+    t.set_channels(features[2]);
     t.set_index_type(call.Type(1));
   }
 
   static Launch Tile(const Call& call, const Chip& chip, Tiling& t) {
     constexpr int64_t kMaxBlock = 7168;
     SetSizes(call, t);
+    t.set_picks(Product(call.Input(1), 1));
+    t.set_feature_type(call.Type(0));
     const int64_t item_bytes = call.ItemBytes(0);
     const ColumnJob job = {t.get_batch(), t.get_channels(),  t.get_points(), t.get_picks(), 1,
                            item_bytes,    call.ItemBytes(1), kMaxBlock,      true};
@@ -119,24 +137,46 @@ struct GroupPoints {
   }
 };
 
-struct GroupPointsGrad {
-  using Tiling = optiling::MsOpsGroupPointsGradTiling;
+struct GroupPointsSums {
+  using Tiling = optiling::MsOpsGroupPointsSumsTiling;
 
   static Signature Describe() {
     return {{Floats("features"), Ints("indices"), Floats("grad")},
-            {Like("grad_features", 0)},
+            {Cleared(Float32("sums"))},
             {IntAttr("channels_last")}};
   }
 
   static Shapes Infer(const Call& call) {
     call.Input(2, GroupPoints::Infer(call)[0]);
-    return {call.Input(0)};
+    return {SumsFor(FeaturesOf(call))};
   }
 
   static Launch Tile(const Call& call, const Chip& chip, Tiling& t) {
     GroupPoints::SetSizes(call, t);
     t.set_grad_type(call.Type(2));
-    return TileScatter(call.ItemBytes(0), t.get_channels_last(), chip, t);
+    return TileScatter(Product(call.Input(1), 1), chip, t);
+  }
+};
+
+// `features` is not read: it gives the result's shape and type.
+struct GroupPointsGrad {
+  using Tiling = optiling::MsOpsGroupPointsGradTiling;
+
+  static Signature Describe() {
+    return {{Floats("features"), Float32("sums")},
+            {Like("grad_features", 0)},
+            {IntAttr("channels_last")}};
+  }
+
+  static Shapes Infer(const Call& call) {
+    call.Input(1, SumsFor(FeaturesOf(call)));
+    return {call.Input(0)};
+  }
+
+  static Launch Tile(const Call& call, const Chip& chip, Tiling& t) {
+    const Shape features = FeaturesOf(call);
+    t.set_channels_last(call.Int(0));
+    return TileCopy(chip, features[0], features[1], features[2], call.Type(0), t);
   }
 };
 
@@ -145,6 +185,8 @@ struct GroupPointsGrad {
 namespace ops {
 MS_OPS_DEFINE(MsOpsGroupPoints, ms_ops::GroupPoints);
 OP_ADD(MsOpsGroupPoints);
+MS_OPS_DEFINE(MsOpsGroupPointsSums, ms_ops::GroupPointsSums);
+OP_ADD(MsOpsGroupPointsSums);
 MS_OPS_DEFINE(MsOpsGroupPointsGrad, ms_ops::GroupPointsGrad);
 OP_ADD(MsOpsGroupPointsGrad);
 }  // namespace ops

@@ -1,17 +1,12 @@
 // The last launch of roiaware_pool3d's gradient: from the float32 sums, whose channels are rounded
 // up, to the features' shape and type. A unit of work is a tile of points and channels.
 #include "../common/matrix.h"
-#include "sizes.h"
 
 extern "C" __global__ __aicore__ void ms_ops_roiaware_pool3d_grad(GM_ADDR pts_feature, GM_ADDR sums,
                                                                   GM_ADDR grad_pts_feature,
                                                                   GM_ADDR workspace,
                                                                   GM_ADDR tiling) {
-  using namespace ms_ops;
   MS_OPS_VECTOR_TASK();
   GET_TILING_DATA(t, tiling);
-  const Axis points = {t.rows, t.rows_tile};
-  const Axis padded = {PadTo(t.columns, kGradLanes), t.columns_tile};
-  CopyMatrices(t, Matrices(sums, kFloat32, 1, points, padded, false),
-               Matrices(grad_pts_feature, t.type, 1, points, {t.columns, t.columns_tile}, false));
+  ms_ops::FinishSums(t, sums, grad_pts_feature, true);
 }

@@ -124,13 +124,9 @@ struct RoiawarePool3dSums : RoiawarePool3d {
     return signature;
   }
 
-  static Shape SumsOf(const Shape& features) {
-    return {features[0], features[1] == kAny ? kAny : RoundUp(features[1], kGradLanes)};
-  }
-
   static Shapes Infer(const Call& call) {
     call.Input(5, RoiawarePool3d::Infer(call)[0]);
-    return {SumsOf(Features(call))};
+    return {SumsFor(Features(call))};
   }
 
   static Launch Tile(const Call& call, const Chip& chip, Tiling& t) {
@@ -147,7 +143,7 @@ struct RoiawarePool3dGrad {
 
   static Shapes Infer(const Call& call) {
     const Shape features = call.Input(0, {kAny, kAny});
-    call.Input(1, RoiawarePool3dSums::SumsOf(features));
+    call.Input(1, SumsFor(features));
     return {features};
   }
 

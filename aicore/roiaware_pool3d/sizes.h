@@ -9,8 +9,6 @@ namespace ms_ops {
 constexpr int64_t kNarrowRow = 16;
 // Cells are numbered in float32.
 constexpr int64_t kMaxSide = 1 << 22;
-// Gradients are summed in rows of whole blocks, the only kind that 310P adds atomically.
-constexpr int64_t kGradLanes = kBlockBytes / sizeof(float);
 
 // A core's list in the workspace has room for the index and the voxel of every point.
 constexpr int64_t kListItems = 2;

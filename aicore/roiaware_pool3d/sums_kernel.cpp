@@ -59,9 +59,9 @@ __aicore__ inline void AddToPoints(const GlobalTensor<float>& sums, const Gm& gr
     pooling.writer.Finish();
     SetAtomicAdd<float>();
     for (int64_t pick = 0; pick < count; ++pick) {
-      const int64_t row = pooling.picks.At(pick).point * PadTo(tile.width, kGradLanes);
+      const int64_t row = pooling.picks.At(pick).point * PadTo(tile.width, kSumLanes);
       DataCopy(sums[row + tile.columns.begin], rows[pick * tile.pitch],
-               PadTo(tile.columns.Size(), kGradLanes));
+               PadTo(tile.columns.Size(), kSumLanes));
     }
     SetAtomicNone();
     pooling.writer.Release();
@@ -79,7 +79,7 @@ extern "C" __global__ __aicore__ void ms_ops_roiaware_pool3d_sums(
   const Gm grads(grad, t.rois * t.voxels * t.channels, t.feature_type);
   GlobalTensor<float> output;
   output.SetGlobalBuffer(reinterpret_cast<__gm__ float*>(sums),
-                         t.points * PadTo(t.channels, kGradLanes));
+                         t.points * PadTo(t.channels, kSumLanes));
   Dma dma;
   Pooling pooling(dma, t, {rois, pts, pts_feature, members, tallies, workspace});
   const float pick_cycles = Pooling::kMeanCycles + kCopyCycles +

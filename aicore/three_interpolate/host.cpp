@@ -2,6 +2,7 @@
 #include "../common/host.h"
 
 #include "../common/columns_plan.h"
+#include "../common/scatter_plan.h"
 
 namespace optiling {
 
@@ -21,22 +22,20 @@ TILING_DATA_FIELD_DEF(int32_t, whole_rows);
 END_TILING_DATA_DEF;
 REGISTER_TILING_DATA_CLASS(MsOpsThreeInterpolate, MsOpsThreeInterpolateTiling)
 
-BEGIN_TILING_DATA_DEF(MsOpsThreeInterpolateGradFeaturesTiling)
+BEGIN_TILING_DATA_DEF(MsOpsThreeInterpolateSumsTiling)
 TILING_DATA_FIELD_DEF(int64_t, units);
 TILING_DATA_FIELD_DEF(int64_t, batch);
 TILING_DATA_FIELD_DEF(int64_t, points);
-TILING_DATA_FIELD_DEF(int64_t, points_tile);
 TILING_DATA_FIELD_DEF(int64_t, channels);
 TILING_DATA_FIELD_DEF(int64_t, channels_tile);
 TILING_DATA_FIELD_DEF(int64_t, lanes);
-TILING_DATA_FIELD_DEF(int64_t, targets);
-TILING_DATA_FIELD_DEF(int32_t, feature_type);
+TILING_DATA_FIELD_DEF(int64_t, rows);
+TILING_DATA_FIELD_DEF(int64_t, rows_tile);
 TILING_DATA_FIELD_DEF(int32_t, index_type);
 TILING_DATA_FIELD_DEF(int32_t, weight_type);
 TILING_DATA_FIELD_DEF(int32_t, grad_type);
 END_TILING_DATA_DEF;
-REGISTER_TILING_DATA_CLASS(MsOpsThreeInterpolateGradFeatures,
-                           MsOpsThreeInterpolateGradFeaturesTiling)
+REGISTER_TILING_DATA_CLASS(MsOpsThreeInterpolateSums, MsOpsThreeInterpolateSumsTiling)
 
 BEGIN_TILING_DATA_DEF(MsOpsThreeInterpolateGradWeightTiling)
 TILING_DATA_FIELD_DEF(int64_t, units);
@@ -77,8 +76,6 @@ struct ThreeInterpolate {
     t.set_batch(call.Input(0)[0]);
     t.set_channels(call.Input(0)[1]);
     t.set_points(call.Input(0)[2]);
-    t.set_targets(call.Input(1)[1]);
-    t.set_feature_type(call.Type(0));
     t.set_index_type(call.Type(1));
     t.set_weight_type(call.Type(2));
   }
@@ -89,6 +86,8 @@ struct ThreeInterpolate {
                              AnyTiling& t) {
     constexpr int64_t kMaxBlock = 2304;
     SetSizes(call, t);
+    t.set_targets(call.Input(1)[1]);
+    t.set_feature_type(call.Type(0));
     const ColumnPlan plan = PlanColumns(
         {t.get_batch(), t.get_channels(), t.get_points(), t.get_targets(), 3, call.ItemBytes(0),
          call.ItemBytes(1) + call.ItemBytes(2), kMaxBlock, split_channels},
@@ -109,34 +108,41 @@ struct ThreeInterpolate {
   }
 };
 
-// The gradient to input `kInput`.
-template <size_t kInput>
-struct ThreeInterpolateGrad {
-  static Signature Describe() {
-    Signature signature = ThreeInterpolate::Describe();
-    signature.inputs.push_back(Floats("grad"));
-    signature.outputs = {Like(kInput == 0 ? "grad_features" : "grad_weight", kInput)};
-    return signature;
-  }
+static Signature DescribeGradient(const Operand& output) {
+  Signature signature = ThreeInterpolate::Describe();
+  signature.inputs.push_back(Floats("grad"));
+  signature.outputs = {output};
+  return signature;
+}
+
+// MsOpsGroupPointsGrad turns these into the gradient to the features.
+struct ThreeInterpolateSums {
+  using Tiling = optiling::MsOpsThreeInterpolateSumsTiling;
+
+  static Signature Describe() { return DescribeGradient(Cleared(Float32("sums"))); }
 
   static Shapes Infer(const Call& call) {
     call.Input(3, ThreeInterpolate::Infer(call)[0]);
-    return {call.Input(kInput)};
+    const Shape& features = call.Input(0);
+    return {SumsFor({features[0], features[2], features[1]})};
   }
-};
-
-struct ThreeInterpolateGradFeatures : ThreeInterpolateGrad<0> {
-  using Tiling = optiling::MsOpsThreeInterpolateGradFeaturesTiling;
 
   static Launch Tile(const Call& call, const Chip& chip, Tiling& t) {
     ThreeInterpolate::SetSizes(call, t);
     t.set_grad_type(call.Type(3));
-    return TileScatter(call.ItemBytes(0), false, chip, t);
+    return TileScatter(call.Input(1)[1], chip, t);
   }
 };
 
-struct ThreeInterpolateGradWeight : ThreeInterpolateGrad<2> {
+struct ThreeInterpolateGradWeight {
   using Tiling = optiling::MsOpsThreeInterpolateGradWeightTiling;
+
+  static Signature Describe() { return DescribeGradient(Like("grad_weight", 2)); }
+
+  static Shapes Infer(const Call& call) {
+    call.Input(3, ThreeInterpolate::Infer(call)[0]);
+    return {call.Input(2)};
+  }
 
   static Launch Tile(const Call& call, const Chip& chip, Tiling& t) {
     const ColumnPlan plan = ThreeInterpolate::PlanTaps(call, chip, false, t);
@@ -152,8 +158,8 @@ struct ThreeInterpolateGradWeight : ThreeInterpolateGrad<2> {
 namespace ops {
 MS_OPS_DEFINE(MsOpsThreeInterpolate, ms_ops::ThreeInterpolate);
 OP_ADD(MsOpsThreeInterpolate);
-MS_OPS_DEFINE(MsOpsThreeInterpolateGradFeatures, ms_ops::ThreeInterpolateGradFeatures);
-OP_ADD(MsOpsThreeInterpolateGradFeatures);
+MS_OPS_DEFINE(MsOpsThreeInterpolateSums, ms_ops::ThreeInterpolateSums);
+OP_ADD(MsOpsThreeInterpolateSums);
 MS_OPS_DEFINE(MsOpsThreeInterpolateGradWeight, ms_ops::ThreeInterpolateGradWeight);
 OP_ADD(MsOpsThreeInterpolateGradWeight);
 }  // namespace ops

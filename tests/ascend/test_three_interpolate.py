@@ -35,11 +35,11 @@ def test_any_sizes_and_types(soc, sizes, types):
 @pytest.mark.parametrize("sizes", [(1, 5000, 20, 24), (1, 2, 200_000, 300)], ids=str)
 def test_no_size_is_limited_by_ub(soc, sizes):
     launches = checked_launches(soc, "three_interpolate", arguments(*sizes))
-    assert [launch.scalar_gm_accesses for launch in launches] == [0, 0, 0]
+    assert [launch.scalar_gm_accesses for launch in launches] == [0, 0, 0, 0]
 
 
 @every_chip
-def test_all_three_kernels_share_their_work_evenly(soc):
+def test_every_launch_shares_its_work_evenly(soc):
     for launch in checked_launches(soc, "three_interpolate", arguments(8, 32, 256, 1024)):
         assert_shared_evenly(launch)
 
