@@ -5,7 +5,7 @@
 
 namespace ms_ops {
 
-// Element types travel in the tiling data, so that one binary serves them all. The low four bits
+// Element types travel in the tiling data, so that the same code serves them all. The low four bits
 // of a code are the element's size in bytes; types that are only ever copied have no other bits.
 constexpr int32_t kItemBytesMask = 0x0f;
 constexpr int32_t kFloat32 = 0x14;
@@ -21,7 +21,5 @@ constexpr int32_t kBlockBytes = 32;
 constexpr int32_t kLanes = 64;
 // Gradients are summed in float32 rows of whole blocks, the only kind that 310P adds atomically.
 constexpr int64_t kSumLanes = kBlockBytes / sizeof(float);
-// The UB that every chip has left for a kernel's buffers, after the scratch space of `Dma`.
-constexpr int32_t kUbBytes = 180 * 1024;
 
 }  // namespace ms_ops
