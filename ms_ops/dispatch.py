@@ -23,7 +23,7 @@ from ms_ops.backends.base import Backend
 from ms_ops.inference import Call
 from ms_ops.schema import Shape
 from ms_ops.specs import SPECS
-from ms_ops.tensors import CompileTime, compiling, dtype_name, tracing
+from ms_ops.tensors import CompileTime, EagerOnly, compiling, dtype_name, tracing
 
 # Bounded, since a scan's shapes change with every frame.
 _CACHED_CALLS = 512
@@ -243,10 +243,13 @@ def _spelled_out(rule: Callable[..., Any], count: int) -> Callable[..., Any]:
     return bprops[count - 1]
 
 
+_launch_backward = EagerOnly(_launch)
+
+
 def _run_backward(route: Route, args: tuple[Any, ...], tensors: tuple[Any, ...]) -> Any:
     if compiling():
         return _bind_backward(route, args, *tensors)(*tensors)
-    return _launch(route, tensors, args)
+    return _launch_backward(route, tensors, args)
 
 
 def _no_grad(value: Tensor) -> Tensor | None:

@@ -58,6 +58,20 @@ class CompileTime(ops.PrimitiveWithInfer):
         return None
 
 
+class EagerOnly(ops.Primitive):
+    """A function that the graph compiler does not look into.
+
+    It parses every function that a `bprop` names, even in a branch that it then drops.
+    """
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(f"ms_ops.{function.__name__}")
+        self.function = function
+
+    def __call__(self, *args: Any) -> Any:
+        return self.function(*args)
+
+
 @CompileTime
 def compiling() -> bool:
     """True in a graph, and None when called eagerly."""
