@@ -85,13 +85,24 @@ def test_cpu_sizes_around_a_vector_and_a_strip(item_bytes):
     assert_turns_as_numpy_does(random_bytes((2, 200, 3, 18, item_bytes)), (1, 3))
 
 
+@pytest.mark.parametrize("item_bytes", [1, 2, 3, 4, 8])
+def test_cpu_sizes_around_a_band(item_bytes):
+    for side in range(1, 72):
+        assert_turns_as_numpy_does(random_bytes((side, 70, item_bytes)))
+        assert_turns_as_numpy_does(random_bytes((70, side, item_bytes)))
+    for rows, columns in [(67, 512), (70, 771), (4096, 23), (4099, 130)]:
+        assert_turns_as_numpy_does(random_bytes((rows, columns, item_bytes)))
+
+
 @pytest.mark.parametrize(
     ("shape", "dtype"),
     [
-        ((1024, 1040), "uint32"),
-        ((1031, 1033), "uint32"),
-        ((2101, 2050), "uint8"),
-        ((1201, 1203, 3), "uint8"),
+        ((1024, 2080), "uint32"),
+        ((1451, 1453), "uint32"),
+        ((2901, 2900), "uint8"),
+        ((2051, 2053), "uint16"),
+        ((1031, 1033), "uint64"),
+        ((1701, 1703, 3), "uint8"),
         ((601, 603, 3), "uint32"),
         ((131, 133, 67), "uint32"),
     ],
@@ -100,8 +111,14 @@ def test_cpu_outputs_that_are_written_past_the_cache(shape, dtype):
     assert_turns_as_numpy_does(random_bytes(shape, dtype), angles=(0, 90, 180, 270))
 
 
-def test_cpu_result_does_not_depend_on_the_thread_count():
-    assert_same_at_any_thread_count("rotate", {"image": normal((1031, 1033)), "angle": 90})
+@pytest.mark.parametrize("item_bytes", [1, 3, 4])
+def test_cpu_many_small_planes_that_are_written_past_the_cache(item_bytes):
+    assert_turns_as_numpy_does(random_bytes((420 // item_bytes, 200, 3, 35, item_bytes)), (1, 3))
+
+
+@pytest.mark.parametrize("shape", [(1031, 1033), (1451, 1453)])
+def test_cpu_result_does_not_depend_on_the_thread_count(shape):
+    assert_same_at_any_thread_count("rotate", {"image": normal(shape), "angle": 90})
 
 
 @pytest.mark.parametrize(

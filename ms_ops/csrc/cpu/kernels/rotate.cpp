@@ -1,7 +1,9 @@
 // The image is seen as [outer, rows, middle, columns] of items; an item is the bytes of all later
-// axes, so the element type does not matter. A half turn reverses runs of a row. A quarter turn
-// transposes strips of rows, each just tall enough to give every output row whole cache lines, so
-// that reading and writing go on together as they do in a copy. Threads take runs or strips.
+// axes, so the element type does not matter. A half turn reverses runs of a row. A quarter turn of
+// an image that fits the cache transposes bands of columns straight into the output. For a larger
+// one it transposes strips of rows, each just tall enough to give every output row whole cache
+// lines to stream, so that reading and writing go on together as they do in a copy. Threads take
+// runs, bands or strips.
 #include <algorithm>
 #include <cstring>
 #include <numeric>
@@ -23,6 +25,9 @@ using simd::Vec;
 constexpr int kRunBytes = 4096;
 // Items up to this size are moved in one or two registers; larger ones are runs of their own.
 constexpr int kSmallItemBytes = 64;
+// An image up to this size shares the last-level cache with its result, which ordinary stores then
+// write faster than streaming ones.
+constexpr int64_t kCachedBytes = 8 << 20;
 
 struct Image {
   explicit Image(const Call& call) : output(call.Output(0)) {
@@ -36,6 +41,8 @@ struct Image {
     source = input.as<char>();
     source_end = source + input.size() * input.item_bytes;
   }
+
+  bool FitsCache() const { return source_end - source <= kCachedBytes; }
 
   Tensor output;
   int64_t outer, rows, middle, columns, item;
@@ -71,6 +78,8 @@ struct Lanes {
   static constexpr int kItem = Item;
   static constexpr bool kPadded = Item != sizeof(T);
   static constexpr int kColumns = kPieceLanes<T>;
+  // How many items past its own a load or a store may touch.
+  static constexpr int kExcess = (simd::kBytes + Item - 1) / Item - kLanes<T>;
 
   MS_OPS_INLINE static Vec<T> Load(const char* source, int64_t piece_step) {
     const auto bytes = simd::JoinPieces<char>(
@@ -79,7 +88,7 @@ struct Lanes {
     return (Vec<T>)simd::Shuffle(bytes, bytes, [](int i) { return i - i % 16 / 4; });
   }
 
-  // Writes a whole vector's bytes, even if the items are fewer.
+  // Writes up to kExcess items too many.
   MS_OPS_INLINE static void Store(char* target, Vec<T> items) {
     if constexpr (kPadded) {
       const auto bytes = (Vec<char>)items;
@@ -90,18 +99,23 @@ struct Lanes {
     simd::Store(target, (Vec<char>)items);
   }
 
-  // Row k of the stage gets column k of the source. The last square steps back to fit.
+  // Row k of the target gets a vector's worth of column k of the source.
+  MS_OPS_INLINE static void TransposeSquare(const char* source, int64_t row_step, char* target,
+                                            int64_t target_step) {
+    Vec<T> square[kColumns];
+#pragma GCC unroll 16
+    for (int k = 0; k < kColumns; ++k) square[k] = Load(source + k * row_step, kColumns * row_step);
+    simd::TransposePieces<T>(square);
+#pragma GCC unroll 16
+    for (int k = 0; k < kColumns; ++k) Store(target + k * target_step, square[k]);
+  }
+
+  // The same for any number of rows. The last square steps back to fit.
   MS_OPS_INLINE static void Transpose(const Image&, const char* source, int64_t row_step,
                                       int64_t rows, char* stage, int64_t stage_step) {
     for (int64_t next = 0; next < rows; next += kLanes<T>) {
       const int64_t row = std::min(next, rows - kLanes<T>);
-      Vec<T> square[kColumns];
-#pragma GCC unroll 16
-      for (int k = 0; k < kColumns; ++k)
-        square[k] = Load(source + (row + k) * row_step, kColumns * row_step);
-      simd::TransposePieces<T>(square);
-#pragma GCC unroll 16
-      for (int k = 0; k < kColumns; ++k) Store(stage + k * stage_step + row * kItem, square[k]);
+      TransposeSquare(source + row * row_step, row_step, stage + row * kItem, stage_step);
     }
   }
 };
@@ -116,32 +130,43 @@ struct SingleItems {
   }
 };
 
-// Calls `body(Lanes())` if there is one for these items. It may read a little past `highest`.
+// Calls `body(Lanes())` if there is one for these items.
 template <class Body>
-void IfItemsAreLanes(const Image& image, const char* highest, const Body& body) {
+void IfItemsAreLanes(const Image& image, const Body& body) {
   if (image.item == 1) body(Lanes<uint8_t>());
   if (image.item == 2) body(Lanes<uint16_t>());
   if (image.item == 4) body(Lanes<uint32_t>());
   if (image.item == 8) body(Lanes<uint64_t>());
   if constexpr (simd::kShufflesBytes) {
-    if (image.item == 3 && image.source_end - highest >= 8) body(Lanes<uint32_t, 3>());
+    if (image.item == 3) body(Lanes<uint32_t, 3>());
   }
 }
 
-void ReverseRun(const Image& image, const char* run, int64_t count, char* stage) {
-  const int64_t item = image.item;
-  int64_t done = 0;
-  IfItemsAreLanes(image, run + (count - 1) * item, [&](auto lanes) {
-    using L = decltype(lanes);
-    using T = typename L::Type;
-    for (; done + kLanes<T> <= count; done += kLanes<T>) {
-      const char* source = run + (count - done - kLanes<T>)*L::kItem;
-      simd::Prefetch(source, -kRunBytes);
-      L::Store(stage + done * L::kItem, simd::Reverse(L::Load(source, kPieceLanes<T> * L::kItem)));
+// Writes the `count` items before `end` in reverse, and nothing else.
+template <class L>
+void ReverseLanes(const Image&, const char* end, int64_t count, char* target) {
+  using T = typename L::Type;
+  // Five RGB pixels fit a piece. Its spare byte belongs to the pixel that comes next.
+  constexpr int kAtOnce = L::kPadded ? 5 : kLanes<T>, kStep = kAtOnce * L::kItem;
+#pragma GCC unroll 4
+  for (; count >= kAtOnce + L::kPadded; count -= kAtOnce, end -= kStep, target += kStep) {
+    simd::Prefetch(end, -kRunBytes);
+    if constexpr (L::kPadded) {
+      const auto bytes = simd::Load<char, 16>(end - 16);
+      const auto mirror = [](int i) { return i < 15 ? 13 - i / 3 * 3 + i % 3 : 0; };
+      simd::Store(target, simd::Shuffle(bytes, bytes, mirror));
+    } else {
+      L::Store(target, simd::Reverse((Vec<T>)simd::Load(end - kStep)));
     }
-  });
-  if (done == count) return;
-  CollectItems(image, run + (count - done - 1) * item, -item, count - done, stage + done * item);
+  }
+  for (int64_t i = 0; i < count; ++i) {
+    std::memcpy(target + i * L::kItem, end - (i + 1) * L::kItem, L::kItem);
+  }
+}
+
+// The same for any small items, into a stage with room for one more.
+void ReverseItems(const Image& image, const char* end, int64_t count, char* stage) {
+  CollectItems(image, end - image.item, -image.item, count, stage);
 }
 
 void Copy(const Image& image) {
@@ -175,30 +200,68 @@ void TurnLargeItems(const Image& image, int turns) {
   });
 }
 
+// How many items from `address` reach the start of a cache line; 0 if no number does.
+int64_t ItemsToLine(const void* address, int64_t item) {
+  for (int64_t items = 0; items < kLineBytes; ++items) {
+    if ((uintptr_t(address) + items * item) % kLineBytes == 0) return items;
+  }
+  return 0;
+}
+
 void TurnHalf(Image image) {
   if (image.middle == 1) image.columns *= std::exchange(image.rows, 1);
   const int64_t item = image.item, columns = image.columns, middle = image.middle;
-  const int64_t run = std::min(columns, kRunBytes / item), runs = CeilDiv(columns, run);
+  const int64_t span = std::min(columns, 16 * kRunBytes / item), spans = CeilDiv(columns, span);
   const int64_t lines = image.outer * image.rows * middle;
-  ParallelFor(lines * runs, GrainFor(20 + 0.1 * run * item), [&](int64_t begin, int64_t end) {
+  auto reverse = ReverseItems;
+  IfItemsAreLanes(image, [&](auto lanes) { reverse = ReverseLanes<decltype(lanes)>; });
+  const bool direct = image.FitsCache() && reverse != ReverseItems;
+  // Every staged run but a span's first and last is whole cache lines.
+  const int64_t run =
+      direct ? span : std::max<int64_t>(kRunBytes / 2 / kLineBytes / item, 1) * kLineBytes;
+  ParallelFor(lines * spans, GrainFor(20 + 0.05 * span * item), [&](int64_t begin, int64_t end) {
     const Writer writer(image.output);
-    alignas(simd::kLineBytes) char stage[kRunBytes + kSmallItemBytes];
+    alignas(kLineBytes) char stage[kRunBytes + kSmallItemBytes];
     for (int64_t index = begin; index < end; ++index) {
-      const int64_t line = index / runs, column = index % runs * run;
-      const int64_t count = std::min(run, columns - column), row = line / middle % image.rows;
+      const int64_t line = index / spans, column = index % spans * span;
+      const int64_t count = std::min(span, columns - column), row = line / middle % image.rows;
       const int64_t mirrored = line + (image.rows - 1 - 2 * row) * middle;
-      ReverseRun(image, image.source + ((mirrored + 1) * columns - column - count) * item, count,
-                 stage);
-      writer.Copy(image.output.as<char>() + (line * columns + column) * item, stage, count * item);
+      const char* source_end = image.source + ((mirrored + 1) * columns - column) * item;
+      char* target = image.output.as<char>() + (line * columns + column) * item;
+      const int64_t lead = count > run ? ItemsToLine(target, item) : 0;
+      for (int64_t done = 0, size; done < count; done += size, target += size * item) {
+        size = std::min(done < lead ? lead : run, count - done);
+        reverse(image, source_end - done * item, size, direct ? target : stage);
+        if (!direct) writer.Copy(target, stage, size * item);
+      }
     }
   });
 }
 
-// Some rows and columns of one plane of the source, in the order that they are written in.
-struct Strip {
+// One [rows, columns] of the source, with rows in the order that a quarter turn writes them in.
+struct Plane {
+  // A clockwise turn reads from the bottom up; the other writes from the bottom up.
+  Plane(const Image& image, int64_t index, bool clockwise) {
+    const int64_t source_row = image.columns * image.item, target_row = image.rows * image.item;
+    const int64_t middle = index % image.middle, start = (index - middle) * image.rows * source_row;
+    row_step = image.middle * (clockwise ? -source_row : source_row);
+    column_step = image.middle * (clockwise ? target_row : -target_row);
+    source =
+        image.source + start + middle * source_row - (clockwise ? image.rows - 1 : 0) * row_step;
+    target = image.output.as<char>() + start + middle * target_row -
+             (clockwise ? 0 : image.columns - 1) * column_step;
+  }
+
   const char* source;
   char* target;
-  int64_t row_step, column_step, rows, columns;
+  int64_t row_step, column_step;  // The first is the source's, and the second the target's.
+};
+
+// Some rows and columns of a plane.
+struct Strip : Plane {
+  using Plane::Plane;
+
+  int64_t rows, columns;
   // An output row need not start on a cache line. The bytes past its last whole line then wait in
   // `carry`, a line for each column, for the strip that continues it.
   char* carry;
@@ -238,20 +301,17 @@ void TurnStrip(const Image& image, Strip strip, char* stage, int64_t stage_step,
   }
 }
 
-void TurnQuarter(const Image& image, bool clockwise) {
+void TurnByStrips(const Image& image, bool clockwise) {
   // A strip's output rows should all stay in the address translation cache.
   constexpr int64_t kMaxColumns = 1024, kMaxStageRows = 16, kShortRowBytes = 512;
   const int64_t item = image.item, rows = image.rows, columns = image.columns;
-  const int64_t source_step = image.middle * columns * item;
-  const int64_t target_step = image.middle * rows * item;
   const int64_t panels = CeilDiv(columns, std::min(kMaxColumns, kRunBytes / item));
   const int64_t width = CeilDiv(columns, panels);
   // The first strip also takes the `lead` rows that reach a cache line, and the last one the rest.
   const int64_t height = std::max<int64_t>(kLineBytes / std::gcd<int64_t>(item, kLineBytes), 16);
   const int64_t strips =
       rows * item <= kShortRowBytes ? 1 : std::max<int64_t>(rows / height - 1, 1);
-  int64_t lead = height - 1;
-  while (lead > 0 && (uintptr_t(image.output.data) + lead * item) % kLineBytes != 0) --lead;
+  const int64_t lead = ItemsToLine(image.output.data, item);
   const auto first_row = [&](int64_t strip) {
     return strip == 0 ? 0 : strip == strips ? rows : lead + strip * height;
   };
@@ -261,40 +321,110 @@ void TurnQuarter(const Image& image, bool clockwise) {
 
   const int64_t count = image.outer * image.middle * panels * strips;
   const int64_t grain = GrainFor(30 + 0.1 * rows / strips * width * item);
-  ParallelFor(
-      count, std::max(grain, std::min<int64_t>(strips, 8)), [&](int64_t begin, int64_t end) {
-        const Writer writer(image.output);
-        const Tile<char> stage(kMaxStageRows * stage_step), carry(width * kLineBytes);
-        for (int64_t index = begin; index < end; ++index) {
-          const int64_t nth = index % strips, panel = index / strips, plane = panel / panels;
-          const int64_t start = plane / image.middle * rows * source_step,
-                        middle = plane % image.middle;
-          const int64_t row = first_row(nth), column = panel % panels * width;
-          Strip strip;
-          strip.rows = first_row(nth + 1) - row;
-          strip.columns = std::min(width, columns - column);
-          // A clockwise turn reads from the bottom up; the other writes from the bottom up.
-          strip.row_step = clockwise ? -source_step : source_step;
-          strip.column_step = clockwise ? target_step : -target_step;
-          strip.source = image.source + start + (clockwise ? rows - 1 - row : row) * source_step +
-                         (middle * columns + column) * item;
-          strip.target = image.output.as<char>() + start +
-                         (clockwise ? column : columns - 1 - column) * target_step +
-                         (middle * rows + row) * item;
-          strip.carry = carry.data();
-          strip.continues = nth > 0 && index > begin;
-          strip.is_continued = nth + 1 < strips && index + 1 < end;
+  ParallelFor(count, std::max(grain, std::min<int64_t>(strips, 8)),
+              [&](int64_t begin, int64_t end) {
+                const Writer writer(image.output);
+                const Tile<char> stage(kMaxStageRows * stage_step), carry(width * kLineBytes);
+                for (int64_t index = begin; index < end; ++index) {
+                  const int64_t nth = index % strips, panel = index / strips;
+                  const int64_t row = first_row(nth), column = panel % panels * width;
+                  Strip strip(image, panel / panels, clockwise);
+                  strip.rows = first_row(nth + 1) - row;
+                  strip.columns = std::min(width, columns - column);
+                  strip.source += row * strip.row_step + column * item;
+                  strip.target += column * strip.column_step + row * item;
+                  strip.carry = carry.data();
+                  strip.continues = nth > 0 && index > begin;
+                  strip.is_continued = nth + 1 < strips && index + 1 < end;
 
-          auto turn = TurnStrip<SingleItems>;
-          const char* lowest_row = strip.source + (clockwise ? 0 : (strip.rows - 1) * source_step);
-          IfItemsAreLanes(image, lowest_row + (strip.columns - 1) * item, [&](auto lanes) {
-            using L = decltype(lanes);
-            if (strip.rows >= kLanes<typename L::Type> && strip.columns >= L::kColumns)
-              turn = TurnStrip<L>;
-          });
-          turn(image, strip, stage.data() + kLineBytes, stage_step, writer);
-        }
-      });
+                  auto turn = TurnStrip<SingleItems>;
+                  const char* lowest_row =
+                      strip.source + (clockwise ? 0 : (strip.rows - 1) * strip.row_step);
+                  IfItemsAreLanes(image, [&](auto lanes) {
+                    using L = decltype(lanes);
+                    if (image.source_end - lowest_row < (strip.columns + L::kExcess) * item) return;
+                    if (strip.rows >= kLanes<typename L::Type> && strip.columns >= L::kColumns)
+                      turn = TurnStrip<L>;
+                  });
+                  turn(image, strip, stage.data() + kLineBytes, stage_step, writer);
+                }
+              });
+}
+
+// Turns a row of squares. It fetches the source two such rows ahead, and `target[ahead]` for every
+// other row of the output. Out of line, since it needs all the registers.
+template <class L>
+__attribute__((noinline)) void TurnSquares(const char* source, int64_t row_step, char* target,
+                                           int64_t column_step, int64_t squares, int64_t ahead) {
+  constexpr int kRows = kLanes<typename L::Type>, kStep = L::kColumns * L::kItem;
+  for (int64_t byte = 0; byte < squares * kStep + kLineBytes - 1; byte += kLineBytes) {
+#pragma GCC unroll 8
+    for (int k = 2 * kRows; k < 3 * kRows; ++k) simd::Prefetch(source, k * row_step + byte);
+  }
+  for (; squares > 0; --squares, source += kStep, target += L::kColumns * column_step) {
+    for (int k = 0; k < L::kColumns; k += 2) simd::Prefetch(target, k * column_step + ahead);
+    L::TransposeSquare(source, row_step, target, column_step);
+  }
+}
+
+// Turns the columns [begin, end) of a plane, straight into whole rows of the output.
+template <class L>
+void TurnBand(const Plane plane, int64_t rows, int64_t columns, int64_t begin, int64_t end) {
+  constexpr int kRows = kLanes<typename L::Type>, kItem = L::kItem;
+  const int64_t row_step = plane.row_step, column_step = plane.column_step;
+  const char* source = plane.source;
+  char* target = plane.target;
+  // Vectors keep clear of the ends of rows on both sides. The last ones step back to fit.
+  const int64_t vector_rows = rows - L::kExcess, vector_end = std::min(end, columns - L::kExcess);
+  const int64_t squares = (vector_end - begin) / L::kColumns;
+  for (int64_t next = 0; next < vector_rows; next += kRows) {
+    const int64_t row = std::min(next, vector_rows - kRows);
+    const auto turn = [&](int64_t column, int64_t count) {
+      TurnSquares<L>(source + row * row_step + column * kItem, row_step,
+                     target + column * column_step + row * kItem, column_step, count,
+                     next / kRows % 2 * column_step + 2 * kLineBytes);
+    };
+    turn(begin, squares);
+    if (begin + squares * L::kColumns < vector_end) turn(vector_end - L::kColumns, 1);
+  }
+  for (int64_t column = begin; column < end; ++column) {
+    for (int64_t row = column < vector_end ? vector_rows : 0; row < rows; ++row) {
+      std::memcpy(target + column * column_step + row * kItem,
+                  source + row * row_step + column * kItem, kItem);
+    }
+  }
+}
+
+template <class L>
+void TurnByBands(const Image& image, bool clockwise) {
+  // A few cache lines of each source row. Only very tall bands are cut, for the threads' sake.
+  constexpr int64_t kWidth = std::min(384 / L::kItem, 256), kHeight = 2048;
+  // The last band, and a band's last part, also take what is left over.
+  const int64_t bands = std::max<int64_t>(image.columns / kWidth, 1);
+  const int64_t parts = std::max<int64_t>(image.rows / kHeight, 1);
+  const int64_t grain = GrainFor(30 + 0.07 * image.rows / parts * image.columns / bands * L::kItem);
+  ParallelFor(image.outer * image.middle * bands * parts, grain, [&](int64_t begin, int64_t end) {
+    for (int64_t index = begin; index < end; ++index) {
+      const int64_t part = index % parts, band = index / parts % bands, row = part * kHeight;
+      Plane plane(image, index / parts / bands, clockwise);
+      plane.source += row * plane.row_step;
+      plane.target += row * L::kItem;
+      TurnBand<L>(plane, part + 1 == parts ? image.rows - row : kHeight, image.columns,
+                  band * kWidth, band + 1 == bands ? image.columns : (band + 1) * kWidth);
+    }
+  });
+}
+
+void TurnQuarter(const Image& image, bool clockwise) {
+  auto turn = TurnByStrips;
+  IfItemsAreLanes(image, [&](auto lanes) {
+    using L = decltype(lanes);
+    if (image.FitsCache() && image.rows >= kLanes<typename L::Type> + L::kExcess &&
+        image.columns >= L::kColumns + L::kExcess) {
+      turn = TurnByBands<L>;
+    }
+  });
+  turn(image, clockwise);
 }
 
 }  // namespace
