@@ -86,6 +86,29 @@ def test_cpu_sizes_around_a_vector_and_a_tile(channels_last, dtype):
                 assert_matches_oracle("group_points", args)
 
 
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_cpu_one_channel_with_padding_in_few_runs(dtype):
+    args = grouping(1, 300, 1501, dtype=dtype)
+    args["indices"] = np.abs(args["indices"])
+    args["indices"][1, 700, 1] = -1
+    with on("cpu"):
+        assert_matches_oracle("group_points", args)
+
+
+@pytest.mark.parametrize("index", [-2, 50, 2**31 - 1, -(2**31)])
+@pytest.mark.parametrize(("channels", "channels_last"), [(0, 0), (1, 0), (3, 0), (3, 1), (9, 0)])
+def test_cpu_names_the_first_of_many_bad_indices(channels, channels_last, index):
+    args = grouping(channels, 50, 40_000, bool(channels_last))
+    args["indices"][0, 39_999, 2] = args["indices"][1] = index
+    with pytest.raises(RuntimeError, match=rf"\[0, 39999, 2\] is {index}, out of range for 50"):
+        run("cpu", "group_points", args)
+
+
+def test_cpu_padding_among_no_points_gives_zeros():
+    args = {"features": np.ones((1, 1, 0), np.float32), "indices": np.int32([[[-1, -1]]])}
+    assert_gives("cpu", "group_points", args, [[[[[0, 0]]]]])
+
+
 @pytest.mark.parametrize(("channels", "channels_last"), [(67, False), (67, True), (1100, True)])
 def test_cpu_outputs_that_are_written_past_the_cache(channels, channels_last):
     with on("cpu"):

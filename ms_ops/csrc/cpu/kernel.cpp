@@ -6,6 +6,7 @@
 #include <cstdarg>
 #include <cstdio>
 #include <cstring>
+#include <limits>
 #include <stdexcept>
 #include <string>
 
@@ -41,15 +42,21 @@ constexpr TypeInfo kTypes[] = {
 }
 
 template <class Index>
+bool AllWithin(const Index* values, int64_t count, int64_t low, int64_t high) {
+  using Unsigned = std::make_unsigned_t<Index>;
+  Unsigned furthest = 0;  // A value below `low` wraps round to beyond any other.
+  for (int64_t i = 0; i < count; ++i) {
+    furthest = std::max<Unsigned>(furthest, Unsigned(values[i]) - Unsigned(low));
+  }
+  const uint64_t limit = std::min<uint64_t>(high, uint64_t{std::numeric_limits<Index>::max()} + 1);
+  return count == 0 || furthest < limit - low;
+}
+
+template <class Index>
 void CheckIndices(const Tensor& tensor, int64_t low, int64_t high, int32_t* narrowed) {
   const Index* values = tensor.as<Index>();
   ParallelFor(tensor.size(), GrainFor(0.2), [&](int64_t begin, int64_t end) {
-    Index least = values[begin], most = least;
-    for (int64_t i = begin; i < end; ++i) {
-      least = std::min(least, values[i]);
-      most = std::max(most, values[i]);
-    }
-    if (least < low || most >= high) {
+    if (!AllWithin(values + begin, end - begin, low, high)) {
       const Index* bad = std::find_if(values + begin, values + end,
                                       [&](Index value) { return value < low || value >= high; });
       FailOnIndex(tensor, bad - values, *bad, low, high);
@@ -129,15 +136,27 @@ Reals<Real>::Reals(const Tensor& tensor) {
 template class Reals<float>;
 template class Reals<double>;
 
-Indices::Indices(const Tensor& tensor, int64_t low, int64_t high) {
+Indices::Indices(const Tensor& tensor, int64_t low, int64_t high, bool check_in_runs)
+    : tensor_(tensor),
+      low_(low),
+      high_(high),
+      checked_(!check_in_runs || tensor.dtype != DType::kInt32) {
   if (tensor.dtype == DType::kInt32) {
-    CheckIndices<int32_t>(tensor, low, high, nullptr);
+    if (checked_) CheckIndices<int32_t>(tensor, low, high, nullptr);
     data_ = tensor.as<int32_t>();
   } else {
     converted_ = Scratch<int32_t>(tensor.size());
     CheckIndices<int64_t>(tensor, low, high, converted_.get());
     data_ = converted_.get();
   }
+}
+
+const int32_t* Indices::Run(int64_t begin, int64_t count) const {
+  // The error names the tensor's first bad index, which may be in another run.
+  if (!checked_ && !AllWithin(data_ + begin, count, low_, high_)) {
+    CheckIndices<int32_t>(tensor_, low_, high_, nullptr);
+  }
+  return data_ + begin;
 }
 
 void FillBytes(const Tensor& tensor, int byte) {

@@ -102,11 +102,17 @@ class Reals {
 // The values of an int32 or int64 tensor as int32. Fails on the first one outside [low, high).
 class Indices {
  public:
-  Indices(const Tensor& tensor, int64_t low, int64_t high);
+  // A kernel that reads each index once saves a pass over them with `check_in_runs`. It must then
+  // get them all, and only, through `Run`.
+  Indices(const Tensor& tensor, int64_t low, int64_t high, bool check_in_runs = false);
   const int32_t* data() const { return data_; }
   int32_t operator[](int64_t index) const { return data_[index]; }
+  const int32_t* Run(int64_t begin, int64_t count) const;
 
  private:
+  Tensor tensor_;
+  int64_t low_, high_;
+  bool checked_;
   std::unique_ptr<int32_t[]> converted_;
   const int32_t* data_;
 };

@@ -20,13 +20,13 @@ using simd::Vec;
 
 struct Grouping {
   // `grouped` is the result, or its gradient.
-  Grouping(const Call& call, const Tensor& features, const Tensor& grouped)
+  Grouping(const Call& call, const Tensor& features, const Tensor& grouped, bool check_in_runs)
       : features(features, call.Int("channels_last")),
         grouped(grouped, call.Int("channels_last")),
-        indices(call.Input(1), -1, this->features.positions) {}
+        indices(call.Input(1), -1, this->features.positions, check_in_runs) {}
 
-  const int32_t* Picks(int64_t item, int64_t begin) const {
-    return indices.data() + item * grouped.positions + begin;
+  const int32_t* Picks(int64_t item, int64_t begin, int64_t count) const {
+    return indices.Run(item * grouped.positions + begin, count);
   }
 
   Features features, grouped;
@@ -34,6 +34,28 @@ struct Grouping {
 };
 
 constexpr int kRunBytes = 4096, kRowsAhead = 4;
+
+template <class Bits>
+void GatherValues(const Bits* source, const int32_t* indices, int64_t count, Bits* target) {
+  int32_t signs = 0;
+  for (int64_t i = 0; i < count; ++i) signs |= indices[i];
+  int64_t i = 0;
+  if (signs >= 0) {
+    // Whole pieces are stored, since a store takes longer than a load.
+    constexpr int K = kPieceLanes<Bits>;
+#pragma GCC unroll 2
+    for (; i + K <= count; i += K) {
+      Vec<Bits, K> piece{};
+      for (int k = 0; k < K; ++k) piece[k] = source[indices[i + k]];
+      simd::Store(target + i, piece);
+    }
+  }
+  // Padding comes at random, so it is masked: a branch would be mispredicted.
+  for (; i < count; ++i) {
+    const int64_t keep = ~(indices[i] >> 31);
+    target[i] = source[indices[i] & keep] & keep;
+  }
+}
 
 // Copies rows of `width` values, which are a point's channels or else one value of one channel.
 template <class Bits>
@@ -48,13 +70,13 @@ void GatherRows(const Grouping& job) {
     for (int64_t task = begin; task < end; ++task) {
       const int64_t plane = task / runs, first = task % runs * run;
       const int64_t size = std::min(run, picks - first), step = width;
-      const int32_t* indices = job.Picks(plane / planes, first);
+      const int32_t* indices = job.Picks(plane / planes, first, size);
       const Bits* source = job.features.tensor.as<Bits>() + plane * job.features.positions * step;
       Bits* target = job.grouped.tensor.as<Bits>() + (plane * picks + first) * step;
       const int64_t fetched = std::min<int64_t>(step, 512 / sizeof(Bits));
       Bits* rows = writer.streams() && row_bytes <= kRunBytes ? stage : target;
       if (step == 1) {
-        for (int64_t i = 0; i < size; ++i) rows[i] = indices[i] < 0 ? 0 : source[indices[i]];
+        GatherValues(source, indices, size, rows);
       } else {
         for (int64_t i = 0; i < size; ++i) {
           const int32_t ahead = indices[std::min(i + kRowsAhead, picks - first - 1)];
@@ -101,21 +123,25 @@ void GatherInterleaved(const Grouping& job) {
     alignas(simd::kLineBytes) Bits stage[K][kRun + kLanes<Bits>];
     for (; begin < end; begin += kRun) {
       const int size = std::min<int64_t>(kRun, end - begin);
-      const int32_t* indices = job.Picks(item, begin);
+      const int32_t* indices = job.Picks(item, begin, size);
+      const auto target = [&](int k) {
+        return grouped.tensor.as<Bits>() + grouped.Offset(item, channel + k, begin);
+      };
+      // A result that stays in the cache needs no stage, but for the channels that are not there.
+      Bits* rows[K];
+      for (int k = 0; k < K; ++k) rows[k] = k < present && !writer.streams() ? target(k) : stage[k];
       int i = 0;
       for (; i + kLanes<Bits> <= size; i += kLanes<Bits>) {
         Vec<Bits> columns[K];
         simd::LoadColumns<Bits>(columns,
                                 [&](int lane) { return tile + int64_t{indices[i + lane]} * K; });
-        for (int k = 0; k < K; ++k) simd::Store(stage[k] + i, columns[k]);
+        for (int k = 0; k < K; ++k) simd::Store(rows[k] + i, columns[k]);
       }
       for (; i < size; ++i) {
-        for (int k = 0; k < K; ++k) stage[k][i] = tile[int64_t{indices[i]} * K + k];
+        for (int k = 0; k < K; ++k) rows[k][i] = tile[int64_t{indices[i]} * K + k];
       }
-      for (int k = 0; k < present; ++k) {
-        Bits* target = grouped.tensor.as<Bits>() + grouped.Offset(item, channel + k, begin);
-        writer.Copy(target, stage[k], size * sizeof(Bits));
-      }
+      if (!writer.streams()) continue;
+      for (int k = 0; k < present; ++k) writer.Copy(target(k), stage[k], size * sizeof(Bits));
     }
   };
   ForEachPart(grouped, K, 1.0 * (features.positions + grouped.positions),
@@ -133,7 +159,7 @@ void Gather(const Grouping& job) {
 
 template <class W, int kWidth>
 void ScatterBlock(const Grouping& job, const Block& block, const Band<W>& band) {
-  const int32_t* indices = job.Picks(block.item, block.begin);
+  const int32_t* indices = job.Picks(block.item, block.begin, block.count);
   int chosen[kBlock];
   const int count = ChooseWithin(indices, block.count, band.low, band.high, chosen);
   if (count == 0) return;
@@ -149,16 +175,20 @@ void ScatterBlock(const Grouping& job, const Block& block, const Band<W>& band) 
 }  // namespace
 
 MS_OPS_KERNEL(group_points) {
-  const Grouping job(call, call.Input(0), call.Output(0));
-  if (call.Output(0).size() == 0) return;
-  const int item_bytes = call.Input(0).item_bytes;
+  const Tensor input = call.Input(0), output = call.Output(0);
+  const int item_bytes = input.item_bytes;
+  const bool empty = input.size() == 0 || output.size() == 0;
+  // With few channels each index is read only once, so it is checked on the way.
+  const bool few = Features(input, call.Int("channels_last")).channels * item_bytes <= 16;
+  const Grouping job(call, input, output, few && !empty);
+  if (empty) return FillBytes(output, 0);
   if (item_bytes == 2) return Gather<uint16_t>(job);
   if (item_bytes == 4) return Gather<uint32_t>(job);
   Gather<uint64_t>(job);
 }
 
 MS_OPS_KERNEL(group_points_grad) {
-  const Grouping job(call, call.Output(0), call.Input(2));
+  const Grouping job(call, call.Output(0), call.Input(2), false);
   WithRealType({call.Input(0)}, [&](auto tag) {
     using W = decltype(tag);
     WithTileWidth(job.features.channels, [&](auto width) {
