@@ -25,9 +25,10 @@ using simd::Vec;
 constexpr int kRunBytes = 4096;
 // Items up to this size are moved in one or two registers; larger ones are runs of their own.
 constexpr int kSmallItemBytes = 64;
-// An image up to this size shares the last-level cache with its result, which ordinary stores then
-// write faster than streaming ones.
-constexpr int64_t kCachedBytes = 8 << 20;
+// An image up to this size is likely to share the last-level cache with its result, which ordinary
+// stores then write faster than streaming ones. Items under four bytes gain the most from skipping
+// the stage, so for them the bet is worth taking up to twice the size.
+constexpr int64_t kCachedBytes = 4 << 20;
 
 struct Image {
   explicit Image(const Call& call) : output(call.Output(0)) {
@@ -42,7 +43,7 @@ struct Image {
     source_end = source + input.size() * input.item_bytes;
   }
 
-  bool FitsCache() const { return source_end - source <= kCachedBytes; }
+  bool FitsCache() const { return source_end - source <= (item < 4 ? 2 : 1) * kCachedBytes; }
 
   Tensor output;
   int64_t outer, rows, middle, columns, item;
@@ -357,11 +358,11 @@ template <class L>
 __attribute__((noinline)) void TurnSquares(const char* source, int64_t row_step, char* target,
                                            int64_t column_step, int64_t squares, int64_t ahead) {
   constexpr int kRows = kLanes<typename L::Type>, kStep = L::kColumns * L::kItem;
-  for (int64_t byte = 0; byte < squares * kStep + kLineBytes - 1; byte += kLineBytes) {
-#pragma GCC unroll 8
-    for (int k = 2 * kRows; k < 3 * kRows; ++k) simd::Prefetch(source, k * row_step + byte);
-  }
+  // Four squares share a line of each source row, so each fetches a quarter of the rows.
+  constexpr int kShare = (kRows + 3) / 4;
   for (; squares > 0; --squares, source += kStep, target += L::kColumns * column_step) {
+    const int64_t first = 2 * kRows + (squares & 3) * kShare;
+    for (int k = 0; k < kShare; ++k) simd::Prefetch(source, (first + k) * row_step);
     for (int k = 0; k < L::kColumns; k += 2) simd::Prefetch(target, k * column_step + ahead);
     L::TransposeSquare(source, row_step, target, column_step);
   }
