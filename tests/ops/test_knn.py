@@ -82,6 +82,17 @@ def test_the_thread_count_changes_nothing(batch):
             assert_same_at_any_thread_count("knn", args)
 
 
+def test_queries_enough_for_several_trees():
+    points, centers = cloud("lattice", 1, 20), cloud("not_finite", 1, 100_001)
+    flipped = {"xyz": points.swapaxes(1, 2), "center_xyz": centers.swapaxes(1, 2)}
+    with on("cpu"):
+        assert_same_at_any_thread_count("three_nn", {"target": centers, "source": points})
+        assert_same_at_any_thread_count("knn", {"k": 2, **flipped, "transposed": True})
+        found = three_nn(centers, points)
+    wanted = expected("three_nn", {"target": centers[:, ::100], "source": points})
+    np.testing.assert_array_equal(found[1][:, ::100], wanted[1])
+
+
 @pytest.mark.parametrize(
     ("change", "error", "message"),
     [

@@ -19,6 +19,8 @@ namespace {
 constexpr int64_t kPointLeafSize = 16, kQueryLeafSize = 48;
 // Sorting the points costs about as much as this many packets that each meet all of them.
 constexpr int64_t kPacketsWorthSorting = 4;
+// A tree of fewer queries stays in the cache, and is quickly built.
+constexpr int64_t kLeastQueryPart = 1 << 15;
 // Inserting takes time in proportion to a list's length, so longer ones are selected in bulk.
 constexpr int kLongestSortedList = 64;
 
@@ -200,6 +202,11 @@ class PacketSearch {
 // Where one cloud's neighbours go. `distances` may be null.
 template <class Real>
 struct Results {
+  Results From(int64_t query) const {
+    const int64_t offset = query * query_stride;
+    return {indices + offset, distances ? distances + offset : nullptr, query_stride, slot_stride};
+  }
+
   int32_t* indices;
   Real* distances;
   int64_t query_stride, slot_stride;
@@ -235,26 +242,40 @@ void SearchAll(const PointTree<Real>& points, const PointTree<Real>& queries, in
 template <class Real>
 void FindNeighbors(const Cloud<Real>& cloud, const Cloud<Real>& query_cloud, int64_t k,
                    const Results<Real>& results) {
-  PointTree<Real> points, queries;
+  // Building a tree is serial, so many queries are dealt into several. That thins the packets, so
+  // each part keeps at least as many queries as there are points.
+  const int64_t parts = std::clamp<int64_t>(
+      query_cloud.count / std::max(kLeastQueryPart, cloud.count), 1, NumThreads());
+  const auto first_query = [&](int64_t part) { return query_cloud.count * part / parts; };
+  PointTree<Real> points;
+  std::vector<PointTree<Real>> queries(parts);
   const bool few = query_cloud.count <= kPacketsWorthSorting * simd::kLanes<Real>;
-  const double tree_ns = 15.0 * std::min(cloud.count, query_cloud.count);
-  ParallelFor(2, GrainFor(tree_ns), [&](int64_t begin, int64_t end) {
-    if (begin == 0) queries.Build(query_cloud, kQueryLeafSize);
-    if (end == 2) points.Build(cloud, few ? cloud.count : kPointLeafSize);
+  const double tree_ns =
+      15.0 * (parts > 1 ? kLeastQueryPart : std::min(cloud.count, query_cloud.count));
+  ParallelFor(parts + 1, GrainFor(tree_ns), [&](int64_t begin, int64_t end) {
+    for (int64_t part = begin; part < std::min(end, parts); ++part) {
+      Cloud<Real> some = query_cloud;
+      some.data += first_query(part) * some.point_stride;
+      some.count = first_query(part + 1) - first_query(part);
+      queries[part].Build(some, kQueryLeafSize);
+    }
+    if (end > parts) points.Build(cloud, few ? cloud.count : kPointLeafSize);
   });
 
   // Every finite query finds this many.
   const int64_t found = std::min<int64_t>(k, points.points.size());
-  if (found < k || int64_t(queries.points.size()) < query_cloud.count) {
+  int64_t finite = 0;
+  for (const PointTree<Real>& tree : queries) finite += tree.points.size();
+  if (found < k || finite < query_cloud.count) {
     std::fill_n(results.indices, k * query_cloud.count, 0);
     if (results.distances) std::fill_n(results.distances, k * query_cloud.count, kInfinity<Real>);
   }
-  if (found == 3) {
-    SearchAll<SortedLists<Real, 3>>(points, queries, found, results);
-  } else if (found > kLongestSortedList) {
-    SearchAll<PiledLists<Real>>(points, queries, found, results);
-  } else if (found > 0) {
-    SearchAll<SortedLists<Real>>(points, queries, found, results);
+  if (found == 0) return;
+  const auto search = found == 3                   ? SearchAll<SortedLists<Real, 3>, Real>
+                      : found > kLongestSortedList ? SearchAll<PiledLists<Real>, Real>
+                                                   : SearchAll<SortedLists<Real>, Real>;
+  for (int64_t part = 0; part < parts; ++part) {
+    search(points, queries[part], found, results.From(first_query(part)));
   }
 }
 
