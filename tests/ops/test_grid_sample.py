@@ -216,6 +216,27 @@ def test_cpu_result_does_not_depend_on_the_thread_count(mode, axes, channels, ch
     assert_same_at_any_thread_count("grid_sample", args)
 
 
+@pytest.mark.parametrize("padding_mode", ["zeros", "border", "reflection"])
+@every_filter
+def test_cpu_bands_skip_only_the_blocks_that_miss_them(mode, axes, padding_mode):
+    """The grid sweeps the outermost axis slowly, so each block of samples reaches few rows."""
+    for align_corners, dtype in [(False, np.float32), (True, np.float64)]:
+        grid = np.random.default_rng(0).uniform(-1.1, 1.1, (60_000, axes))
+        grid[:, -1] = np.linspace(-1.3, 1.3, len(grid))
+        grid[5::7001, -1] = np.resize([np.nan, np.inf, -np.inf], 9)
+        args = {
+            "input": normal((1, 1, 67, 5, 6)[: 2 + axes]),
+            "grid": grid.reshape((1,) * axes + grid.shape).astype(dtype),
+            "mode": mode,
+            "padding_mode": padding_mode,
+            "align_corners": align_corners,
+        }
+        with on("cpu"):
+            assert_same_at_any_thread_count("grid_sample", args)
+            if mode == "bilinear" and padding_mode == "border":
+                assert_matches_oracle("grid_sample", {**args, "grid": args["grid"][..., ::2, :]})
+
+
 @pytest.mark.parametrize(
     ("change", "error", "message"),
     [

@@ -4,14 +4,50 @@
 // and bands of pixels (see tiles.h). The grid's is a gather like the forward pass: each slot of a
 // window gets the dot product, over the channels, of its pixel with the sample's gradient, and the
 // products are then blended with one axis's weights replaced by their slopes.
+#include <algorithm>
+#include <limits>
+
 #include "cpu/kernels/grid_sample.h"
 
 namespace ms_ops {
 namespace grid_sample {
 namespace {
 
+// Whether the range of the block's outermost coordinate keeps its taps out of the band. That is far
+// cheaper to find than the windows, which every band would otherwise find for every block.
+template <class S, class W>
+bool MissesBand(const Sampling& job, const Block& block, const Band<W>& band) {
+  constexpr int kAxes = S::kAxes, kStep = kAxes * kLanes<W>;
+  if (band.high - band.low == job.image.positions) return false;
+  if (job.padding == Padding::kReflection || block.count < kBlock) return false;
+  alignas(simd::kLineBytes) W buffer[kBlock * kAxes];
+  const int64_t first = (block.item * job.sampled.positions + block.begin) * kAxes;
+  const W* grid = ReadValues(job.grid, first, kBlock * kAxes, buffer);
+  // A NaN coordinate has no taps, and Min and Max pass over it.
+  const Vec<W> infinity = simd::Broadcast(std::numeric_limits<W>::infinity());
+  Vec<W> least = infinity, most = -infinity;
+  for (int part = 0; part < kStep; part += kLanes<W>) {
+    Vec<W> lows = infinity, highs = -infinity;
+    for (int i = part; i < kBlock * kAxes; i += kStep) {
+      simd::Prefetch(grid, kBlock * kAxes + i);
+      lows = simd::Min(simd::Load(grid + i), lows);
+      highs = simd::Max(simd::Load(grid + i), highs);
+    }
+    const auto outermost = (simd::Iota<simd::Lane<simd::Mask<W>>>() + part) % kAxes == kAxes - 1;
+    least = simd::Min(simd::Select(outermost, lows, infinity), least);
+    most = simd::Max(simd::Select(outermost, highs, -infinity), most);
+  }
+  const double size = job.size[kAxes - 1], step = job.image.positions / job.size[kAxes - 1];
+  const auto pixel = [&](double g) { return (std::clamp(g, -1.0, 1.0) + 1) / 2 * size; };
+  // Covers the widest window, either way to align corners, and rounding.
+  const double slack = kMaxSide + 1e-6 * size;
+  return (pixel(simd::ReduceMax(most)) + slack) * step < band.low ||
+         (pixel(simd::ReduceMin(least)) - slack) * step > band.high;
+}
+
 template <class S, int kWidth, class W>
 void ScatterBlock(const Sampling& job, const Block& block, const Band<W>& band) {
+  if (MissesBand<S>(job, block, band)) return;
   Windows<W> windows;
   job.FindWindows(block, false, windows);
   int chosen[kBlock];
