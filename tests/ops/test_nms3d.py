@@ -129,6 +129,15 @@ def test_more_boxes_than_int16_counts():
     assert np.array_equal(places[keep], np.arange(0, 70_000, 2))
 
 
+@pytest.mark.parametrize("count", [511, 512, 513, 1024, 1025])
+def test_boxes_that_are_apart_come_back_by_score_and_then_by_index(count):
+    boxes = floats(upright(*[(3 * x, 0, 2, 1, 0.3) for x in range(count)]))
+    scores = floats(np.random.default_rng(0).integers(-20, 20, count) / 7)
+    with on("cpu"):
+        keep = ms_ops.nms3d(boxes, scores, 0.1)
+    np.testing.assert_array_equal(keep, np.argsort(-scores, kind="stable"))
+
+
 def test_same_at_any_thread_count():
     rng = np.random.default_rng(0)
     args = {"boxes": floats(street(rng, 6000)), "scores": rng.random(6000), "iou_threshold": 0.7}

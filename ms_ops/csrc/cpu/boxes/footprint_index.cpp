@@ -40,8 +40,9 @@ FootprintIndex::FootprintIndex(const Box<double>* boxes, int64_t count, double i
     for (int64_t slot = begin; slot < end; ++slot) {
       boxes_[slot] = sites[slot].item;
       footprints_[slot] = FootprintOfBox(boxes[boxes_[slot]]);
-      bounds[slot] = Reach(footprints_[slot]);
     }
+    // In a loop of its own, this need not wait for each sine.
+    for (int64_t slot = begin; slot < end; ++slot) bounds[slot] = Reach(footprints_[slot]);
   });
 
   nodes_.reserve(size() / (kWidth - 1) + 1);

@@ -16,8 +16,27 @@ template <class T, class BucketOf>
 void Distribute(const T* source, int32_t count, T* target, int32_t (&ends)[kBuckets],
                 const BucketOf& bucket_of) {
   std::fill_n(ends, kBuckets, 0);
-  for (int32_t i = 0; i < count; ++i) ++ends[bucket_of(i)];
   int32_t total = 0;
+  if (count >= 2 * kBuckets) {
+    // A step that falls in the same bucket as the last must wait for it, so two run side by side:
+    // the first half fills each bucket from its start, and the second from its end.
+    int32_t fronts[kBuckets] = {}, backs[kBuckets];
+    const int32_t half = count / 2, last = count - 1;
+    for (int32_t i = 0; i < half; ++i) ++fronts[bucket_of(i)], ++ends[bucket_of(last - i)];
+    if (count % 2) ++fronts[bucket_of(half)];
+    for (int bucket = 0; bucket < kBuckets; ++bucket) {
+      const int32_t size = std::exchange(fronts[bucket], total) + ends[bucket];
+      total += size;
+      ends[bucket] = backs[bucket] = total;
+    }
+    for (int32_t i = 0; i < half; ++i) {
+      target[fronts[bucket_of(i)]++] = source[i];
+      target[--backs[bucket_of(last - i)]] = source[last - i];
+    }
+    if (count % 2) target[fronts[bucket_of(half)]] = source[half];
+    return;
+  }
+  for (int32_t i = 0; i < count; ++i) ++ends[bucket_of(i)];
   for (int32_t& end : ends) total += std::exchange(end, total);
   for (int32_t i = 0; i < count; ++i) target[ends[bucket_of(i)]++] = source[i];
 }

@@ -90,7 +90,10 @@ class Suppression {
       kept_[rank] = !box.HasArea();
       if (kept_[rank]) continue;
       if (use_labels_) labels.push_back({Label(ranked_[rank].item), solid});
-      claims[solid++] = {box.x, box.y, reach * std::sqrt(box.dx * box.dx + box.dy * box.dy), rank};
+      Claim& claim = claims[solid++];
+      claim.rank = rank;
+      if (count <= kMostUncut) continue;
+      claim = {box.x, box.y, reach * std::sqrt(box.dx * box.dx + box.dy * box.dy), rank};
     }
     claims.resize(solid);
     const std::vector<int32_t> starts = SplitIntoGroups(claims, std::move(labels));

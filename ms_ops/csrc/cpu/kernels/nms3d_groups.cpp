@@ -16,7 +16,7 @@ class GapSplitter {
   explicit GapSplitter(std::vector<Claim>& claims) : claims_(claims) {}
 
   void Split(int32_t begin, int32_t end, int turn = 0, bool last_failed = false) {
-    if (end - begin <= 4 * kLeastGroup || turn == kMaxTurns) return starts.push_back(begin);
+    if (end - begin <= kMostUncut || turn == kMaxTurns) return starts.push_back(begin);
     const std::vector<int32_t> ends = Cut(begin, end, turn % 2);
     const bool failed = ends.size() == 1;
     if (failed && last_failed) return starts.push_back(begin);

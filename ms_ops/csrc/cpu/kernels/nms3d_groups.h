@@ -21,6 +21,9 @@ struct Claim {
   int32_t rank;
 };
 
+// Up to this many claims are parted by label alone, so their squares are never read.
+inline constexpr int32_t kMostUncut = 1024;
+
 // Reorders `claims` into groups, within which their order stays as it was. Returns where each group
 // starts, and then the end. `labels` is empty, or gives the label of each claim by its position.
 std::vector<int32_t> SplitIntoGroups(std::vector<Claim>& claims, std::vector<Keyed> labels);
