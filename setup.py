@@ -13,7 +13,7 @@ import shlex
 import shutil
 import subprocess
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from pathlib import Path
 
 from setuptools import Extension, find_packages, setup
@@ -77,6 +77,8 @@ class BuildLibraries(build_ext):
                 [pool.submit(self.compile_object, command, source) for source in ext.sources]
                 for ext, command in zip(self.extensions, commands)
             ]
+            wait(sum(compiling, []), return_when=FIRST_EXCEPTION)
+            pool.shutdown(cancel_futures=True)
         for ext, command, futures in zip(self.extensions, commands, compiling):
             target = Path(self.get_ext_fullpath(ext.name))
             target.parent.mkdir(parents=True, exist_ok=True)
