@@ -128,7 +128,7 @@ setup(
     packages=find_packages(include=["ms_ops*"]),
     package_data={"ms_ops": ["py.typed", "csrc/launch.h", "csrc/emulator/**/*"]},
     include_package_data=False,
-    python_requires=">=3.9,<3.13",
+    python_requires=">=3.10,<3.13",
     # Parts of MindSpore are built for NumPy 1, and its hybrid compiler imports `decorator`.
     install_requires=["mindspore>=2.10,<2.11", "numpy<2", "decorator"],
     extras_require={

@@ -6,9 +6,9 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 exec >&2
 
 if [[ ! -x .venv/bin/pip ]]; then
-  supported='import sys; sys.exit(not (3, 9) <= sys.version_info[:2] <= (3, 12))'
-  for python in "${PYTHON:-python3}" python3.12 python3.11 python3.10 python3.9 ""; do
-    [[ -n $python ]] || { echo "MindSpore needs Python 3.9 to 3.12; set PYTHON to one."; exit 1; }
+  supported='import sys; sys.exit(not (3, 10) <= sys.version_info[:2] <= (3, 12))'
+  for python in "${PYTHON:-python3}" python3.12 python3.11 python3.10 ""; do
+    [[ -n $python ]] || { echo "MindSpore needs Python 3.10 to 3.12; set PYTHON to one."; exit 1; }
     "$python" -c "$supported" 2>/dev/null && break
   done
   "$python" -m venv .venv

@@ -81,7 +81,7 @@ def detect(head: Head, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         proposals = np.vstack(
             [rois[best], streets.jitter(np.repeat(rois[best], 40, axis=0), scale, rng)]
         )
-    found = best[predicted[best] > 0.55]
+    found = best[predicted[best] > 0.65]
     return rois[found], predicted[found]
 
 

@@ -15,11 +15,11 @@ SENSOR_HEIGHT = 1.73
 
 def generate(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """A scan of cars among walls, posts and bushes, and the cars."""
-    count = 20
+    count = 28
     sizes = np.vstack(
         [
             CAR * rng.normal(1, 0.07, (8, 3)),
-            np.exp(rng.uniform([-1.5, -1.5, -0.7], [2.3, 0.3, 1.4], (count - 8, 3))),
+            np.exp(rng.uniform([-1.5, -1.5, -0.7], [2.3, 1.0, 1.4], (count - 8, 3))),
         ]
     )
     bearing, distance = rng.uniform(-0.8, 0.8, count), rng.uniform(6, 35, count)
@@ -42,7 +42,11 @@ def generate(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     rays = np.stack([np.cos(azimuth), np.sin(azimuth), np.tan(elevation)], -1).reshape(-1, 3)
     solids = np.vstack([bodies, cabins, clutter]) - [0, 0, SENSOR_HEIGHT, 0, 0, 0, 0]
     road = np.where(rays[:, 2] < 0, -SENSOR_HEIGHT / rays[:, 2], np.inf)
-    ranges = np.min([road, *(ray_hits(rays, solid) for solid in solids)], axis=0)
+    hits = np.array([road, *(ray_hits(rays, solid) for solid in solids)])
+    # Rays end at any depth in a bush, which every other piece of clutter is.
+    bushes = hits[1 + 2 * len(cars) :: 2]
+    bushes += rng.exponential(0.8, bushes.shape)
+    ranges = hits.min(axis=0)
     points = rays[ranges < 45] * ranges[ranges < 45, None] + [0, 0, SENSOR_HEIGHT]
     return (points + rng.normal(0, 0.05, points.shape)).astype(np.float32), cars.astype(np.float32)
 
