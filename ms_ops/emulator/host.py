@@ -7,7 +7,7 @@ import numbers
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Union
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from ms_ops import native
 from ms_ops.emulator import runtime
 from ms_ops.native import TensorType
 
-Attrs = Union[Sequence[float], Mapping[str, float]]
+Attrs = Sequence[float] | Mapping[str, float]
 
 
 @dataclass(frozen=True)
