@@ -130,7 +130,7 @@ setup(
     include_package_data=False,
     python_requires=">=3.10,<3.13",
     # Parts of MindSpore are built for NumPy 1, and its hybrid compiler imports `decorator`.
-    install_requires=["mindspore>=2.10,<2.11", "numpy<2", "decorator"],
+    install_requires=["mindspore>=2.9,<2.11", "numpy<2", "decorator"],
     extras_require={
         "plot": ["matplotlib"],
         "test": ["pytest", "pytest-xdist", "hypothesis", "shapely"],
