@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import Any, TypeVar
 
 import mindspore as ms
@@ -87,8 +88,12 @@ def placeholder(like: Array) -> Array:
     """A one-element stand-in for an absent tensor, of the same kind as `like`."""
     if compiling():
         return Tensor([0], ms.int32)
-    unused = np.zeros(1, np.int32)
-    return Tensor.from_numpy(unused) if isinstance(like, Tensor) else unused
+    return _unused_tensor() if isinstance(like, Tensor) else np.zeros(1, np.int32)
+
+
+@cache
+def _unused_tensor() -> Tensor:
+    return Tensor(np.zeros(1, np.int32))
 
 
 def head(values: Array, count: Any) -> Array:
