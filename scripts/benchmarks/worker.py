@@ -70,11 +70,21 @@ def measure(call: Callable[[], Any], job: Job, answer_file: Path) -> dict[str, A
     elif not all(agrees(job, a, b) for a, b in zip(arrays, np.load(answer_file).values())):
         return {"problem": "gives another answer"}
     del answer, arrays
+    wait_until_idle()
     times = repeat(call, WARM_UP_SECONDS, 1)
     if times[0] < TOO_SLOW_TO_REPEAT_SECONDS:
         times = repeat(call, TIMED_SECONDS, MIN_RUNS)
     low, median, high = np.percentile(times, [25, 50, 75])
     return {"median_ms": 1e3 * median, "spread": (high - low) / median, "peak_mb": peak_mb}
+
+
+def wait_until_idle() -> None:
+    """A runtime's threads spin for a while after it starts, which is no part of a call's cost."""
+    for _ in range(60):
+        used = time.process_time()
+        time.sleep(0.05)
+        if time.process_time() - used < 0.005:
+            return
 
 
 def repeat(call: Callable[[], Any], seconds: float, runs: int) -> list[float]:
