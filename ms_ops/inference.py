@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
 
-from ms_ops.schema import MEASURE, UNKNOWN, Input, OpSpec, Shape, Signature, parse_shape
+from ms_ops.schema import MEASURE, Signature
+from ms_ops.sizes import UNKNOWN, Shape, parse_shape
 
 MAX_AXIS = 2**31 - 1
 """The longest axis, so that an index always fits int32. A tensor may hold more elements."""
@@ -25,15 +25,6 @@ class Call:
     out_dtypes: tuple[str, ...]
 
 
-def describe(spec: OpSpec, ranks: Sequence[int], args: Sequence[Any]) -> Signature:
-    """The signature that `spec` gives these arguments, or the error that it has for them."""
-    try:
-        signature = spec.describe(ranks, *args)
-    except (TypeError, ValueError) as error:
-        raise type(error)(f"{spec.name}: {error}") from None
-    return replace(signature, gradients=spec.gradients if len(signature.outputs) == 1 else ())
-
-
 def infer(op: str, signature: Signature, shapes: Sequence[Shape], dtypes: Sequence[str]) -> Call:
     out_dtypes = infer_dtypes(op, signature, dtypes)
     out_shapes = infer_shapes(op, signature, shapes)
@@ -41,22 +32,20 @@ def infer(op: str, signature: Signature, shapes: Sequence[Shape], dtypes: Sequen
 
 
 def infer_dtypes(op: str, signature: Signature, dtypes: Sequence[str]) -> tuple[str, ...]:
-    for (name, expected), dtype in zip(signature.inputs.items(), dtypes):
-        if dtype not in expected.dtypes:
-            *first, last = expected.dtypes
-            choices = f"{', '.join(first)} or {last}" if first else last
-            raise TypeError(f"{op}: {name} must be {choices}, got {dtype}")
-    known = dict(zip(signature.inputs, dtypes))
+    known = dict(zip(signature.inputs, dtypes, strict=True))
     known[MEASURE] = "float64" if "float64" in dtypes else "float32"
+    for name, expected in signature.inputs.items():
+        allowed = (known[expected.like],) if expected.like else expected.dtypes
+        if known[name] not in allowed:
+            *first, last = allowed
+            choices = f"{', '.join(first)} or {last}" if first else last
+            raise TypeError(f"{op}: {name} must be {choices}, got {known[name]}")
     return tuple(known.get(output.dtype, output.dtype) for output in signature.outputs.values())
 
 
 def infer_shapes(op: str, signature: Signature, shapes: Sequence[Shape]) -> tuple[Shape, ...]:
     sizes = named_sizes(op, signature, shapes)
-    out_shapes = tuple(
-        tuple(size.value(sizes) for size in parse_shape(output.shape))
-        for output in signature.outputs.values()
-    )
+    out_shapes = tuple(tuple(size.value(sizes) for size in rule) for rule in signature.output_sizes)
     for name, shape in zip((*signature.inputs, *signature.outputs), (*shapes, *out_shapes)):
         if max(shape, default=0) > MAX_AXIS:
             raise ValueError(f"{op}: {name} has shape {shape}, but an axis is at most {MAX_AXIS}")
@@ -67,33 +56,43 @@ def infer_shapes(op: str, signature: Signature, shapes: Sequence[Shape]) -> tupl
 
 def named_sizes(op: str, signature: Signature, shapes: Sequence[Shape]) -> dict[str, int]:
     """The value of each named size that the shapes settle. Raises where they disagree."""
+    tensors = list(zip(signature.inputs, signature.input_sizes, shapes))
     sizes: dict[str, int] = {}
     origins: dict[str, str] = {}
-    for (name, expected), shape in zip(signature.inputs.items(), shapes):
-        rule = parse_shape(expected.shape)
-        if len(rule) != len(shape):
-            raise ValueError(f"{op}: {_mismatch(name, expected, shape, sizes, origins)}")
-        for size, actual in zip(rule, shape):
-            if actual == UNKNOWN:
-                continue
-            wanted = size.value(sizes)
-            if wanted not in (UNKNOWN, actual):
-                raise ValueError(f"{op}: {_mismatch(name, expected, shape, sizes, origins)}")
-            if wanted == UNKNOWN and (size.offset, size.multiple) == (0, 1):
-                sizes[size.name], origins[size.name] = actual, name
+    for name, rule, shape in tensors:
+        for size, actual in zip(rule, shape if len(rule) == len(shape) else ()):
+            if actual != UNKNOWN and size.is_bare and size.names[0] not in sizes:
+                sizes[size.names[0]], origins[size.names[0]] = actual, name
+    for name, rule, shape in tensors:
+        if len(rule) != len(shape) or any(
+            actual != UNKNOWN and size.value(sizes) not in (UNKNOWN, actual)
+            for size, actual in zip(rule, shape)
+        ):
+            raise ValueError(f"{op}: {_mismatch(signature, name, shape, sizes, origins)}")
     return sizes
 
 
 def _mismatch(
-    name: str, expected: Input, shape: Shape, sizes: Mapping[str, int], origins: Mapping[str, str]
+    signature: Signature,
+    name: str,
+    shape: Shape,
+    sizes: Mapping[str, int],
+    origins: Mapping[str, str],
 ) -> str:
-    words = [word.replace("^", " rounded up to ") for word in expected.shape.split()]
-    rule = parse_shape(expected.shape)
+    expected = signature.inputs[name]
+    text = signature.shape_of(expected)
+    words, rule = [word.replace("^", " rounded up to ") for word in text.split()], parse_shape(text)
     message = f"{name} must have shape ({', '.join(words)}{',' * (len(words) == 1)})"
-    settled = {size.name: None for size in rule if origins.get(size.name, name) != name}
+    earlier = list(signature.inputs)[: list(signature.inputs).index(name)]
+    settled = {
+        each: None
+        for size in rule
+        for each in size.names
+        if origins.get(each) in earlier or not size.is_bare and origins.get(each, name) != name
+    }
     if settled:
         message += " with " + ", ".join(f"{s} = {sizes[s]} as in {origins[s]}" for s in settled)
     message += f", got {shape}"
-    if expected.hint and len(shape) == len(rule) and shape[-1] > rule[-1].offset:
+    if expected.hint and len(shape) == len(rule) and shape[-1] > rule[-1].value(sizes):
         message += f"; {expected.hint}"
     return message

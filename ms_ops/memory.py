@@ -8,7 +8,8 @@ from functools import cache
 from pathlib import Path
 
 from ms_ops.inference import Call
-from ms_ops.schema import ITEM_BYTES, UNKNOWN
+from ms_ops.schema import ITEM_BYTES
+from ms_ops.sizes import UNKNOWN
 
 _CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 

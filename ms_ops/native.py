@@ -39,7 +39,7 @@ def make_call(
     kernel: str,
     inputs: Sequence[TensorType],
     outputs: Sequence[TensorType],
-    attrs: Mapping[str, int | float],
+    attrs: Mapping[str, Any],
     addresses: Sequence[int] = (),
 ) -> Any:
     """A pointer to an `MsOpsCall`. Without `addresses` it carries only shapes and types."""
@@ -50,8 +50,9 @@ def make_call(
     for tensor, address in zip(tensors, addresses):
         tensor.data = address
     values = [
-        _Attr(name.encode(), 0, value) if isinstance(value, float) else _Attr(name.encode(), value)
+        _Attr(name.encode(), 0, item) if isinstance(item, float) else _Attr(name.encode(), item)
         for name, value in attrs.items()
+        for item in (value if isinstance(value, tuple) else (value,))
     ]
     call = _Call(
         kernel.encode(),

@@ -5,18 +5,21 @@ The test suite and `python -m ms_ops check` both go through here.
 
 from __future__ import annotations
 
+import importlib
+import pkgutil
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import mindspore as ms
 import numpy as np
 from mindspore import Tensor, nn, ops
-from mindspore.common import np_dtype
 
+import ms_ops.ops
 from ms_ops import selection
-from ms_ops.backends.base import Backend, empty_outputs
+from ms_ops.backends.base import Backend, counted_rows, empty_outputs, numpy_type
 from ms_ops.inference import Call, infer
 from ms_ops.schema import OpSpec, Sample
 from ms_ops.tensors import execution_mode
@@ -27,10 +30,20 @@ MODES = ("arrays", "pynative", "graph", "dynamic")
 _ROUNDING = {"float16": 2.0**-10, "bfloat16": 2.0**-7, "float32": 0.0, "float64": 0.0}
 
 
+@cache
+def function_of(name: str) -> Callable[..., Any]:
+    """The function of `ms_ops/ops/` that a spec describes, public or not."""
+    for found in pkgutil.iter_modules(ms_ops.ops.__path__):
+        module = importlib.import_module(f"ms_ops.ops.{found.name}")
+        if hasattr(module, name):
+            return getattr(module, name)
+    raise LookupError(f"ms_ops/ops/ has no function {name!r}")
+
+
 def cast(array: np.ndarray, dtype: str) -> np.ndarray:
     with np.errstate(over="ignore"):
         if dtype == "bfloat16":
-            return array.astype(np.float32).astype(np_dtype.bfloat16)
+            return array.astype(np.float32).astype(numpy_type(dtype))
         return array.astype(dtype)
 
 
@@ -137,12 +150,12 @@ class _Recorder(Backend):
         super().__init__()
         self.calls: list[tuple[Call, list[np.ndarray]]] = []
 
-    def bind(self, call: Call, bprop: Callable[..., Any]) -> Callable[..., Any]:
+    def bind(self, call: Call, bprop: Any) -> Callable[..., Any]:
         raise TypeError("only calls on NumPy arrays are recorded")
 
     def run(self, call: Call, arrays: Sequence[np.ndarray]) -> list[np.ndarray]:
         self.calls.append((call, list(arrays)))
-        return [np.zeros_like(output) for output in empty_outputs(call, arrays)]
+        return empty_outputs(call, np.zeros)
 
 
 def kernel_calls(
@@ -156,10 +169,21 @@ def kernel_calls(
 
 
 def gradient_call(
-    call: Call, arrays: list[np.ndarray], grad: np.ndarray
+    call: Call,
+    arrays: list[np.ndarray],
+    grad: np.ndarray,
+    outputs: Sequence[np.ndarray] | None = None,
 ) -> tuple[Call, list[np.ndarray]]:
-    """The call of the gradient kernel that belongs to a forward call, with its inputs."""
-    inputs = [grad] if call.signature.adjoint_attrs is not None else [*arrays, grad]
+    """The call of the gradient kernel that belongs to a forward call, with its inputs.
+
+    `grad` arrives at the first differentiable output, and zeros at any other. Without the forward's
+    `outputs`, zeros stand for those too.
+    """
+    signature = call.signature
+    outputs = empty_outputs(call, np.zeros) if outputs is None else outputs
+    inputs = [] if signature.adjoint_attrs is not None else list(arrays)
+    inputs += [outputs[position] for position in signature.saved]
+    inputs += [grad, *(np.zeros_like(outputs[i]) for i in signature.differentiable[1:])]
     shapes, dtypes = [a.shape for a in inputs], [a.dtype.name for a in inputs]
     return infer(call.op, call.signature.backward(), shapes, dtypes), inputs
 
@@ -167,9 +191,11 @@ def gradient_call(
 def _gradients(
     function: Callable[..., Any], args: dict[str, Any], grad: np.ndarray
 ) -> list[np.ndarray]:
-    (forward,) = [pair for pair in kernel_calls(function, args) if pair[0].signature.gradients]
-    call, inputs = gradient_call(*forward, grad)
-    backend = selection.current_backend()
+    ((forward, arrays),) = [p for p in kernel_calls(function, args) if p[0].signature.gradients]
+    backend, signature, outputs = selection.current_backend(), forward.signature, None
+    if signature.saved or max(signature.counts) >= 0:
+        outputs = counted_rows(forward, backend.run(backend.accept(forward), arrays))
+    call, inputs = gradient_call(forward, arrays, grad, outputs)
     return backend.run(backend.accept(call), inputs)
 
 

@@ -1,26 +1,19 @@
 """The types that an operator's spec is written in.
 
 A spec turns a call's plain arguments into a `Signature`: a kernel, its attributes, and symbolic
-shapes. Argument checks, shape and dtype inference, gradients and every backend's binding derive
-from that one description.
-
-A shape is a string of sizes. A size is a number (`7`), a name that stands for the same number
-wherever it appears (`N`), a name plus a number (`C+3`), or one rounded up to a multiple (`N^16`).
-A rounded size may be divided by a factor of its multiple (`N^256/32`).
+shapes (`sizes.py`). Argument checks, shape and dtype inference, gradients, every backend's binding
+and the Ascend host code derive from that one description. What they could not serve raises
+`SpecError` where it is written.
 """
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import Any
 
-Shape = tuple[int, ...]
-
-UNKNOWN = -1
-"""A size that a dynamic-shape graph learns only when it runs."""
+from ms_ops.sizes import Size, parse_shape, with_values
 
 FLOATS = ("float32", "float16", "bfloat16", "float64")
 INTS = ("int32", "int64")
@@ -34,33 +27,13 @@ ITEM_BYTES = {
 MEASURE = "measure"
 """The type of areas and distances: float64 if any input is, else float32."""
 
-
-class Size(NamedTuple):
-    """`name + offset`, rounded up to `multiple`, over `divisor`. A plain number has no name."""
-
-    name: str
-    offset: int
-    multiple: int
-    divisor: int
-
-    def value(self, sizes: Mapping[str, int]) -> int:
-        base = sizes.get(self.name, UNKNOWN) if self.name else 0
-        if base == UNKNOWN:
-            return UNKNOWN
-        return -(-(base + self.offset) // self.multiple) * self.multiple // self.divisor
+Attr = int | float | tuple[int, ...] | tuple[float, ...]
+Ranks = Sequence[int | None]
+"""The number of axes of each of a call's tensors, or None for an optional one that is absent."""
 
 
-@lru_cache(maxsize=1024)
-def parse_shape(shape: str) -> tuple[Size, ...]:
-    sizes = []
-    for word in shape.split():
-        match = re.fullmatch(r"([A-Z]\w*)?\+?(\d+)?(?:\^(\d+)(?:/(\d+))?)?", word)
-        if match is None:
-            raise ValueError(f"{word!r} in {shape!r} is not a size")
-        sizes.append(
-            Size(match[1] or "", int(match[2] or 0), int(match[3] or 1), int(match[4] or 1))
-        )
-    return tuple(sizes)
+class SpecError(Exception):
+    """A spec asks for something that the library cannot serve."""
 
 
 @dataclass(frozen=True)
@@ -73,6 +46,14 @@ class Input:
     """For indices: the lowest valid value, and the name of the size that they stay below."""
     hint: str = ""
     """What to do about a wrong shape."""
+    like: str = ""
+    """An earlier input whose type it must have, or `MEASURE`."""
+    sums_to: str = ""
+    """For the lengths of a stacked batch: the name of the size that they add up to."""
+
+
+ABSENT = Input("1", INTS, hint="it stands for None")
+"""What a kernel gets for an optional tensor that was left out. It must not read it."""
 
 
 def Floats(shape: str) -> Input:
@@ -81,6 +62,11 @@ def Floats(shape: str) -> Input:
 
 def Ints(shape: str, index_range: tuple[int, str] | None = None) -> Input:
     return Input(shape, INTS, index_range)
+
+
+def Counts(shape: str, sums_to: str) -> Input:
+    """None is negative, and they add up. A CPU kernel may rely on that; an Ascend one may not."""
+    return Input(shape, INTS, sums_to=sums_to)
 
 
 def Boxes(leading: str) -> Input:
@@ -100,8 +86,14 @@ class Output:
     shape: str
     dtype: str
     """A type's name, `MEASURE`, or the name of the input whose type it takes."""
-    fill: int = 0
-    """Its value where there is nothing to read: no points, no boxes, no pixels."""
+    counted_by: str = ""
+    """An int32 output of shape "1" that says how many rows count. The first size is then only the
+    most that there can be. A kernel need not write the other rows, and no caller sees them."""
+    saved: bool = False
+    """Whether the gradient kernel reads it."""
+    constant: bool = False
+    """Set on floats that the inputs with a gradient do not move, such as a distance beside the
+    features that it chose. The gradient flows through every other floating-point output."""
 
 
 @dataclass(frozen=True)
@@ -111,36 +103,155 @@ class Signature:
     kernel: str
     inputs: Mapping[str, Input]
     outputs: Mapping[str, Output]
-    attrs: Mapping[str, int | float] = field(default_factory=dict)
+    attrs: Mapping[str, Attr] = field(default_factory=dict)
     picks_from: str = ""
     """The name of a size that may be 0 only when the outputs are empty too."""
     gradients: tuple[str, ...] = ()
-    """The inputs that the only output has a gradient to."""
-    adjoint_attrs: Mapping[str, int | float] | None = None
+    """The inputs that have a gradient. `OpSpec` fills it in."""
+    adjoint_attrs: Mapping[str, Attr] | None = None
     """Set where the gradient is this same kernel, run on `grad` with these attributes."""
 
+    def __post_init__(self) -> None:
+        try:
+            fault = next(_faults(self), None)
+        except ValueError as error:
+            fault = str(error)
+        if fault is not None:
+            raise SpecError(f"{self.kernel}: {fault}")
+
     def __hash__(self) -> int:
+        return self._hash
+
+    @cached_property
+    def _hash(self) -> int:
         return hash((self.kernel, *self.inputs.values(), *self.attrs.values()))
 
+    def shape_of(self, tensor: Input | Output) -> str:
+        """One of its tensors' shapes, with the attributes' values in place of their names."""
+        return with_values(tensor.shape, self.attrs)
+
+    @cached_property
+    def input_sizes(self) -> tuple[tuple[Size, ...], ...]:
+        return tuple(parse_shape(self.shape_of(tensor)) for tensor in self.inputs.values())
+
+    @cached_property
+    def output_sizes(self) -> tuple[tuple[Size, ...], ...]:
+        return tuple(parse_shape(self.shape_of(tensor)) for tensor in self.outputs.values())
+
+    @cached_property
+    def counts(self) -> tuple[int, ...]:
+        """For each output, the position of the output that counts its rows, or -1."""
+        names = list(self.outputs)
+        return tuple(
+            names.index(o.counted_by) if o.counted_by else -1 for o in self.outputs.values()
+        )
+
+    @cached_property
+    def saved(self) -> tuple[int, ...]:
+        """The positions of the outputs that the gradient kernel reads."""
+        return tuple(i for i, output in enumerate(self.outputs.values()) if output.saved)
+
+    @cached_property
+    def differentiable(self) -> tuple[int, ...]:
+        """The positions of the outputs that a gradient can flow through."""
+        return tuple(
+            position
+            for position, output in enumerate(self.outputs.values())
+            if not output.constant and set(self.types_of(output)) & set(FLOATS)
+        )
+
+    def types_of(self, output: Output) -> tuple[str, ...]:
+        """The types that one of its outputs can have."""
+        if output.dtype in self.inputs:
+            return self.inputs[output.dtype].dtypes
+        return ("float32", "float64") if output.dtype == MEASURE else (output.dtype,)
+
     def backward(self) -> Signature:
-        """The gradient: `<kernel>_grad` takes the inputs and `grad`, and gives `grad_<input>`s."""
-        (output,) = self.outputs.values()
-        grad = Input(output.shape, self.inputs[output.dtype].dtypes)
+        """The gradient. `<kernel>_grad` has the same attributes, and gives `grad_<input>`s.
+
+        It takes the inputs, then the saved outputs, then what arrives at each differentiable
+        output: `grad` where there is one, else `grad_<output>`s. Those of a counted output have at
+        least the rows that count, and may have more, which mean nothing.
+        """
         if self.adjoint_attrs is not None:
-            ((name, source),) = self.inputs.items()
+            ((name, source),), (output,) = self.inputs.items(), self.outputs.values()
             return replace(
                 self,
-                inputs={name: grad},
+                inputs={name: Input(output.shape, source.dtypes)},
                 outputs=dict.fromkeys(self.outputs, Output(source.shape, name)),
                 attrs=self.adjoint_attrs,
                 adjoint_attrs=self.attrs,
             )
-        return Signature(
-            f"{self.kernel}_grad",
-            {**self.inputs, "grad": grad},
-            {f"grad_{name}": Output(self.inputs[name].shape, name) for name in self.gradients},
-            self.attrs,
-        )
+        outputs, lone = list(self.outputs.items()), len(self.differentiable) == 1
+        inputs = dict(self.inputs)
+        for name, output in [outputs[position] for position in self.saved] + [
+            ("grad" if lone else f"grad_{outputs[position][0]}", outputs[position][1])
+            for position in self.differentiable
+        ]:
+            if name in inputs:
+                raise SpecError(f"{self.kernel}: its gradient would take two tensors named {name}")
+            inputs[name] = self._as_input(output)
+        results = {f"grad_{name}": Output(self.inputs[name].shape, name) for name in self.gradients}
+        return Signature(f"{self.kernel}_grad", inputs, results, self.attrs)
+
+    def _as_input(self, output: Output) -> Input:
+        sizes = output.shape.split()
+        if output.counted_by:
+            sizes[0] = output.counted_by.upper()
+        like = "" if output.dtype in ITEM_BYTES else output.dtype
+        return Input(" ".join(sizes), self.types_of(output), like=like)
+
+
+def _faults(signature: Signature) -> Iterator[str]:
+    """What is wrong with a signature."""
+    inputs, outputs = signature.inputs, signature.outputs
+    if not inputs or not outputs:
+        yield "a kernel needs an input and an output"
+    for name in (signature.kernel, *inputs, *outputs, *signature.attrs):
+        if not (name.isascii() and name.isidentifier()):
+            yield f"{name!r} must be an identifier"
+        if name in inputs and name in (*ITEM_BYTES, MEASURE):
+            yield f"the input {name} has a type's name"
+    for name, value in signature.attrs.items():
+        kinds = set(map(type, value if isinstance(value, tuple) else (value,)))
+        if kinds not in ({int}, {float}):
+            yield f"attribute {name} must be an int, a float, or a tuple of either, got {value!r}"
+
+    known = {size.names[0] for rule in signature.input_sizes for size in rule if size.is_bare}
+    used = [
+        n for rule in signature.input_sizes + signature.output_sizes for s in rule for n in s[0]
+    ]
+    used += [t.index_range[1] for t in inputs.values() if t.index_range is not None]
+    used += [signature.picks_from, *(tensor.sums_to for tensor in inputs.values())]
+    for name in used:
+        if name and name not in known:
+            yield f"the size {name} stands alone on no input's axis"
+
+    for position, (name, tensor) in enumerate(inputs.items()):
+        if not tensor.dtypes or not set(tensor.dtypes) <= set(ITEM_BYTES):
+            yield f"{name} has the unknown types {tensor.dtypes}"
+        if tensor.like not in ("", MEASURE, *list(inputs)[:position]):
+            yield f"{name} is like {tensor.like}, which is no earlier input"
+        if (tensor.sums_to or tensor.index_range) and not set(tensor.dtypes) <= set(INTS):
+            yield f"{name} holds counts or indices, and so must be int32 or int64"
+
+    for name, output in outputs.items():
+        if not output.shape.split():
+            yield f"{name} needs an axis"
+        if output.dtype not in (*ITEM_BYTES, MEASURE, *inputs):
+            yield f"the type of {name}, {output.dtype!r}, is neither a type nor an input"
+        if output.counted_by:
+            count = outputs.get(output.counted_by)
+            if count is None or (count.shape, count.dtype, count.counted_by) != ("1", "int32", ""):
+                yield f"{name} is counted by {output.counted_by}, which is no int32 output of one"
+            if output.counted_by.upper() in known:
+                yield f"the size {output.counted_by.upper()} is kept for the rows of {name}"
+
+    if signature.adjoint_attrs is not None and (
+        len(inputs) != 1
+        or [replace(o, shape="") for o in outputs.values()] != [Output("", *inputs)]
+    ):
+        yield "a kernel that is its own gradient takes one tensor, and gives one of its type"
 
 
 @dataclass(frozen=True)
@@ -149,24 +260,74 @@ class Sample:
 
     name: str
     draw: Callable[[Any], dict[str, Any]]
-    """From a NumPy `Generator` to the public function's arguments, by name. Arrays of float64 take
-    the type under test; arrays of any other type stay as they are."""
+    """From a NumPy `Generator` to the function's arguments, by name. Arrays of float64 take the
+    type under test; arrays of any other type stay as they are."""
     smooth: bool = True
     """False where it sits on a kink or holds NaN, so that finite differences say nothing."""
 
 
 @dataclass(frozen=True)
 class OpSpec:
-    """Everything about one public function but its kernels."""
+    """Everything about one function of `ms_ops/ops/` but its kernels."""
 
     name: str
     tensors: tuple[str, ...]
-    """The names of the function's tensor arguments."""
+    """The names of the function's tensor arguments, which are its kernels' inputs."""
     describe: Callable[..., Signature]
-    """From the tensors' ranks and the other arguments to the signature. It raises on bad ones."""
+    """From the tensors' `Ranks` and the other arguments to the signature. It raises on bad ones."""
     samples: Sequence[Sample] = ()
+    forms: Sequence[tuple[Any, ...]] = ()
+    """Arguments of `describe`, one tuple for each set of shapes and types that it can give. They
+    are tried when the spec is defined, and the Ascend host code is written for them."""
     gradients: tuple[str, ...] = ()
     """The tensor arguments that have a gradient."""
+    optional: tuple[str, ...] = ()
+    """The tensor arguments that may be None. An attribute must tell the kernel when one is. The
+    signature then holds `ABSENT` for it, and the kernel need not write that one's gradient."""
     tolerance: float = 0.0
     """The float32 error allowed, relative to the largest value in a result (or to 1, if larger).
     Rounding the result to its own type comes on top. Integers always match exactly."""
+
+    def __post_init__(self) -> None:
+        fault = next(self._faults(), None)
+        if fault is not None:
+            raise SpecError(f"{self.name}: {fault}")
+
+    def signature(self, ranks: Ranks, *args: Any) -> Signature:
+        """The signature of a call. Bad arguments raise `TypeError` or `ValueError`."""
+        described = self.describe(ranks, *args)
+        if tuple(described.inputs) != self.tensors:
+            raise SpecError(f"{self.name}: the kernel's inputs must be {', '.join(self.tensors)}")
+        pairs = zip(described.inputs.items(), ranks)
+        inputs = {name: ABSENT if rank is None else tensor for (name, tensor), rank in pairs}
+        gradients = self.gradients if described.differentiable else ()
+        return replace(described, inputs=inputs, gradients=gradients)
+
+    @cached_property
+    def signatures(self) -> tuple[Signature, ...]:
+        """Those of its forms, and of their gradients."""
+        forward = [self.signature(*form) for form in self.forms]
+        return (*forward, *(each.backward() for each in forward if each.gradients))
+
+    def _faults(self) -> Iterator[str]:
+        if not self.forms:
+            yield "it needs at least one form"
+        for name in (*self.gradients, *self.optional):
+            if name not in self.tensors:
+                yield f"{name} is not among its tensors"
+        if self.tensors[0] in self.optional:
+            yield "its first tensor cannot be optional"
+        forward = self.signatures[: len(self.forms)]
+        if self.gradients and not any(each.gradients for each in forward):
+            yield "it has gradients, but no floating-point output for them to flow through"
+        for each in forward:
+            if each.saved and not each.gradients:
+                yield f"{each.kernel} saves an output, but has no gradient"
+            for name in each.gradients:
+                if each.inputs[name] != ABSENT and not set(each.inputs[name].dtypes) & set(FLOATS):
+                    yield f"{name} holds integers, which have no gradient"
+        for name in self.optional:
+            given = [(s.kernel, s.attrs) for s in forward if s.inputs[name] != ABSENT]
+            absent = [(s.kernel, s.attrs) for s in forward if s.inputs[name] == ABSENT]
+            if not given or not absent or any(each in given for each in absent):
+                yield f"it needs forms with and without {name}, which an attribute tells apart"

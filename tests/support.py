@@ -40,6 +40,11 @@ def on(target, dtype="float32"):
         yield
 
 
+def on_a_chip(name):
+    """Whether the operator has its Ascend C kernels. `emulator` refuses the others by name."""
+    return not selection.backend_class("emulator")().lacks(SPECS[name])
+
+
 def data_file(name):
     """A real scan. Their licences forbid shipping them, so a test skips where they are absent."""
     if not (DATA / name).exists():
@@ -69,7 +74,7 @@ def assert_close(actual, wanted, tolerance):
 
 def assert_matches_oracle(name, args, mode="arrays"):
     """Checks one call on the current backend, and its gradients."""
-    spec, function = SPECS[name], getattr(ms_ops, name)
+    spec, function = SPECS[name], samples.function_of(name)
     outputs = samples.run(function, args, mode)
     assert_close(outputs, expected(name, args), spec.tolerance)
     if samples.has_gradient(spec, args):
@@ -82,7 +87,7 @@ def assert_matches_oracle(name, args, mode="arrays"):
 
 def assert_same_at_any_thread_count(name, args):
     """Compares bits, gradients included. Give it enough work for the kernel to use threads."""
-    spec, function = SPECS[name], getattr(ms_ops, name)
+    spec, function = SPECS[name], samples.function_of(name)
     before, results = ms_ops.get_num_threads(), []
     try:
         for threads in (1, 2, 5):

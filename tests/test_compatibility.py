@@ -52,7 +52,7 @@ def stored_forms():
     for name, spec in SPECS.items():
         for sample in spec.samples:
             args = samples.draw(sample, "float32")
-            for call, arrays in samples.kernel_calls(getattr(ms_ops, name), args):
+            for call, arrays in samples.kernel_calls(samples.function_of(name), args):
                 calls = [call]
                 if call.signature.gradients and samples.has_gradient(spec, args):
                     grad = np.zeros(call.out_shapes[0], call.out_dtypes[0])

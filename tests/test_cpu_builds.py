@@ -36,7 +36,7 @@ class GuardedBackend(cpu.CpuBackend):
 
     def run_on_poison(self, call, arrays, poison):
         outputs, guards = [], []
-        for like in empty_outputs(call, arrays):
+        for like in empty_outputs(call):
             # One element off, so that no store may count on a vector's alignment.
             start = GUARD_BYTES + like.itemsize
             memory = np.full(start + like.nbytes + GUARD_BYTES, poison, np.uint8)

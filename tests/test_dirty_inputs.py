@@ -10,7 +10,7 @@ from mindspore.nn.utils import no_init_parameters
 
 import ms_ops
 from ms_ops import samples
-from ms_ops.schema import parse_shape
+from ms_ops.sizes import parse_shape
 from ms_ops.specs import SPECS
 from tests.support import TARGETS, assert_close, assert_matches_oracle, on
 
@@ -31,7 +31,7 @@ def arrays_of(args):
 
 
 def first_call(name, args):
-    return samples.kernel_calls(getattr(ms_ops, name), args)[0][0]
+    return samples.kernel_calls(samples.function_of(name), args)[0][0]
 
 
 @every_code_path
@@ -63,21 +63,23 @@ def test_an_empty_axis_in_any_position(name, target):
     signature = first_call(name, args).signature
     rules = {key: parse_shape(signature.inputs[key].shape) for key in arrays_of(args)}
     mode = "pynative" if target in ("cpu", "hybrid") else "arrays"
-    for size in sorted({size.name for rule in rules.values() for size in rule} - {""}):
+    for size in sorted({each for rule in rules.values() for s in rule for each in s.names}):
         emptied = {
-            key: args[key][tuple(slice(0 if s.name == size else None) for s in rule)]
+            key: args[key][tuple(slice(0 if size in s.names else None) for s in rule)]
             for key, rule in rules.items()
         }
         indexed = any(t.index_range and t.index_range[1] == size for t in signature.inputs.values())
         with on(target):
             if size == signature.picks_from:
                 with pytest.raises(ValueError, match=f"{name}: cannot pick from zero points"):
-                    samples.run(getattr(ms_ops, name), {**args, **emptied}, mode)
+                    samples.run(samples.function_of(name), {**args, **emptied}, mode)
             elif indexed and target.startswith("emulator"):
-                assert not samples.run(getattr(ms_ops, name), {**args, **emptied}, mode)[0].any()
+                assert not samples.run(samples.function_of(name), {**args, **emptied}, mode)[
+                    0
+                ].any()
             elif indexed:
                 with pytest.raises(RuntimeError, match="out of range for 0 points"):
-                    samples.run(getattr(ms_ops, name), {**args, **emptied}, mode)
+                    samples.run(samples.function_of(name), {**args, **emptied}, mode)
             else:
                 assert_matches_oracle(name, {**args, **emptied}, mode)
 
@@ -127,7 +129,7 @@ def transposed_tensor(array, tmp_path):
 @pytest.mark.parametrize("target", ["cpu", "python", "emulator-ascend910b"])
 @every_operator
 def test_any_form_of_array_gives_the_clean_result_and_is_not_changed(name, target, tmp_path):
-    args, function = typical(name), getattr(ms_ops, name)
+    args, function = typical(name), samples.function_of(name)
     forms = [sliced, transposed, negative_strides, read_only, memory_mapped, unaligned, big_endian]
     with on(target):
         clean = samples.run(function, args, "arrays")
@@ -147,7 +149,7 @@ def test_numpy_scalars_serve_as_sizes_and_thresholds(name):
         plain = isinstance(value, np.ndarray) or value is None
         return value if plain else np.array(value)[()]
 
-    args, function = typical(name), getattr(ms_ops, name)
+    args, function = typical(name), samples.function_of(name)
     converted = {key: as_numpy(value) for key, value in args.items()}
     assert_close(
         samples.run(function, converted, "arrays"), samples.run(function, args, "arrays"), 0
@@ -167,7 +169,7 @@ def test_each_input_may_have_its_own_float_type(name, target):
 
 @every_operator
 def test_a_wrong_rank_or_type_is_refused_by_name(name):
-    args, function = typical(name), getattr(ms_ops, name)
+    args, function = typical(name), samples.function_of(name)
     for key, array in arrays_of(args).items():
         with pytest.raises(ValueError, match=f"^{name}: .*{key} must have"):
             function(**{**args, key: array.flat[0].reshape(())[...]})

@@ -10,7 +10,7 @@ from mindspore import Parameter, Tensor, nn
 import ms_ops
 from ms_ops import samples
 from ms_ops.backends import aot
-from ms_ops.schema import parse_shape
+from ms_ops.sizes import parse_shape
 from ms_ops.specs import SPECS
 from ms_ops.tensors import execution_mode
 from tests.support import assert_close, expected, on, run_python
@@ -107,13 +107,13 @@ def disagreements():
     """For each operator, its first sample with one axis cut short that the rule pins."""
     for name, spec in SPECS.items():
         args = samples.draw(spec.samples[0], "float32")
-        signature = samples.kernel_calls(getattr(ms_ops, name), args)[0][0].signature
+        signature = samples.kernel_calls(samples.function_of(name), args)[0][0].signature
         seen, pinned = set(), []
         for key in (key for key in signature.inputs if key in args):
             for axis, size in enumerate(parse_shape(signature.inputs[key].shape)):
-                if not size.name or size.name in seen:
-                    pinned.append((bool(size.name), key, axis))
-                seen.add(size.name)
+                if not size.is_bare or size.names[0] in seen:
+                    pinned.append((bool(size.names), key, axis))
+                seen.update(size.names)
         if pinned:
             _, key, axis = max(pinned)
             yield pytest.param(name, {**args, key: np.delete(args[key], 0, axis)}, id=name)
@@ -127,7 +127,7 @@ def test_sizes_that_disagree_raise_even_where_python_cannot_see_them(name, args)
         ("dynamic", RuntimeError),
     ]:
         with pytest.raises(error, match=rf"{name}: \w+ must have shape"):
-            samples.run(getattr(ms_ops, name), args, mode)
+            samples.run(samples.function_of(name), args, mode)
 
 
 def test_a_static_graph_checks_its_arguments_while_it_compiles():
@@ -201,7 +201,7 @@ def test_a_constant_tensor_or_numpy_number_is_a_setting(angle):
 
 def test_a_trace_refuses_a_tensor_as_a_setting(monkeypatch):
     # After any error in a real trace, MindSpore aborts at exit.
-    monkeypatch.setattr(ms_ops.dispatch, "tracing", lambda: True)
+    monkeypatch.setattr(ms_ops.arguments, "tracing", lambda: True)
     with pytest.raises(TypeError, match="rotate: in a trace, .* cannot be Tensors"):
         ms_ops.rotate(Tensor([[1, 2]]), Tensor(90))
 
@@ -233,14 +233,14 @@ def test_mindir_runs_in_a_new_process_and_follows_a_link_after_a_move(tmp_path, 
     shutil.copytree(aot.BINDING.parent, old)
     monkeypatch.setattr(aot, "BINDING", old / aot.BINDING.name)
     monkeypatch.setattr(aot, "_primitives", {})
-    ms_ops.dispatch._bind.cache_clear()
+    ms_ops.autograd._bind.cache_clear()
     try:
         with execution_mode(ms.GRAPH_MODE):
             ms.export(
                 Head(), *unknown_sizes(), file_name=str(tmp_path / "head"), file_format="MINDIR"
             )
     finally:
-        ms_ops.dispatch._bind.cache_clear()
+        ms_ops.autograd._bind.cache_clear()
     old.rename(new)
     old.symlink_to(new)
     arrays = scene(7, 150)

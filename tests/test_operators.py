@@ -4,16 +4,15 @@ import numpy as np
 import pytest
 
 from ms_ops import samples
-from ms_ops.backends import direct
 from ms_ops.schema import FLOATS
 from ms_ops.specs import SPECS
-from tests.support import TARGETS, assert_matches_oracle, expected, on
+from tests.support import TARGETS, assert_matches_oracle, expected, on, on_a_chip
 
 
 def wanted(spec, target, mode, dtype, position):
     """Every kernel meets every sample and type. A graph adds only the binding, so it gets fewer."""
     first, plain = position == 0, dtype == "float32"
-    if target.startswith("emulator") and dtype == "float64":
+    if target.startswith("emulator") and (dtype == "float64" or not on_a_chip(spec.name)):
         return False
     if target == "emulator-ascend310p" and dtype == "bfloat16":
         return False
@@ -45,14 +44,6 @@ CASES = [
 def test_sample(spec, target, mode, dtype, sample):
     with on(target, dtype):
         assert_matches_oracle(spec.name, samples.draw(sample, dtype), mode)
-
-
-@pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
-@pytest.mark.parametrize("name", SPECS)
-def test_shapes_past_the_budget_of_mindspores_cache(name, dtype, monkeypatch):
-    monkeypatch.setattr(direct, "is_within_budget", lambda operator, shapes: False)
-    for sample in SPECS[name].samples:
-        assert_matches_oracle(name, samples.draw(sample, dtype), "pynative")
 
 
 @pytest.mark.parametrize(

@@ -15,15 +15,15 @@ from typing import Any
 import mindspore as ms
 import numpy as np
 from mindspore import Tensor, ops
-from mindspore._c_expression import MSContext
 
 from ms_ops import inference
+from ms_ops._mindspore.custom import device_soc
+from ms_ops._mindspore.graphs import compiling
 from ms_ops.backends import aot
 from ms_ops.backends.npu.assembly import kernel_files, op_type
 from ms_ops.backends.npu.backend import NpuBackend
 from ms_ops.inference import Call
 from ms_ops.schema import Signature
-from ms_ops.tensors import compiling
 
 # In a graph MindSpore infers in C++, through functions named after the operator. These forward to
 # the ones that serve every signature (csrc/binding/aot.cpp).
@@ -43,9 +43,12 @@ Outputs<int> {name}InferType(std::vector<int> types, void* attrs) {{
 }}
 """
 
+_MOST_EAGER_TENSORS = 12
+
 
 class AscendBackend(NpuBackend):
     name = "ascend"
+    arrays_go_to = "cpu"
 
     def __init__(self, soc: str | None = None) -> None:
         super().__init__(soc or device_soc())
@@ -75,22 +78,18 @@ class AscendBackend(NpuBackend):
         raise TypeError(f"{call.op}: an NPU takes Tensors; NumPy arrays run on 'cpu'")
 
 
-def device_soc() -> str:
-    return MSContext.get_instance().get_ascend_soc_version()
-
-
 @lru_cache(1024)
 def _launcher(launch: Call, missing_dtypes: tuple[str, ...]) -> Callable[..., Any]:
     """One for all sizes, so that a scan whose length changes is not compiled for again."""
     custom = primitive(launch, missing_dtypes)
     attrs = tuple(launch.signature.attrs.values())
-    if not attrs:
+    if not attrs and len(launch.dtypes) + len(launch.out_dtypes) <= _MOST_EAGER_TENSORS:
         return custom
 
     def with_attrs(*tensors: Tensor) -> Any:
         return custom(*tensors, *attrs)
 
-    # An eager `Custom` takes nothing but Tensors, so attributes need a graph.
+    # An eager `Custom` takes nothing but Tensors, and only so many, so the rest needs a graph.
     compiled = ms.jit(with_attrs, dynamic=1)
 
     def launcher(*tensors: Tensor) -> Any:
@@ -109,7 +108,9 @@ def primitive(launch: Call, missing_dtypes: tuple[str, ...]) -> ops.Custom:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, f"{name}_infer.cc")
         path.write_text(source, encoding="utf-8")
-        return aot.custom(f"{path}:{name}", launch, None, registration(signature, missing_dtypes))
+        return aot.inferring(
+            f"{path}:{name}", launch, None, registration(signature, missing_dtypes)
+        )
 
 
 def registration(signature: Signature, missing_dtypes: tuple[str, ...]) -> dict[str, Any]:

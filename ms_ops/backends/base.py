@@ -4,12 +4,20 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
+from mindspore import Tensor
 
+from ms_ops._mindspore import eager
+from ms_ops._mindspore.custom import Bprop
+from ms_ops._mindspore.names import private
 from ms_ops.inference import Call
 from ms_ops.schema import OpSpec
+
+Allocate = Callable[[tuple[int, ...], Any], np.ndarray]
+"""From a shape and a type to an array that need not be cleared."""
 
 
 class Backend(ABC):
@@ -17,6 +25,9 @@ class Backend(ABC):
 
     missing_dtypes: tuple[str, ...] = ()
     """The types that this backend refuses."""
+
+    arrays_go_to: str | None = None
+    """The backend that runs NumPy arrays in its place."""
 
     def __init__(self, soc: str | None = None) -> None:
         self.soc = soc
@@ -30,6 +41,10 @@ class Backend(ABC):
         """Whether the operator runs here as its hybrid function's plain Python."""
         return False
 
+    def lacks(self, spec: OpSpec) -> bool:
+        """Whether it has no kernel for the operator, and so refuses it."""
+        return False
+
     def accept(self, call: Call) -> Call:
         """Returns `call`, unless it holds a type that this backend lacks."""
         for name, dtype in zip(call.signature.inputs, call.dtypes):
@@ -39,23 +54,55 @@ class Backend(ABC):
         return call
 
     @abstractmethod
-    def bind(self, call: Call, bprop: Callable[..., Any]) -> Callable[..., Any]:
-        """A primitive, Cell or function that takes the call's Tensors, eagerly and in a graph.
+    def bind(self, call: Call, bprop: Bprop) -> Callable[..., Any]:
+        """A primitive or function that takes the call's Tensors, eagerly and in a graph.
 
-        It returns one Tensor or a tuple of them, and has `bprop(*inputs, output, grad)` as its
-        gradient. It is asked for once per shape, under a lock. Calls with the same `op` and
+        It returns one Tensor or a tuple of them, uncut, and has `bprop(*inputs, output, grad)` as
+        its gradient. It is asked for once per shape, under a lock. Calls with the same `op` and
         `signature` have interchangeable `bprop`s.
         """
 
     @abstractmethod
     def run(self, call: Call, arrays: Sequence[np.ndarray]) -> list[np.ndarray]:
-        """The outputs for dense NumPy arrays. It may not use MindSpore's runtime."""
+        """The uncut outputs for dense NumPy arrays. It may not use MindSpore's runtime."""
+
+    def launch(self, call: Call, tensors: Sequence[Tensor]) -> list[Tensor]:
+        """The outputs for eager Tensors, cut to their counted rows, and without a gradient."""
+        with eager.as_written():
+            found = _bound(self, call)(*tensors)
+            outputs = found if isinstance(found, tuple) else (found,)
+            return [
+                output if count < 0 else _first_rows(output, int(outputs[count].asnumpy()[0]))
+                for output, count in zip(outputs, call.signature.counts)
+            ]
 
 
-def empty_outputs(call: Call, arrays: Sequence[np.ndarray]) -> list[np.ndarray]:
-    """Uninitialised outputs. NumPy knows bfloat16 only as the type of an array that it is given."""
-    given = dict(zip(call.dtypes, (array.dtype for array in arrays)))
-    return [
-        np.empty(shape, given.get(dtype, dtype))
-        for shape, dtype in zip(call.out_shapes, call.out_dtypes)
-    ]
+@lru_cache(512)
+def _bound(backend: Backend, call: Call) -> Callable[..., Any]:
+    return backend.bind(call, None)
+
+
+def _first_rows(values: Tensor, rows: int) -> Tensor:
+    return Tensor.from_numpy(values.asnumpy()[:rows].copy())
+
+
+def numpy_type(name: str) -> Any:
+    return private("bfloat16") if name == "bfloat16" else name
+
+
+def empty_outputs(call: Call, allocate: Allocate = np.empty) -> list[np.ndarray]:
+    pairs = zip(call.out_shapes, call.out_dtypes)
+    return [allocate(shape, numpy_type(dtype)) for shape, dtype in pairs]
+
+
+def counted_rows(
+    call: Call, outputs: Sequence[np.ndarray], allocate: Allocate = np.empty
+) -> list[np.ndarray]:
+    """The outputs without the rows that do not count. A copy lets go of the room that they took."""
+    results = list(outputs)
+    for position, count in enumerate(call.signature.counts):
+        if count >= 0 and outputs[count][0] != len(outputs[position]):
+            rows = outputs[position][: outputs[count][0]]
+            results[position] = allocate(rows.shape, rows.dtype)
+            results[position][...] = rows
+    return results

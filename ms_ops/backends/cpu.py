@@ -9,10 +9,13 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+from mindspore import Tensor
 
-from ms_ops.backends import aot
-from ms_ops.backends.base import Backend, empty_outputs
+from ms_ops._mindspore.custom import Bprop
+from ms_ops.backends import aot, buffers
+from ms_ops.backends.base import Backend, counted_rows, empty_outputs
 from ms_ops.inference import Call
+from ms_ops.tensors import dense
 
 _MAX_THREADS = 1024
 
@@ -28,13 +31,23 @@ class CpuBackend(Backend):
     def why_unavailable(cls) -> str | None:
         return None if aot.BINDING.exists() else aot.NOT_COMPILED
 
-    def bind(self, call: Call, bprop: Callable[..., Any]) -> Callable[..., Any]:
+    def bind(self, call: Call, bprop: Bprop) -> Callable[..., Any]:
         return aot.primitive(call, bprop)
 
     def run(self, call: Call, arrays: Sequence[np.ndarray]) -> list[np.ndarray]:
-        outputs = empty_outputs(call, arrays)
+        outputs = empty_outputs(call)
         aot.launch(self.library, call, arrays, outputs)
         return outputs
+
+    def launch(self, call: Call, tensors: Sequence[Tensor]) -> list[Tensor]:
+        """Runs on the Tensors' own memory, and on the calling thread.
+
+        An eager `ops.Custom` would cost more than many kernels, and MindSpore would keep 36 KB for
+        every shape that it met, which in training is every scan.
+        """
+        outputs = empty_outputs(call, buffers.empty)
+        aot.launch(self.library, call, [dense(tensor.asnumpy()) for tensor in tensors], outputs)
+        return [Tensor.from_numpy(rows) for rows in counted_rows(call, outputs, buffers.empty)]
 
 
 def instruction_sets() -> list[str]:

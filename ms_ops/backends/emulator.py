@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from mindspore.graph.api import _pynative_executor
 
 from ms_ops import emulator
+from ms_ops._mindspore.eager import await_launches
 from ms_ops.backends import aot
 from ms_ops.backends.base import empty_outputs
 from ms_ops.backends.npu import assembly
@@ -42,7 +42,7 @@ class EmulatorBackend(NpuBackend):
         return list(plan(call).chain(lambda launch: partial(self._run_launch, launch))(*arrays))
 
     def _run_launch(self, launch: Call, *arrays: np.ndarray) -> tuple[np.ndarray, ...]:
-        outputs = empty_outputs(launch, arrays)
+        outputs = empty_outputs(launch)
         if not is_empty(launch):
             aot.launch(self._library(launch), _by_op_type(launch), arrays, outputs)
         return tuple(outputs)
@@ -53,8 +53,11 @@ class EmulatorBackend(NpuBackend):
 
 
 def _by_op_type(launch: Call) -> Call:
-    kernel = assembly.op_type(launch.signature.kernel)
-    return replace(launch, signature=replace(launch.signature, kernel=kernel))
+    """The launch as a device gets it: by the vendor's name, and with nobody to check its counts."""
+    signature = launch.signature
+    inputs = {name: replace(tensor, sums_to="") for name, tensor in signature.inputs.items()}
+    kernel = assembly.op_type(signature.kernel)
+    return replace(launch, signature=replace(signature, kernel=kernel, inputs=inputs))
 
 
 def project(kernel: str) -> emulator.Project:
@@ -99,4 +102,4 @@ def record_launches() -> Iterator[list[Any]]:
 def _await_tensors() -> None:
     """Launches on Tensors are asynchronous. A forked worker has none, and would hang waiting."""
     if os.getpid() in _processes_with_tensors:
-        _pynative_executor.sync()  # `mindspore.runtime.synchronize` refuses the CPU.
+        await_launches()

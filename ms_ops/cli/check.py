@@ -29,7 +29,7 @@ class Row:
     cases: int = 0
     worst_error: float | None = None
     verdict: str = "passed"
-    """Or "failed", "unsupported" (the backend lacks the type) or "unverified" (no other code)."""
+    """Or "failed", "unsupported" (no such type or kernel) or "unverified" (no other code)."""
     failure: str | None = None
     inputs: str | None = None
     replay: str | None = None
@@ -122,7 +122,7 @@ def _check(
     options: argparse.Namespace,
 ) -> Row:
     row = Row(spec.name, dtype)
-    if dtype in backend.missing_dtypes:
+    if dtype in backend.missing_dtypes or backend.lacks(spec):
         row.verdict = "unsupported"
         return row
     if _run_the_same_code(spec, backend, reference):
@@ -171,7 +171,7 @@ def _compare(
     options: argparse.Namespace,
 ) -> tuple[float, str | None, np.ndarray | None]:
     """The worst error, the first failure, and the upstream gradient that was used."""
-    function = getattr(ms_ops, spec.name)
+    function = samples.function_of(spec.name)
     with selection.using(reference):
         wanted = samples.run(function, args, "arrays")
         labels = [f"output {position}" for position in range(len(wanted))]

@@ -9,7 +9,7 @@ import mindspore as ms
 import numpy as np
 
 import ms_ops
-from ms_ops import samples, selection
+from ms_ops import selection
 from ms_ops.backends import cpu
 from ms_ops.backends.hybrid import HybridBackend
 from ms_ops.cli.table import print_table
@@ -53,10 +53,8 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _print_operators() -> None:
-    hybrid = HybridBackend()
-    lacking = {
-        soc: selection.backend_class("emulator")(soc).missing_dtypes for soc in selection.SOCS
-    }
+    hybrid, emulator = HybridBackend(), selection.backend_class("emulator")
+    lacking = {soc: emulator(soc).missing_dtypes for soc in selection.SOCS}
     on_no_chip = [dtype for dtype in ITEM_BYTES if all(dtype in each for each in lacking.values())]
     print_table(
         ["operator", "types on cpu, hybrid, python", "types on ascend, emulator", "hybrid"],
@@ -64,7 +62,7 @@ def _print_operators() -> None:
             [
                 name,
                 _types(spec, []),
-                _types(spec, on_no_chip),
+                "none" if emulator(None).lacks(spec) else _types(spec, on_no_chip),
                 "interprets" if hybrid.interprets(spec) else "compiles",
             ]
             for name, spec in sorted(SPECS.items())
@@ -79,9 +77,7 @@ def _print_operators() -> None:
 
 def _types(spec: OpSpec, missing: list[str]) -> str:
     """The types of the operator's first tensor."""
-    args = samples.draw(spec.samples[0], "float32")
-    call, _ = samples.kernel_calls(getattr(ms_ops, spec.name), args)[0]
-    dtypes = next(iter(call.signature.inputs.values())).dtypes
+    dtypes = spec.signatures[0].inputs[spec.tensors[0]].dtypes
     if set(dtypes) == set(ITEM_BYTES):
         return "any of 1 to 8 bytes" + (f" but {', '.join(missing)}" if missing else "")
     return " ".join(dtype for dtype in dtypes if dtype not in missing)

@@ -15,7 +15,8 @@ struct MsOpsTensor {
   const char* dtype;  // NumPy's name: "float32", "bfloat16", "int64", "bool", ...
 };
 
-// An integer attribute sets `integer`, and a floating-point one `real`.
+// An integer attribute sets `integer`, and a floating-point one `real`. A list is one entry for
+// each of its items, all with its name.
 struct MsOpsAttr {
   const char* name;
   int64_t integer;

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from mindspore import Tensor
 
-from ms_ops.dispatch import _plain
+from ms_ops.arguments import plain
 from ms_ops.nn._base import GeometryCell, as_type, blaming, check_cloud, join_channels, real_type
 from ms_ops.nn._picks import pad_at_random
 from ms_ops.ops.ball_query import ball_query
@@ -58,7 +58,7 @@ class QueryAndGroup(GeometryCell):
         return_grouped_idx: bool = False,
     ) -> None:
         super().__init__()
-        settings = _plain("QueryAndGroup", (min_radius, max_radius, sample_num))
+        settings = plain("QueryAndGroup", (min_radius, max_radius, sample_num))
         self.min_radius, self.max_radius, self.sample_num = settings
         with blaming(self):
             check.integer("sample_num", self.sample_num, 1)

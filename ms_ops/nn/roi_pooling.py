@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from mindspore import Tensor
 
-from ms_ops.dispatch import _plain
+from ms_ops.arguments import plain
 from ms_ops.nn._base import GeometryCell, blaming
 from ms_ops.ops.roiaware_pool3d import roiaware_pool3d
 from ms_ops.ops.roipoint_pool3d import roipoint_pool3d
@@ -37,7 +37,7 @@ class RoIAwarePool3d(GeometryCell):
         z_origin: str = "bottom",
     ) -> None:
         super().__init__()
-        settings = _plain("RoIAwarePool3d", (out_size, max_pts_per_voxel, mode, z_origin))
+        settings = plain("RoIAwarePool3d", (out_size, max_pts_per_voxel, mode, z_origin))
         with blaming(self):
             SPECS["roiaware_pool3d"].describe((2, 2, 2), *settings, False)
         self.out_size, self.max_pts_per_voxel, self.mode, self.z_origin = settings
@@ -70,7 +70,7 @@ class RoIPointPool3d(GeometryCell):
 
     def __init__(self, num_sampled_points: int = 512, *, z_origin: str = "bottom") -> None:
         super().__init__()
-        settings = _plain("RoIPointPool3d", (num_sampled_points, z_origin))
+        settings = plain("RoIPointPool3d", (num_sampled_points, z_origin))
         with blaming(self):
             SPECS["roipoint_pool3d"].describe((3, 3, 3), *settings)
         self.num_sampled_points, self.z_origin = settings

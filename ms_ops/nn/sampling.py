@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from mindspore import Tensor, ops
 
-from ms_ops.dispatch import _plain
+from ms_ops.arguments import plain
 from ms_ops.nn._base import GeometryCell, blaming, check_cloud
 from ms_ops.nn._picks import sample_range
 from ms_ops.specs import _arguments as check
@@ -42,7 +42,7 @@ class PointsSampler(GeometryCell):
         fps_sample_range_list: Sequence[int] = (-1,),
     ) -> None:
         super().__init__()
-        settings = _plain("PointsSampler", (num_point, fps_mod_list, fps_sample_range_list))
+        settings = plain("PointsSampler", (num_point, fps_mod_list, fps_sample_range_list))
         with blaming(self):
             _check_settings(*settings)
         self.num_point, self.fps_mod_list, self.fps_sample_range_list = settings

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ms_ops.dispatch import call
-from ms_ops.tensors import Array, head, placeholder
+from ms_ops.tensors import Array
 
 
 def nms3d(
@@ -38,8 +38,7 @@ def nms3d(
         >>> ms_ops.nms3d(boxes, np.array([0.5, 0.9, 0.7]), 0.5).tolist()
         [1, 2]
     """
-    keep, count = _suppress("nms3d", boxes, scores, labels, iou_threshold, max_output)
-    return head(keep, count)
+    return call("nms3d", (boxes, scores, labels), (iou_threshold, max_output))[0]
 
 
 def nms3d_padded(
@@ -71,7 +70,7 @@ def nms3d_padded(
         >>> keep.tolist(), int(count)
         ([1, 2, -1, -1], 2)
     """
-    keep, count = _suppress("nms3d_padded", boxes, scores, labels, iou_threshold, max_output)
+    keep, count = call("nms3d_padded", (boxes, scores, labels), (iou_threshold, max_output))
     return keep, count.reshape(()) if keep.ndim == 1 else count
 
 
@@ -93,18 +92,4 @@ def nms3d_normal(boxes: Array, scores: Array, iou_threshold: float) -> Array:
         >>> ms_ops.nms3d_normal(cross, np.array([0.9, 0.8]), 0.5).tolist()
         [0]
     """
-    keep, count = _suppress("nms3d_normal", boxes, scores, None, iou_threshold, None)
-    return head(keep, count)
-
-
-def _suppress(
-    name: str,
-    boxes: Array,
-    scores: Array,
-    labels: Array | None,
-    iou_threshold: float,
-    max_output: int | None,
-) -> tuple[Array, Array]:
-    if labels is None:
-        return call(name, (boxes, scores, placeholder(boxes)), (iou_threshold, max_output, False))
-    return call(name, (boxes, scores, labels), (iou_threshold, max_output, True))
+    return call("nms3d_normal", (boxes, scores, None), (iou_threshold, None))[0]

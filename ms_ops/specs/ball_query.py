@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
 from typing import Any
 
-from ms_ops.schema import OpSpec, Output, Points, Sample, Shape, Signature
+from ms_ops.schema import OpSpec, Output, Points, Ranks, Sample, Signature
+from ms_ops.sizes import Shape
 from ms_ops.specs import _arguments as check
 from ms_ops.specs._clouds import Cloud, dirty, lattice, scattered, vast
 
 
-def _describe(ranks: Sequence[int], min_radius: Any, max_radius: Any, sample_num: Any) -> Signature:
+def _describe(ranks: Ranks, min_radius: Any, max_radius: Any, sample_num: Any) -> Signature:
     inner = check.number("min_radius", min_radius, 0)
     outer = check.number("max_radius", max_radius, 0)
     if inner >= outer:
@@ -20,7 +20,7 @@ def _describe(ranks: Sequence[int], min_radius: Any, max_radius: Any, sample_num
     return Signature(
         "ball_query",
         {"xyz": Points("B N"), "center_xyz": Points("B M")},
-        {"indices": Output(f"B M {count}", "int32")},
+        {"indices": Output("B M sample_num", "int32")},
         {"min_radius": inner, "max_radius": outer, "sample_num": count},
     )
 
@@ -53,4 +53,5 @@ BALL_QUERY = OpSpec(
         _sample("no_centers", scattered, (2, 4, 0), (0.0, 1.0), 2),
         _sample("no_slots", scattered, (1, 4, 2), (0.0, 1.0), 0),
     ],
+    forms=[((3, 3), 0.0, 1.0, 1)],
 )

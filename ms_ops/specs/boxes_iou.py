@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
-from ms_ops.schema import MEASURE, Boxes, OpSpec, Output, Sample, Signature
+from ms_ops.schema import MEASURE, Boxes, OpSpec, Output, Ranks, Sample, Signature
 from ms_ops.specs import _arguments as check
 from ms_ops.specs import _boxes as draw
 
@@ -17,9 +17,7 @@ _OVERLAP_BEV, _IOU_BEV, _IOU_3D = range(3)
 _TENSORS = ("boxes_a", "boxes_b")
 
 
-def _describe(
-    measure: int, ranks: Sequence[int], aligned: Any, z_origin: Any = "center"
-) -> Signature:
+def _describe(measure: int, ranks: Ranks, aligned: Any, z_origin: Any = "center") -> Signature:
     paired = check.flag("aligned", aligned)
     return Signature(
         "boxes_iou",
@@ -68,19 +66,26 @@ _SAMPLES = [
     _proposals("no_rows", 0, 3),
     _proposals("no_columns", 3, 0),
 ]
+_FORMS = [((2, 2), False), ((2, 2), True)]
 # What the operators promise. Clipping in float32 takes most of it at sides of 100 to 1.
 _TOLERANCE = 1e-5
 
 BOXES_OVERLAP_BEV = OpSpec(
-    "boxes_overlap_bev", _TENSORS, partial(_describe, _OVERLAP_BEV), _SAMPLES, tolerance=_TOLERANCE
+    "boxes_overlap_bev",
+    _TENSORS,
+    partial(_describe, _OVERLAP_BEV),
+    _SAMPLES,
+    _FORMS,
+    tolerance=_TOLERANCE,
 )
 BOXES_IOU_BEV = OpSpec(
-    "boxes_iou_bev", _TENSORS, partial(_describe, _IOU_BEV), _SAMPLES, tolerance=_TOLERANCE
+    "boxes_iou_bev", _TENSORS, partial(_describe, _IOU_BEV), _SAMPLES, _FORMS, tolerance=_TOLERANCE
 )
 BOXES_IOU3D = OpSpec(
     "boxes_iou3d",
     _TENSORS,
     partial(_describe, _IOU_3D),
     [*_SAMPLES, _proposals("bottom", 5, 9, z_origin="bottom")],
+    _FORMS,
     tolerance=_TOLERANCE,
 )

@@ -2,23 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ms_ops.schema import Floats, OpSpec, Output, Points, Sample, Signature
+from ms_ops.schema import Floats, OpSpec, Output, Points, Ranks, Sample, Signature
 from ms_ops.specs import _arguments as check
 from ms_ops.specs._clouds import Cloud, dwindling, lattice, scattered, vast
 
 
-def _describe(with_dist: bool, ranks: Sequence[int], num_points: Any) -> Signature:
+def _describe(with_dist: bool, ranks: Ranks, num_points: Any) -> Signature:
     count = check.integer("num_points", num_points)
     return Signature(
         "furthest_point_sample_with_dist" if with_dist else "furthest_point_sample",
         {"points_dist": Floats("B N N")} if with_dist else {"points_xyz": Points("B N")},
-        {"indices": Output(f"B {count}", "int32")},
+        {"indices": Output("B num_points", "int32")},
         {"num_points": count},
         picks_from="N",
     )
@@ -63,10 +62,12 @@ FURTHEST_POINT_SAMPLE = OpSpec(
     ("points_xyz",),
     partial(_describe, False),
     samples=[_sample(*row) for row in _CLOUDS],
+    forms=[((3,), 1)],
 )
 FURTHEST_POINT_SAMPLE_WITH_DIST = OpSpec(
     "furthest_point_sample_with_dist",
     ("points_dist",),
     partial(_describe, True),
     samples=[*(_matrix_sample(*row) for row in _CLOUDS), Sample("lawless", _draw_lawless_matrix)],
+    forms=[((3,), 1)],
 )

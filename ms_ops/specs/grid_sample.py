@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ms_ops.schema import Floats, OpSpec, Output, Sample, Shape, Signature
+from ms_ops.schema import Floats, OpSpec, Output, Ranks, Sample, Signature
+from ms_ops.sizes import Shape
 from ms_ops.specs import _arguments as check
 
 MODES = ("bilinear", "nearest", "bicubic")
@@ -15,7 +16,7 @@ PADDING_MODES = ("zeros", "border", "reflection")
 
 
 def _describe(
-    ranks: Sequence[int], mode: Any, padding_mode: Any, align_corners: Any, channels_last: Any
+    ranks: Ranks, mode: Any, padding_mode: Any, align_corners: Any, channels_last: Any
 ) -> Signature:
     attrs = {
         "mode": check.choice("mode", mode, MODES),
@@ -102,6 +103,11 @@ GRID_SAMPLE = OpSpec(
         _random("no_pixels", (1, 2, 0, 3), (1, 2, 2, 2), "bilinear", "border"),
         _random("no_samples", (1, 2, 3, 3), (1, 0, 2, 2)),
         _random("no_channels", (1, 0, 3, 3), (1, 2, 2, 2)),
+    ],
+    forms=[
+        ((rank, rank), "bilinear", "zeros", False, channels_last)
+        for rank in (4, 5)
+        for channels_last in (False, True)
     ],
     gradients=("input", "grid"),
     # A position's rounding error, 2^-24 of the image's side, times the step between two pixels.

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from ms_ops.schema import Floats, Ints, OpSpec, Output, Sample, Shape, Signature
+from ms_ops.schema import Floats, Ints, OpSpec, Output, Ranks, Sample, Signature
+from ms_ops.sizes import Shape
 from ms_ops.specs import _arguments as check
 
 
-def _describe(picks: str, ranks: Sequence[int], channels_last: Any = False) -> Signature:
+def _describe(picks: str, ranks: Ranks, channels_last: Any = False) -> Signature:
     last = check.flag("channels_last", channels_last)
     return Signature(
         "group_points",
@@ -50,6 +50,7 @@ GROUP_POINTS = OpSpec(
         _sample("no_points", (1, 2, 0), (1, 2, 3), -1),
         _sample("no_batch", (0, 2, 4), (0, 2, 3)),
     ],
+    forms=[((3, 3), False), ((3, 3), True)],
     gradients=("features",),
     tolerance=1e-6,  # The gradient is a float32 sum, in any order; the rest only copies.
 )
@@ -58,6 +59,7 @@ GATHER_POINTS = OpSpec(
     ("features", "indices"),
     partial(_describe, "M"),
     samples=[_sample("simd_tail", (2, 3, 17), (2, 33), -1), _sample("no_picks", (2, 3, 4), (2, 0))],
+    forms=[((3, 2),)],
     gradients=("features",),
     tolerance=1e-6,
 )

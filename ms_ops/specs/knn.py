@@ -2,26 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from ms_ops.schema import MEASURE, Floats, OpSpec, Output, Points, Sample, Shape, Signature
+from ms_ops.schema import MEASURE, Floats, OpSpec, Output, Points, Ranks, Sample, Signature
+from ms_ops.sizes import Shape
 from ms_ops.specs import _arguments as check
 from ms_ops.specs._clouds import Cloud, dirty, dwindling, lattice, scattered, vast
 
 
-def _describe_knn(ranks: Sequence[int], k: Any, transposed: Any) -> Signature:
+def _describe_knn(ranks: Ranks, k: Any, transposed: Any) -> Signature:
     attrs = {"k": check.integer("k", k, 1), "transposed": check.flag("transposed", transposed)}
     if transposed:
         inputs = {"xyz": Floats("B 3 N"), "center_xyz": Floats("B 3 M")}
     else:
         inputs = {"xyz": Points("B N"), "center_xyz": Points("B M")}
-    return Signature("knn", inputs, {"indices": Output(f"B {k} M", "int32")}, attrs, picks_from="N")
+    return Signature("knn", inputs, {"indices": Output("B k M", "int32")}, attrs, picks_from="N")
 
 
-def _describe_three_nn(ranks: Sequence[int]) -> Signature:
+def _describe_three_nn(ranks: Ranks) -> Signature:
     return Signature(
         "three_nn",
         {"target": Points("B N"), "source": Points("B M")},
@@ -78,11 +78,13 @@ KNN = OpSpec(
         _knn_sample("transposed", scattered, (2, 33, 5), k=1, transposed=True),
         _knn_sample("sorts_all", lattice, (1, 35, 3), k=37),
     ],
+    forms=[((3, 3), 1, False), ((3, 3), 1, True)],
 )
 THREE_NN = OpSpec(
     "three_nn",
     ("target", "source"),
     _describe_three_nn,
     samples=[_three_nn_sample(*row) for row in _CLOUDS],
+    forms=[((3, 3),)],
     tolerance=2e-7,  # A device's square root may be off by one unit in the last place.
 )

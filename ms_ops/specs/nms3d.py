@@ -10,7 +10,7 @@ import numpy as np
 from numpy.random import Generator
 
 from ms_ops.inference import MAX_AXIS
-from ms_ops.schema import Boxes, Floats, Ints, OpSpec, Output, Sample, Signature
+from ms_ops.schema import Boxes, Floats, Ints, OpSpec, Output, Ranks, Sample, Signature
 from ms_ops.specs import _arguments as check
 from ms_ops.specs import _boxes as draw
 
@@ -18,31 +18,33 @@ _TENSORS = ("boxes", "scores", "labels")
 
 
 def _describe(
-    ranks: Sequence[int],
+    ranks: Ranks,
     iou_threshold: Any,
     max_output: Any,
-    use_labels: bool,
     *,
     padded: bool = False,
     use_yaw: bool = True,
 ) -> Signature:
-    """`keep` is padded with -1: to `max_output` as int32 if `padded`, else to N as int64."""
+    """`keep` is padded with -1: to `max_output` as int32 if `padded`. Else it is int64."""
     if max_output is None and not padded:
         max_output = MAX_AXIS
     attrs = {
         "iou_threshold": check.number("iou_threshold", iou_threshold, 0, 1),
         "max_output": check.integer("max_output", max_output),
-        "use_labels": int(use_labels),
+        "use_labels": int(ranks[2] is not None),
         "use_yaw": int(use_yaw),
         "padded": int(padded),
     }
-    batch = "B" if padded and ranks[0] >= 3 else ""
+    batch = "B" if padded and (ranks[0] or 0) >= 3 else ""
     each = f"{batch} N"
-    keep = Output(f"{batch} {max_output}", "int32", -1) if padded else Output("N", "int64", -1)
+    keep = (
+        Output(f"{batch} max_output", "int32")
+        if padded
+        else Output("N", "int64", counted_by="count")
+    )
     return Signature(
         "nms3d",
-        # Without labels the kernel gets a one-element placeholder, and does not read it.
-        {"boxes": Boxes(each), "scores": Floats(each), "labels": Ints(each if use_labels else "1")},
+        {"boxes": Boxes(each), "scores": Floats(each), "labels": Ints(each)},
         {"keep": keep, "count": Output(batch or "1", "int32")},
         attrs,
     )
@@ -107,6 +109,8 @@ NMS3D = OpSpec(
         _fixed("identical", np.tile([1.5, -2, 0, 3.9, 1.6, 1, 0.7], (5, 1)), 1.0),
         _proposals("no_boxes", (0,), 0.5),
     ],
+    forms=[((2, 1, labels), 0.5, None) for labels in (None, 1)],
+    optional=("labels",),
 )
 NMS3D_PADDED = OpSpec(
     "nms3d_padded",
@@ -120,6 +124,8 @@ NMS3D_PADDED = OpSpec(
         _proposals("no_boxes", (2, 0), 0.5, max_output=3),
         _proposals("no_batch", (0, 4), 0.5, max_output=3),
     ],
+    forms=[((rank + 1, rank, labels), 0.5, 1) for rank in (1, 2) for labels in (None, rank)],
+    optional=("labels",),
 )
 NMS3D_NORMAL = OpSpec(
     "nms3d_normal",
@@ -131,4 +137,6 @@ NMS3D_NORMAL = OpSpec(
         _fixed("touching", draw.touching_boxes() + [0, 0, 0, 0, 0, 0, 0.5], 0.0),
         _proposals("no_boxes", (0,), 0.5),
     ],
+    forms=NMS3D.forms,
+    optional=("labels",),
 )

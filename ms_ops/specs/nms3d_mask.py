@@ -2,31 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
-from ms_ops.schema import Boxes, Input, OpSpec, Output, Sample, Signature
+from ms_ops.schema import Boxes, Input, OpSpec, Output, Ranks, Sample, Signature
 from ms_ops.specs import _arguments as check
 from ms_ops.specs import _boxes as draw
 
 
-def _describe_mask(ranks: Sequence[int], iou_threshold: Any) -> Signature:
+def _describe_mask(ranks: Ranks, iou_threshold: Any) -> Signature:
     return Signature(
         "nms3d_mask",
         {"boxes": Boxes("N")},
-        {"mask": Output("N N^16", "int16", fill=1)},
+        {"mask": Output("N N^16", "int16")},
         {"iou_threshold": check.number("iou_threshold", iou_threshold, 0, 1)},
     )
 
 
-def _describe_gather(ranks: Sequence[int]) -> Signature:
+def _describe_gather(ranks: Ranks) -> Signature:
     return Signature(
         "gather_nms3d_mask",
         {"mask": Input("N N^16", ("int16",))},
-        {"keep": Output("N", "int32", fill=-1), "count": Output("1", "int32")},
+        {"keep": Output("N", "int32"), "count": Output("1", "int32")},
     )
 
 
@@ -61,6 +60,7 @@ NMS3D_MASK = OpSpec(
         Sample("touching", lambda rng: {"boxes": draw.touching_boxes(), "iou_threshold": 0.0}),
         _proposals("no_boxes", 0, 0.5),
     ],
+    forms=[((2,), 0.5)],
 )
 GATHER_NMS3D_MASK = OpSpec(
     "gather_nms3d_mask",
@@ -73,4 +73,5 @@ GATHER_NMS3D_MASK = OpSpec(
         _random_mask("first_kept", 15, 1.0),
         _random_mask("no_boxes", 0, 0.5),
     ],
+    forms=[((2,),)],
 )

@@ -2,25 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
-from ms_ops.schema import Boxes, OpSpec, Output, Points, Sample, Signature
+from ms_ops.schema import Boxes, OpSpec, Output, Points, Ranks, Sample, Signature
 from ms_ops.specs import _arguments as check
 from ms_ops.specs import _boxes as draw
 
 _TENSORS = ("points", "boxes")
 
 
-def _describe(all_boxes: bool, ranks: Sequence[int], z_origin: Any) -> Signature:
+def _describe(all_boxes: bool, ranks: Ranks, z_origin: Any) -> Signature:
     return Signature(
         "points_in_boxes",
         {"points": Points("B N"), "boxes": Boxes("B T")},
-        {"inside": Output("B N T", "int32") if all_boxes else Output("B N", "int32", fill=-1)},
+        {"inside": Output("B N T" if all_boxes else "B N", "int32")},
         {"all_boxes": int(all_boxes), "z_center": check.z_center(z_origin)},
     )
 
@@ -48,6 +47,11 @@ _SAMPLES = [
     _random("no_points", 2, 0, 3),
     _random("no_batch", 0, 5, 3),
 ]
+_FORMS = [((3, 3), "bottom")]
 
-POINTS_IN_BOXES_PART = OpSpec("points_in_boxes_part", _TENSORS, partial(_describe, False), _SAMPLES)
-POINTS_IN_BOXES_ALL = OpSpec("points_in_boxes_all", _TENSORS, partial(_describe, True), _SAMPLES)
+POINTS_IN_BOXES_PART = OpSpec(
+    "points_in_boxes_part", _TENSORS, partial(_describe, False), _SAMPLES, _FORMS
+)
+POINTS_IN_BOXES_ALL = OpSpec(
+    "points_in_boxes_all", _TENSORS, partial(_describe, True), _SAMPLES, _FORMS
+)

@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
-from ms_ops.schema import Boxes, Floats, OpSpec, Output, Points, Sample, Signature
+from ms_ops.schema import Boxes, Floats, OpSpec, Output, Points, Ranks, Sample, Signature
 from ms_ops.specs import _arguments as check
 from ms_ops.specs import _boxes as draw
 
 
 def _describe(
-    ranks: Sequence[int],
+    ranks: Ranks,
     out_size: Any,
     max_pts_per_voxel: Any,
     mode: Any,
@@ -38,11 +37,11 @@ def _describe(
         "z_center": check.z_center(z_origin),
     }
     inputs = {"rois": Boxes("R"), "pts": Points("N"), "pts_feature": Floats("N C")}
-    voxels = f"R {x} {y} {z}"
+    voxels = "R out_x out_y out_z"
     if check.flag("return_indices", indices):
         outputs = {
-            "argmax": Output(f"{voxels} C", "int32", fill=-1),
-            "pts_idx_of_voxels": Output(f"{voxels} {slots}", "int32"),
+            "argmax": Output(f"{voxels} C", "int32"),
+            "pts_idx_of_voxels": Output(f"{voxels} max_pts_per_voxel", "int32"),
         }
         return Signature("roiaware_pool3d_indices", inputs, outputs, attrs)
     return Signature(
@@ -115,6 +114,7 @@ ROIAWARE_POOL3D = OpSpec(
         _random("no_rois", (0, 5, 3), 2),
         _random("no_channels", (2, 9, 0), 1, max_pts_per_voxel=5, return_indices=True),
     ],
+    forms=[((2, 2, 2), 1, 1, "max", "bottom", indices) for indices in (False, True)],
     gradients=("pts_feature",),
     tolerance=2e-6,  # Averages and gradients are float32 sums of tens of terms, in any order.
 )

@@ -2,25 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
-from ms_ops.schema import Boxes, Floats, OpSpec, Output, Points, Sample, Signature
+from ms_ops.schema import Boxes, Floats, OpSpec, Output, Points, Ranks, Sample, Signature
 from ms_ops.specs import _arguments as check
 from ms_ops.specs import _boxes as draw
 
 
-def _describe(ranks: Sequence[int], num_sampled_points: Any, z_origin: Any) -> Signature:
+def _describe(ranks: Ranks, num_sampled_points: Any, z_origin: Any) -> Signature:
     count = check.integer("num_sampled_points", num_sampled_points, 1)
     return Signature(
         "roipoint_pool3d",
         {"points": Points("B N"), "point_features": Floats("B N C"), "boxes3d": Boxes("B T")},
         {
-            "pooled": Output(f"B T {count} C+3", "point_features"),
-            "empty_flag": Output("B T", "int32", fill=1),
+            "pooled": Output("B T num_sampled_points C+3", "point_features"),
+            "empty_flag": Output("B T", "int32"),
         },
         {"num_sampled_points": count, "z_center": check.z_center(z_origin)},
     )
@@ -65,4 +64,5 @@ ROIPOINT_POOL3D = OpSpec(
         _random("no_boxes", (2, 5, 0), 2, 4),
         _random("no_batch", (0, 5, 3), 2, 4),
     ],
+    forms=[((3, 3, 3), 1, "bottom")],
 )

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import combinations
 from typing import Any
 
-from ms_ops.schema import ITEM_BYTES, Input, OpSpec, Output, Sample, Shape, Signature
+from ms_ops.schema import ITEM_BYTES, Input, OpSpec, Output, Sample, Signature
+from ms_ops.sizes import Shape
 from ms_ops.specs import _arguments as check
 
 
@@ -65,6 +67,13 @@ ROTATE = OpSpec(
         _sample("uint8_half", (5, 33), -180, integers="uint8"),
         _sample("int64", (5, 9), 270, integers="int64"),
         _sample("no_rows", (0, 4, 3), 90),
+    ],
+    # The CPU takes any rank, and an NPU's tensors have at most 8 axes.
+    forms=[
+        ((rank,), angle, axes)
+        for rank in range(2, 9)
+        for angle in (90, 180)
+        for axes in combinations(range(rank), 2)
     ],
     gradients=("image",),
     tolerance=0.0,  # Values are only moved.

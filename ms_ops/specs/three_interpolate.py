@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any
 
-from ms_ops.schema import Floats, Ints, OpSpec, Output, Sample, Shape, Signature
+from ms_ops.schema import Floats, Ints, OpSpec, Output, Ranks, Sample, Signature
+from ms_ops.sizes import Shape
 
 
-def _describe(ranks: Sequence[int]) -> Signature:
+def _describe(ranks: Ranks) -> Signature:
     return Signature(
         "three_interpolate",
         {
@@ -45,6 +45,7 @@ THREE_INTERPOLATE = OpSpec(
         _sample("no_channels", (1, 0, 4), 5),
         _sample("no_batch", (0, 3, 4), 5),
     ],
+    forms=[((3, 3, 3),)],
     gradients=("features", "weight"),
     tolerance=2e-6,  # Float32 sums, in any order, of a term for each channel or target.
 )

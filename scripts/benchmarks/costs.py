@@ -21,7 +21,7 @@ def tiny_calls() -> list[list[str]]:
     """Each operator's first sample, beside its bare `ops.Custom` on the same Tensors."""
     rows = []
     for name in ("group_points", "rotate", "grid_sample", "roiaware_pool3d", "nms3d", "ball_query"):
-        function, args = getattr(ms_ops, name), samples.draw(SPECS[name].samples[0], "float32")
+        function, args = samples.function_of(name), samples.draw(SPECS[name].samples[0], "float32")
         call, arrays = samples.kernel_calls(function, args)[-1]
         tensors = {k: Tensor(v) if isinstance(v, np.ndarray) else v for k, v in args.items()}
         ours, bare = _interleaved(

@@ -7,7 +7,7 @@ from tests.support import assert_close, on
 
 
 def _results(name, args):
-    spec, function = SPECS[name], getattr(ms_ops, name)
+    spec, function = SPECS[name], samples.function_of(name)
     found = samples.run(function, args, "arrays")
     if samples.has_gradient(spec, args):
         found += samples.run(function, args, "arrays", samples.draw_grad(found[0]), spec.gradients)

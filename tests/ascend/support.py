@@ -10,7 +10,7 @@ from ms_ops import samples
 from ms_ops.backends.npu.plan import plan
 from ms_ops.selection import SOCS
 from ms_ops.specs import SPECS
-from tests.support import assert_matches_oracle, on
+from tests.support import assert_matches_oracle, on, on_a_chip
 
 every_chip = pytest.mark.parametrize("soc", SOCS)
 # One with each kind of DMA, for the tests that take longer.
@@ -34,9 +34,9 @@ def sample_calls():
     """The distinct kernel calls of every operator's samples, gradients included."""
     calls = {}
     for name, spec in SPECS.items():
-        for sample in spec.samples:
+        for sample in spec.samples if on_a_chip(name) else ():
             args = samples.draw(sample, "float32")
-            for call, arrays in samples.kernel_calls(getattr(ms_ops, name), args):
+            for call, arrays in samples.kernel_calls(samples.function_of(name), args):
                 calls.setdefault(call.signature, call)
                 if call.signature.gradients and samples.has_gradient(spec, args):
                     grad = np.empty(call.out_shapes[0], call.out_dtypes[0])

@@ -10,10 +10,11 @@ from mindspore import Tensor, context, nn
 
 import ms_ops
 from ms_ops import samples, selection
+from ms_ops._mindspore.graphs import CompileTime
 from ms_ops.backends import aot, ascend, emulator
 from ms_ops.backends.npu.assembly import kernel_files, op_type
 from ms_ops.inference import infer
-from ms_ops.tensors import MS_DTYPES, CompileTime
+from ms_ops.tensors import MS_DTYPES
 from tests.ascend.support import launches_of, sample_calls
 
 pytestmark = pytest.mark.skipif(not aot.BINDING.exists(), reason=aot.NOT_COMPILED)

@@ -12,8 +12,8 @@ from ms_ops import inference
 from ms_ops.backends import ascend, emulator
 from ms_ops.backends.npu.assembly import kernel_files, op_type
 from ms_ops.emulator import EmulatorError
-from ms_ops.schema import UNKNOWN, parse_shape
 from ms_ops.selection import SOCS
+from ms_ops.sizes import UNKNOWN
 from tests.ascend.support import every_chip, launches_of, sample_calls
 
 every_kernel = pytest.mark.parametrize("kernel", kernel_files())
@@ -25,10 +25,7 @@ SIZES = (0, 1, 2, 15, 33, 257, 5000, 200_000, 2**31 - 256)
 def resized(call, changes):
     """The call with other values for some of its named sizes, or None if Python refuses it."""
     sizes = {**inference.named_sizes(call.op, call.signature, call.shapes), **changes}
-    shapes = [
-        tuple(size.value(sizes) for size in parse_shape(tensor.shape))
-        for tensor in call.signature.inputs.values()
-    ]
+    shapes = [tuple(size.value(sizes) for size in rule) for rule in call.signature.input_sizes]
     with contextlib.suppress(ValueError):
         changed = inference.infer(call.op, call.signature, shapes, call.dtypes)
         # No device holds a tensor of 2^40 elements, and its sizes' products could pass 64 bits.

@@ -9,18 +9,21 @@ import pytest
 import ms_ops
 from ms_ops import samples, selection
 from ms_ops.backends.hybrid import _compiler
-from ms_ops.schema import parse_shape
+from ms_ops.backends.hybrid._dsl import is_interpreted
+from ms_ops.backends.hybrid._kernels import find_entry
+from ms_ops.sizes import parse_shape
 from ms_ops.specs import SPECS
 from tests.hybrid import drawn
 from tests.support import assert_matches_oracle, on
 
 
 def signature_of(name, args):
-    return samples.kernel_calls(getattr(ms_ops, name), args)[0][0].signature
+    return samples.kernel_calls(samples.function_of(name), args)[0][0].signature
 
 
 # One operator for each kernel.
-OPERATORS = list({signature_of(name, drawn(name)).kernel: name for name in SPECS}.values())
+KERNELS = {signature_of(name, drawn(name)).kernel: name for name in SPECS}
+OPERATORS = [name for kernel, name in KERNELS.items() if not is_interpreted(find_entry(kernel))]
 
 
 @pytest.fixture(autouse=True)
@@ -45,13 +48,12 @@ def resized(name, args, lengths):
     """The arguments with the last of `lengths` as their named sizes, drawn along each axis."""
     rng = np.random.default_rng(0)
     inputs = {key: t for key, t in signature_of(name, args).inputs.items() if key in args}
-    names = dict.fromkeys(size.name for t in inputs.values() for size in parse_shape(t.shape))
-    names.pop("", None)
+    names = dict.fromkeys(n for t in inputs.values() for s in parse_shape(t.shape) for n in s.names)
     sizes = dict(zip(names, lengths[-len(names) :]))
     result = dict(args)
     for key, tensor in inputs.items():
         picks = [
-            rng.integers(0, length, size.value(sizes)) if size.name else np.arange(length)
+            rng.integers(0, length, size.value(sizes)) if size.names else np.arange(length)
             for size, length in zip(parse_shape(tensor.shape), args[key].shape)
         ]
         result[key] = args[key][np.ix_(*picks)]

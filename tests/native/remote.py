@@ -18,11 +18,12 @@ def _remote_cpu_kernels():
     served = []
 
     def run(self, call, arrays):
-        outputs, attrs = empty_outputs(call, arrays), call.signature.attrs
+        outputs, attrs = empty_outputs(call), call.signature.attrs
         words = [call.signature.kernel, cpu.get_num_threads(), len(arrays), len(outputs)]
         for array in (*arrays, *outputs):
             words += [array.dtype.name, array.nbytes, array.ndim, *array.shape]
-        words += [len(attrs), *(word for pair in attrs.items() for word in pair)]
+        items = [(name, item) for name in attrs for item in np.atleast_1d(attrs[name]).tolist()]
+        words += [len(items), *(word for pair in items for word in pair)]
         server.stdin.write(" ".join(map(str, words)).encode() + b"\n")
         server.stdin.writelines(array.tobytes() for array in arrays)
         server.stdin.flush()

@@ -5,7 +5,6 @@ import os
 import numpy as np
 import pytest
 
-import ms_ops
 from ms_ops import samples
 from ms_ops.specs import SPECS
 from tests.support import TARGETS, assert_close, expected, on
@@ -22,7 +21,7 @@ def run(target, name, args, grad=None):
     """The result or, given `grad`, the gradients. Only Tensors reach the hybrid compiler."""
     mode = "pynative" if target == "hybrid" else "arrays"
     with on(target):
-        return samples.run(getattr(ms_ops, name), args, mode, grad, SPECS[name].gradients)
+        return samples.run(samples.function_of(name), args, mode, grad, SPECS[name].gradients)
 
 
 def assert_gives(target, name, args, wanted, grad=None, tolerance=0.0):

@@ -7,7 +7,6 @@ import mindspore as ms
 import numpy as np
 
 import ms_ops
-from ms_ops.backends import direct
 
 
 def pool_survivors(boxes, scores, points):
@@ -22,7 +21,6 @@ def captured(mode):
     return head
 
 
-direct.SHAPES_PER_OPERATOR = 0  # As late in a job whose shapes keep changing.
 rng = np.random.default_rng(0)
 heads = [captured("trace"), captured("bytecode")]
 counts = set()

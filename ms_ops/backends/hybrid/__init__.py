@@ -11,8 +11,10 @@ from typing import Any
 
 import numpy as np
 
+from ms_ops._mindspore.custom import Bprop
 from ms_ops.backends.base import Backend
 from ms_ops.backends.hybrid import _compiler, _custom, _kernels
+from ms_ops.backends.hybrid._dsl import is_interpreted
 from ms_ops.inference import Call
 from ms_ops.schema import OpSpec
 
@@ -27,7 +29,7 @@ class PythonBackend(Backend):
     def interprets(self, spec: OpSpec) -> bool:
         return True
 
-    def bind(self, call: Call, bprop: Callable[..., Any]) -> Callable[..., Any]:
+    def bind(self, call: Call, bprop: Bprop) -> Callable[..., Any]:
         return _custom.bind(self.name, _kernels.interpret, call, bprop)
 
     def run(self, call: Call, arrays: Sequence[np.ndarray]) -> list[np.ndarray]:
@@ -44,7 +46,8 @@ class HybridBackend(PythonBackend):
         return _compiler.why_not_compiling()
 
     def interprets(self, spec: OpSpec) -> bool:
-        return self.why_interpreting() is not None
+        entries = [_kernels.find_entry(signature.kernel) for signature in spec.signatures]
+        return self.why_interpreting() is not None or all(map(is_interpreted, entries))
 
-    def bind(self, call: Call, bprop: Callable[..., Any]) -> Callable[..., Any]:
+    def bind(self, call: Call, bprop: Bprop) -> Callable[..., Any]:
         return _custom.bind(self.name, _compiler.run, call, bprop)

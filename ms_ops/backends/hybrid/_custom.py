@@ -13,17 +13,19 @@ import mindspore as ms
 import numpy as np
 from mindspore import Tensor, ops
 
+from ms_ops._mindspore.custom import Bprop, callback
+from ms_ops._mindspore.graphs import spelled_out, with_bprop
 from ms_ops.backends.hybrid._dsl import Run
 from ms_ops.backends.hybrid._kernels import execute
 from ms_ops.inference import Call, infer, infer_shapes
-from ms_ops.schema import UNKNOWN, Shape
+from ms_ops.sizes import UNKNOWN, Shape
 from ms_ops.tensors import MS_DTYPES
 
 # MindSpore keeps a primitive's function for good, so one primitive serves every size.
 _primitives: dict[tuple[Any, ...], ops.Custom] = {}
 
 
-def bind(backend: str, run: Run, call: Call, bprop: Callable[..., Any]) -> Callable[..., Any]:
+def bind(backend: str, run: Run, call: Call, bprop: Bprop) -> Callable[..., Any]:
     for name, shape in zip(call.signature.inputs, call.shapes):
         if UNKNOWN in shape:
             raise RuntimeError(
@@ -34,14 +36,14 @@ def bind(backend: str, run: Run, call: Call, bprop: Callable[..., Any]) -> Calla
     dtypes = ["float32" if dtype == "bfloat16" else dtype for dtype in call.dtypes]
     wide = infer(call.op, call.signature, call.shapes, dtypes)
     if any(0 in shape for shape in (*call.shapes, *call.out_shapes)):
-        return _around_empties(run, call, wide)
-    key = (run, call.op, call.signature, wide.dtypes)
+        return _around_empties(run, call, wide, bprop)
+    key = (run, call.op, call.signature, wide.dtypes, bprop is None)
     if key not in _primitives:
         _primitives[key] = _primitive(run, wide, bprop)
     return _primitives[key] if wide == call else _in_types(_primitives[key], call, wide)
 
 
-def _primitive(run: Run, call: Call, bprop: Callable[..., Any]) -> ops.Custom:
+def _primitive(run: Run, call: Call, bprop: Bprop) -> ops.Custom:
     op, signature = call.op, call.signature
 
     def hybrid_kernel(*arrays: np.ndarray) -> Any:
@@ -52,19 +54,7 @@ def _primitive(run: Run, call: Call, bprop: Callable[..., Any]) -> ops.Custom:
         return _one_or_all(infer_shapes(op, signature, [tuple(shape) for shape in shapes]))
 
     out_dtype = _one_or_all(_types(call.out_dtypes))
-    return _callback(hybrid_kernel, len(signature.inputs), out_shape, out_dtype, bprop)
-
-
-def _callback(
-    function: Callable[..., Any],
-    inputs: int,
-    out_shape: Any,
-    out_dtype: Any,
-    bprop: Callable[..., Any] | None = None,
-) -> ops.Custom:
-    primitive = ops.Custom(function, out_shape, out_dtype, "pyfunc", bprop)
-    primitive.add_prim_attr("inputs_num", inputs)  # MindSpore would count `*arrays` as one.
-    return primitive
+    return callback(hybrid_kernel, len(signature.inputs), out_shape, out_dtype, bprop)
 
 
 def _in_types(primitive: ops.Custom, call: Call, wide: Call) -> Callable[..., Any]:
@@ -75,11 +65,11 @@ def _in_types(primitive: ops.Custom, call: Call, wide: Call) -> Callable[..., An
         results = primitive(*_cast(tensors, taken))
         return ops.cast(results, given[0]) if len(given) == 1 else _cast(results, given)
 
-    return _of_tensors(launch, len(taken))
+    return spelled_out(launch, len(taken))
 
 
-def _around_empties(run: Run, call: Call, wide: Call) -> Callable[..., Any]:
-    """Only tensors with elements pass through the primitive. Every gradient is zero."""
+def _around_empties(run: Run, call: Call, wide: Call, bprop: Bprop) -> Callable[..., Any]:
+    """Only tensors with elements pass through the primitive."""
     shapes = call.out_shapes
     read, written = _filled(call.shapes), _filled(shapes)
     taken, given = _types(wide.dtypes), _types(call.out_dtypes)
@@ -95,7 +85,7 @@ def _around_empties(run: Run, call: Call, wide: Call) -> Callable[..., Any]:
         results = execute(wide, arrays, run)
         return token, *(results[i] for i in written)
 
-    primitive = _callback(
+    primitive = callback(
         hybrid_kernel,
         1 + len(read),
         ((1,), *(shapes[i] for i in written)),
@@ -103,36 +93,15 @@ def _around_empties(run: Run, call: Call, wide: Call) -> Callable[..., Any]:
     )
 
     def launch(tensors: tuple[Tensor, ...]) -> Any:
-        filled = [ops.stop_gradient(ops.cast(tensors[i], taken[i])) for i in read]
+        filled = [ops.cast(tensors[i], taken[i]) for i in read]
         found = primitive(token, *filled) if written else ()
         results = [
-            ops.stop_gradient(ops.cast(found[slots[i]], given[i]))
-            if slots[i]
-            else ops.zeros(shapes[i], given[i])
+            ops.cast(found[slots[i]], given[i]) if slots[i] else ops.zeros(shapes[i], given[i])
             for i in range(len(shapes))
         ]
         return results[0] if len(results) == 1 else tuple(results)
 
-    return _of_tensors(launch, len(taken))
-
-
-def _of_tensors(launch: Callable[..., Any], count: int) -> Callable[..., Any]:
-    """`launch` as a function of `count` tensors, which in a graph may not take `*args`."""
-
-    def one(a: Tensor) -> Any:
-        return launch((a,))
-
-    def two(a: Tensor, b: Tensor) -> Any:
-        return launch((a, b))
-
-    def three(a: Tensor, b: Tensor, c: Tensor) -> Any:
-        return launch((a, b, c))
-
-    def four(a: Tensor, b: Tensor, c: Tensor, d: Tensor) -> Any:
-        return launch((a, b, c, d))
-
-    functions: tuple[Callable[..., Any], ...] = (one, two, three, four)
-    return functions[count - 1]
+    return with_bprop(launch, bprop, len(taken))
 
 
 def _cast(tensors: Sequence[Tensor], dtypes: Sequence[Any]) -> tuple[Tensor, ...]:

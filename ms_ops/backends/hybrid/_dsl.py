@@ -11,6 +11,12 @@ they may use numeric constants of their module, and call helpers that end in the
 Three things differ once compiled. `and` and `or` evaluate both sides, so they cannot guard an
 index. Arithmetic needs both sides in one type, and a float literal is a float64. A comparison with
 NaN may come out either way, so each one that could meet NaN stands beside an explicit test.
+
+An operator that does not fit that language is written as one `@interpreted` function instead.
+
+Any axis may be empty, unless all the outputs are. Indices and counts have been checked. An optional
+tensor that was left out arrives as None, and None will do as its gradient. A counted output may be
+given as just its counted rows.
 """
 
 from __future__ import annotations
@@ -20,6 +26,7 @@ from math import isfinite, isinf
 from typing import Any
 
 import numpy as np
+from mindspore.ops import kernel
 
 Array = np.ndarray
 Run = Callable[..., Any]
@@ -28,6 +35,24 @@ Run = Callable[..., Any]
 # `@kernel` puts MindSpore's own in their place.
 output_tensor = allocate = np.zeros
 float64: Any = np.float64
+
+
+def interpreted(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Makes the entry of a hybrid function that is never compiled, and so may use all of NumPy.
+
+    It has its kernel's name, and takes the inputs and then the attributes, in their order.
+    """
+    hybrid = kernel(function)
+
+    def entry(run: Run, *inputs: Array, **attrs: Any) -> Any:
+        return hybrid(*inputs, *attrs.values())
+
+    entry.is_interpreted = True  # type: ignore[attr-defined]
+    return entry
+
+
+def is_interpreted(entry: Callable[..., Any]) -> bool:
+    return hasattr(entry, "is_interpreted")
 
 
 def common_type(*arrays: Array) -> list[Array]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import importlib
 import pkgutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ import numpy as np
 from ms_ops.backends.base import empty_outputs
 from ms_ops.backends.hybrid._dsl import Run
 from ms_ops.inference import Call, named_sizes
+from ms_ops.schema import ABSENT, Input
 
 _MODULES = [
     importlib.import_module(f"{__package__}.{module.name}")
@@ -36,33 +37,49 @@ def execute(call: Call, arrays: Sequence[np.ndarray], run: Run) -> list[np.ndarr
     signature = call.signature
     sizes = named_sizes(call.op, signature, call.shapes)
     inputs = [
-        _widened(array)
-        if expected.index_range is None
-        else _checked(call.op, array, expected.index_range[0], sizes[expected.index_range[1]])
-        for expected, array in zip(signature.inputs.values(), arrays)
+        _prepared(call.op, name, expected, array, sizes)
+        for (name, expected), array in zip(signature.inputs.items(), arrays)
     ]
-    outputs = empty_outputs(call, arrays)
-    # Without channels there are still points to list and coordinates to pool.
-    nothing_to_read = any(size == 0 and name != "C" for name, size in sizes.items())
-    if nothing_to_read or not any(output.size for output in outputs):
-        for output, expected in zip(outputs, signature.outputs.values()):
-            output[...] = np.float32(expected.fill)
+    outputs = empty_outputs(call, np.zeros)
+    if not any(output.size for output in outputs):
         return outputs
     with np.errstate(all="ignore"):  # NaN and overflow have defined results.
-        results = find_entry(signature.kernel)(run, *inputs, **signature.attrs)
-        for output, result in zip(outputs, results if len(outputs) > 1 else [results]):
+        found = find_entry(signature.kernel)(run, *inputs, **signature.attrs)
+        results = found if len(outputs) > 1 else [found]
+        for output, result, count in zip(outputs, results, signature.counts, strict=True):
+            if result is None:
+                continue
             if output.dtype.name == "bfloat16":  # NumPy converts it to and from float32 alone.
                 result = result.astype(np.float32)
-            output[...] = result.reshape(output.shape)
+            rows = (
+                output if count < 0 or result.size == output.size else output[: results[count][0]]
+            )
+            rows[...] = result.reshape(rows.shape)
     return outputs
 
 
-def _widened(array: np.ndarray) -> np.ndarray:
+def _prepared(
+    op: str, name: str, expected: Input, array: np.ndarray, sizes: Mapping[str, int]
+) -> np.ndarray | None:
+    """The array as an entry takes it, or the error that `cpu` has for it."""
+    if expected == ABSENT:
+        return None
+    if expected.index_range is not None:
+        return _indices(op, array, expected.index_range[0], sizes[expected.index_range[1]])
+    if expected.sums_to:
+        _check_counts(f"{op}: {name}", array, expected.sums_to, sizes[expected.sums_to])
     return array.astype(np.float32) if array.dtype.name in ("float16", "bfloat16") else array
 
 
-def _checked(op: str, indices: np.ndarray, low: int, points: int) -> np.ndarray:
-    """The indices as int32, or the error that the other backends have for them."""
+def _check_counts(subject: str, counts: np.ndarray, size: str, total: int) -> None:
+    wrong = counts[(counts < 0) | (counts > total)]
+    if wrong.size:
+        raise RuntimeError(f"{subject} holds {wrong[0]}, but a count is from 0 to {size} = {total}")
+    if counts.sum() != total:
+        raise RuntimeError(f"{subject} adds up to {counts.sum()}, but {size} is {total}")
+
+
+def _indices(op: str, indices: np.ndarray, low: int, points: int) -> np.ndarray:
     wrong = (indices < low) | (indices >= points)
     if wrong.any():
         at = np.unravel_index(wrong.argmax(), wrong.shape)

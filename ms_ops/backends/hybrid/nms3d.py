@@ -39,19 +39,19 @@ def nms3d(
     run: Run,
     boxes: Array,
     scores: Array,
-    labels: Array,
+    labels: Array | None,
     iou_threshold: float,
     max_output: int,
     use_labels: int,
     use_yaw: int,
     padded: int,
 ) -> tuple[Array, Array]:
-    total = scores.shape[-1]
-    boxes = boxes.reshape(-1, total, 7).astype(np.float64)
+    batch, total = np.atleast_2d(scores).shape
+    boxes = boxes.reshape(batch, total, 7).astype(np.float64)
     if not use_yaw:
         boxes[..., YAW] = 0
     # A stable sort puts the lowest index first on ties, and NumPy puts NaN last.
-    order = np.argsort(-scores.reshape(-1, total), kind="stable").astype(np.int32)
-    labels = labels.reshape(order.shape) if use_labels else np.zeros_like(order)
+    order = np.argsort(-scores.reshape(batch, total), kind="stable").astype(np.int32)
+    labels = np.zeros_like(order) if labels is None else labels.reshape(order.shape)
     limit, slots = min(max_output, total), max_output if padded else total
     return run(suppress, boxes, order, labels, np.array([iou_threshold]), limit, slots)

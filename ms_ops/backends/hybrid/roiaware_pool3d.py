@@ -6,6 +6,7 @@ the point with the largest feature. A box's voxels are numbered along one axis.
 
 from __future__ import annotations
 
+from math import prod
 from typing import Any
 
 from mindspore.ops import kernel
@@ -217,7 +218,7 @@ def roiaware_pool3d(run: Run, rois: Array, pts: Array, features: Array, **attrs:
 def roiaware_pool3d_grad(
     run: Run, rois: Array, pts: Array, features: Array, grad: Array, **attrs: int
 ) -> Array:
-    grad = grad.reshape(len(rois), -1, features.shape[1])
+    grad = grad.reshape(len(rois), prod(grad.shape[1:-1]), features.shape[1])
     return run(pool_grad, *common_type(rois, pts), features, grad, *_settings(**attrs))
 
 

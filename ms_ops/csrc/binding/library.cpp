@@ -7,7 +7,7 @@
 #include <stdexcept>
 
 #include "binding/export.h"
-#include "binding/shape_rule.h"
+#include "binding/rule.h"
 
 // The builds that this processor can run, fastest first. The features are those of setup.py's
 // flags; every processor with AVX2 has F16C too.

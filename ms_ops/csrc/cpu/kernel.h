@@ -3,9 +3,11 @@
 #pragma once
 
 #include <cstdint>
+#include <cstring>
 #include <initializer_list>
 #include <memory>
 #include <type_traits>
+#include <vector>
 
 #include "cpu/half.h"
 #include "cpu/parallel.h"
@@ -48,9 +50,20 @@ class Call {
   Tensor Output(int index) const { return Tensor(call_.outputs[index]); }
   int64_t Int(const char* name) const { return Attr(name).integer; }
   double Real(const char* name) const { return Attr(name).real; }
+  std::vector<int64_t> IntList(const char* name) const { return List(name, &MsOpsAttr::integer); }
+  std::vector<double> RealList(const char* name) const { return List(name, &MsOpsAttr::real); }
 
  private:
   const MsOpsAttr& Attr(const char* name) const;
+  template <class T>
+  std::vector<T> List(const char* name, T MsOpsAttr::*field) const {
+    std::vector<T> items;
+    for (const MsOpsAttr* attr = call_.attrs; attr < call_.attrs + call_.num_attrs; ++attr) {
+      if (std::strcmp(attr->name, name) == 0) items.push_back(attr->*field);
+    }
+    return items;
+  }
+
   const MsOpsCall& call_;
 };
 

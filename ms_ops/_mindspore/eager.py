@@ -1,0 +1,71 @@
+"""Eager launches: their casts, their threads, and their gradient."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+from mindspore import Tensor
+
+from ms_ops._mindspore.names import private
+
+launch_lock = threading.RLock()
+"""Building a primitive and launching it at a new shape are not thread-safe. Launches are
+asynchronous, so the lock is not held while a kernel runs."""
+
+
+@contextmanager
+def as_written() -> Iterator[None]:
+    """Within the block, primitives get the very Tensors that Python hands them.
+
+    Under `to_float`, and so at amp levels O2 and O3, PyNative casts a primitive's floats after
+    Python has seen them. They would no longer be the types that the outputs were inferred from.
+    """
+    executor, unset = private("executor"), private("MixedPrecisionType").NOTSET
+    with launch_lock:
+        executor.set_mixed_precision_type(unset, True)  # Pushes,
+        try:
+            yield
+        finally:
+            executor.set_mixed_precision_type(unset, False)  # and pops.
+
+
+def await_launches() -> None:
+    private("executor").sync()
+
+
+def fill_lazy(tensor: Tensor) -> None:
+    """A Tensor made from an initializer is filled on first use, but not by `ops.Custom`."""
+    if tensor.init is not None:
+        tensor.init_data()
+
+
+Forward = Callable[[Sequence[Tensor]], tuple[Sequence[Tensor], Sequence[Tensor]]]
+"""From the inputs to the outputs, and to the Tensors that the gradient needs."""
+Backward = Callable[[Sequence[Tensor], Sequence[Tensor]], Sequence[Tensor | None]]
+"""From those Tensors and the outputs' gradients to the inputs' gradients."""
+
+
+def differentiable(forward: Forward, backward: Backward, tensors: Sequence[Tensor]) -> Any:
+    """Runs `forward` as one step of MindSpore's eager gradient. One output comes bare."""
+    return _step().apply(forward, backward, *tensors)
+
+
+@cache
+def _step() -> Any:
+    class Step(private("Function")):  # type: ignore[misc]
+        @staticmethod
+        def forward(ctx: Any, forward: Forward, backward: Backward, *tensors: Tensor) -> Any:
+            outputs, needed = forward(tensors)
+            ctx.rule = backward
+            ctx.save_for_backward(*needed)
+            return outputs[0] if len(outputs) == 1 else tuple(outputs)
+
+        @staticmethod
+        def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
+            return (None, None, *ctx.rule(ctx.saved_tensors, grads))
+
+    return Step

@@ -1,0 +1,110 @@
+"""Running our Python while MindSpore compiles a graph, and code that it can compile."""
+
+from __future__ import annotations
+
+import linecache
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+from mindspore import Tensor, nn, ops
+
+from ms_ops._mindspore.names import private
+
+
+class CompileTime(ops.PrimitiveWithInfer):
+    """A function that runs while a graph compiles, on what is known of its arguments.
+
+    Unlike `constexpr` it sees each argument's `shape`, `dtype` and `value`, so it can read the
+    shapes of Tensors that are not constant. It runs at every compilation, since its answer may
+    depend on the selected backend.
+    """
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(f"ms_ops.{function.__name__}")
+        self.set_const_prim(True)
+        self.add_prim_attr("constexpr_prim", True)
+        self.add_prim_attr("forbid_reuse_result", True)
+        self.function = function
+
+    def __infer__(self, *args: dict[str, Any]) -> dict[str, Any]:
+        return {"dtype": None, "shape": None, "value": self.function(*args)}
+
+    def __call__(self, *args: Any) -> Any:
+        """Outside a graph there is nothing to compile."""
+        return None
+
+
+class EagerOnly(ops.Primitive):
+    """A function that the graph compiler does not look into.
+
+    It parses every function that a `bprop` names, even in a branch that it then drops.
+    """
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(f"ms_ops.{function.__name__}")
+        self.function = function
+
+    def __call__(self, *args: Any) -> Any:
+        return self.function(*args)
+
+
+@CompileTime
+def compiling() -> bool:
+    """True in a graph, and None when called eagerly."""
+    return True
+
+
+def tracing() -> bool:
+    """Whether `jit` is tracing this eager call. It would keep NumPy's work as a constant."""
+    return private("jit_context")() is not None
+
+
+# In a graph `*args` is refused in a `bprop`, in a Cell that has one, and in a function that a
+# `CompileTime` returns. One tuple will not do in its place: the compiler puts 0 for each item that
+# `construct` leaves unread, even if `bprop` reads it. So these are written out for each count.
+_TEMPLATE = """
+def function(inner):
+    def spelled({names}):
+        return inner(({names}))
+    return spelled
+
+class Step(Cell):
+    def __init__(self, launch, gradient):
+        super().__init__(auto_prefix=False)
+        self.launch, self.gradient = launch, gradient
+
+    def construct(self, {names}):
+        return self.launch(({names}))
+
+    def bprop(self, {names} out, dout):
+        return self.gradient({names} out, dout)
+"""
+
+
+def spelled_out(function: Callable[[tuple[Any, ...]], Any], count: int) -> Callable[..., Any]:
+    """`function(arguments)` as a function of `count` arguments."""
+    return _written_for(count)["function"](function)
+
+
+def with_bprop(
+    launch: Callable[[tuple[Tensor, ...]], Any], bprop: Callable[..., Any] | None, count: int
+) -> Callable[..., Any]:
+    """`launch(tensors)` as a function of `count` Tensors, whose gradient is `bprop`.
+
+    Apart from a primitive, only a Cell can have a gradient of its own in a graph.
+    """
+    if bprop is None:
+        return spelled_out(launch, count)
+    return _written_for(count)["Step"](launch, bprop)
+
+
+@cache
+def _written_for(count: int) -> dict[str, Any]:
+    source = _TEMPLATE.format(names="".join(f"a{position}, " for position in range(count)))
+    # The compiler reads a function's source through `inspect`, which looks here.
+    file = f"<ms_ops: a function of {count} arguments>"
+    linecache.cache[file] = (len(source), None, source.splitlines(keepends=True), file)
+    scope: dict[str, Any] = {"__name__": __name__, "Cell": nn.Cell}
+    exec(compile(source, file, "exec"), scope)
+    return scope

@@ -1,0 +1,37 @@
+"""The private names, and where MindSpore keeps them."""
+
+from __future__ import annotations
+
+import pkgutil
+from functools import cache
+from typing import Any
+
+import mindspore as ms
+
+PRIVATE = {
+    # Python code as one step of an eager gradient. A Cell's `bprop` costs several times as much,
+    # and cannot choose what it keeps alive.
+    "Function": "mindspore.common:_Function",
+    # Holds the stack of `to_float` types, and waits for launches on the CPU, which
+    # `mindspore.runtime.synchronize` refuses.
+    "executor": "mindspore.graph.api:_pynative_executor",
+    "MixedPrecisionType": "mindspore._c_expression:MixedPrecisionType",
+    # Nothing public tells whether `jit` is tracing, or which chip the device is.
+    "jit_context": "mindspore.graph.jit_context:jit_context",
+    "MSContext": "mindspore._c_expression:MSContext",
+    # C++ inference answers with these numbers.
+    "type_to_type_id": "mindspore._c_expression:typing.type_to_type_id",
+    # NumPy has no bfloat16 of its own.
+    "bfloat16": "mindspore.common.np_dtype:bfloat16",
+}
+
+
+@cache
+def private(name: str) -> Any:
+    try:
+        return pkgutil.resolve_name(PRIVATE[name])
+    except (ImportError, AttributeError) as error:
+        raise RuntimeError(
+            f"ms_ops needs {PRIVATE[name]}, which MindSpore {ms.__version__} lacks; "
+            "install MindSpore 2.9 or 2.10"
+        ) from error

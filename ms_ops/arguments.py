@@ -1,0 +1,51 @@
+"""Checks the kinds of a call's arguments, before any spec looks at their values."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from mindspore import Tensor
+
+from ms_ops._mindspore.graphs import tracing
+from ms_ops.schema import OpSpec
+
+# A range has six numbers. Anything longer is a tensor in a setting's place.
+_MOST_NUMBERS = 6
+
+
+def plain(name: str, value: Any) -> Any:
+    """A setting with NumPy's and MindSpore's numbers as Python's, and sequences as tuples."""
+    if type(value) in (int, float, bool, str) or value is None:
+        return value
+    if isinstance(value, (tuple, list)):
+        return tuple([plain(name, item) for item in value])
+    if isinstance(value, Tensor) and tracing():
+        raise TypeError(f"{name}: in a trace, sizes, thresholds and modes cannot be Tensors")
+    if isinstance(value, (np.generic, np.ndarray, Tensor)) and value.size <= _MOST_NUMBERS:
+        return plain(name, value.tolist())
+    for kind in (int, float, str):
+        if isinstance(value, kind):
+            return value
+    raise TypeError(f"{name}: expected a number, a string or a few numbers, got {type(value)}")
+
+
+def are_tensors(spec: OpSpec, values: Sequence[Any]) -> bool:
+    """True for Tensors and False for NumPy arrays. Anything else, or a mixture, raises."""
+    tensors, arrays = [], []
+    for argument, value in zip(spec.tensors, values, strict=True):
+        if isinstance(value, Tensor):
+            tensors.append(argument)
+        elif isinstance(value, np.ndarray) and not isinstance(value, np.ma.MaskedArray):
+            arrays.append(argument)
+        elif value is not None or argument not in spec.optional:
+            got = type(value).__name__
+            raise TypeError(f"{spec.name}: {argument} must be a Tensor or a NumPy array, got {got}")
+    if tensors and arrays:
+        tensor, array = tensors[0], arrays[0]
+        raise TypeError(
+            f"{spec.name}: {tensor} is a Tensor but {array} is a NumPy array; pass one kind, "
+            f"converting with mindspore.Tensor({array}) or {tensor}.asnumpy()"
+        )
+    return bool(tensors)

@@ -1,0 +1,56 @@
+"""Names a kernel and its backend in plain values, which a compiled gradient can hold."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+from ms_ops import inference, memory, selection
+from ms_ops.backends.base import Backend
+from ms_ops.inference import Call
+from ms_ops.schema import Ranks, Signature
+from ms_ops.sizes import Shape
+from ms_ops.specs import SPECS
+
+CACHED_CALLS = 512
+"""Caches are bounded, since a scan's shapes change with every frame."""
+
+Route = tuple[Any, ...]
+"""`(operator, ranks, backend, chip, order, *settings)`. The order is how many times the operator is
+differentiated. It is flat so that a cache can tell the settings 1, 1.0 and True apart."""
+
+
+def forward(op: str, ranks: Ranks, backend: Backend, settings: Sequence[Any]) -> Route:
+    return (op, tuple(ranks), backend.name, backend.soc, 0, *settings)
+
+
+def backward(route: Route) -> Route:
+    return (*route[:4], order(route) + 1, *route[5:])
+
+
+def order(route: Route) -> int:
+    return route[4]
+
+
+def backend(route: Route) -> Backend:
+    return selection.named_backend(*route[2:4])
+
+
+@lru_cache(CACHED_CALLS, typed=True)
+def checked(shapes: tuple[Shape, ...], dtypes: tuple[str, ...], *route: Any) -> Call:
+    """The route's call on such tensors, or the error that it has for them."""
+    call = inference.infer(route[0], _signature(*route), shapes, dtypes)
+    memory.check_fits(call)
+    return call
+
+
+@lru_cache(CACHED_CALLS, typed=True)
+def _signature(op: str, ranks: Ranks, name: str, soc: str, order: int, *settings: Any) -> Signature:
+    try:
+        signature = SPECS[op].signature(ranks, *settings)
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"{op}: {error}") from None
+    for _ in range(order):
+        signature = signature.backward()
+    return signature
