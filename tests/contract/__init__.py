@@ -1,0 +1,1 @@
+"""Operators that exist only here, and between them say all that a spec can."""
