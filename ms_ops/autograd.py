@@ -99,8 +99,8 @@ def _cutting(launch: Callable[..., Any], signature: Signature) -> Callable[..., 
         outputs = launch(*tensors)
         results: tuple[Tensor, ...] = ()
         for i in range(len(counts)):
-            rows = outputs[i] if counts[i] < 0 else head(outputs[i], outputs[counts[i]])
-            results += (rows if i in moving else ops.stop_gradient(rows),)
+            whole = outputs[i]
+            results += (whole if counts[i] < 0 else head(whole, outputs[counts[i]], i in moving),)
         return results
 
     return spelled_out(cut, len(signature.inputs))

@@ -1,19 +1,42 @@
-"""Cutting a Tensor to a number of rows that a kernel counted."""
+"""Cutting a Tensor to a number of rows that a kernel counted, in a graph or a trace."""
 
 from __future__ import annotations
 
+from typing import Any
+
 import mindspore as ms
 import numpy as np
-from mindspore import Tensor, ops
+from mindspore import Tensor, nn, ops
 
 from ms_ops._mindspore.graphs import compiling
 
 
-def head(values: Tensor, count: Tensor) -> Tensor:
-    """The first `count[0]` rows, in a graph or a trace, with their gradient."""
+def head(values: Tensor, count: Tensor, with_gradient: bool) -> Tensor:
+    """The first `count[0]` rows."""
+    if values.dtype == ms.bfloat16:  # The CPU can neither slice nor gather it.
+        return _head(values.astype(ms.float32), count, with_gradient).astype(ms.bfloat16)
+    return _head(values, count, with_gradient)
+
+
+def _head(values: Tensor, count: Tensor, with_gradient: bool) -> Tensor:
     if compiling():
         # Under `grad`, MindSpore can slice only by an int64.
-        return values[: count.astype(ms.int64)[0]]
+        stop = count.astype(ms.int64)[0]
+        return _slice(values, stop) if with_gradient else ops.stop_gradient(values[:stop])
     # A trace cannot slice by a Tensor.
     rows = Tensor(np.arange(len(values), dtype=np.int32))
     return ops.gather(values, ops.masked_select(rows, rows < count), 0)
+
+
+class _Slice(nn.Cell):
+    """MindSpore's own gradient of a slice raises where no row is left."""
+
+    def construct(self, values: Tensor, stop: Tensor) -> Tensor:
+        return values[:stop]
+
+    def bprop(self, values: Tensor, stop: Tensor, out: Any, dout: Any) -> Any:
+        padded = ops.cat((dout, ops.zeros_like(values)[stop:]))
+        return padded.reshape(values.shape), ops.zeros_like(stop)
+
+
+_slice = _Slice()
