@@ -8,7 +8,7 @@ graph or a trace the backend gets a `bprop`. MindSpore compiles the functions th
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any
 
 from mindspore import Tensor, ops
@@ -31,7 +31,7 @@ def run(route: Route, tensors: Sequence[Tensor]) -> Any:
     dtypes = tuple([dtype_name(tensor.dtype) for tensor in tensors])
     if tracing():
         with eager.as_written():
-            return _bind(shapes, dtypes, *route)(*tensors)
+            return _bind(route, shapes, dtypes)(*tensors)
     call = routes.checked(shapes, dtypes, *route)
     return eager.differentiable(
         partial(_forward, route, call), partial(_backward, route, call.signature), tensors
@@ -41,7 +41,7 @@ def run(route: Route, tensors: Sequence[Tensor]) -> Any:
 def bind(route: Route, known: Sequence[tuple[Shape, str]]) -> Callable[..., Any]:
     """The call as a function for the graph being compiled, given its tensors' shapes and types."""
     with eager.launch_lock:
-        return _bind(*zip(*known), *route)
+        return _bind(route, *zip(*known))
 
 
 def shape_and_type(known: dict[str, Any]) -> tuple[Shape, str]:
@@ -84,10 +84,9 @@ def _no_second_derivative(route: Route) -> str:
     return f"{route[0]}: second derivatives are not supported"
 
 
-@lru_cache(routes.CACHED_CALLS, typed=True)
-def _bind(shapes: tuple[Shape, ...], dtypes: tuple[str, ...], *route: Any) -> Callable[..., Any]:
+def _bind(route: Route, shapes: tuple[Shape, ...], dtypes: tuple[str, ...]) -> Callable[..., Any]:
     backend, call = routes.backend(route), routes.checked(shapes, dtypes, *route)
-    launch = backend.bind(backend.accept(call), _bprop(route, call.signature))
+    launch = backend.bind(backend.accept_in_graph(call), _bprop(route, call.signature))
     return launch if max(call.signature.counts) < 0 else _cutting(launch, call.signature)
 
 

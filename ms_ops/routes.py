@@ -13,8 +13,8 @@ from ms_ops.schema import Ranks, Signature
 from ms_ops.sizes import Shape
 from ms_ops.specs import SPECS
 
-CACHED_CALLS = 512
-"""Caches are bounded, since a scan's shapes change with every frame."""
+# Bounded, since a scan's shapes change with every frame.
+_CACHED_CALLS = 512
 
 Route = tuple[Any, ...]
 """`(operator, ranks, backend, chip, order, *settings)`. The order is how many times the operator is
@@ -37,7 +37,7 @@ def backend(route: Route) -> Backend:
     return selection.named_backend(*route[2:4])
 
 
-@lru_cache(CACHED_CALLS, typed=True)
+@lru_cache(_CACHED_CALLS, typed=True)
 def checked(shapes: tuple[Shape, ...], dtypes: tuple[str, ...], *route: Any) -> Call:
     """The route's call on such tensors, or the error that it has for them."""
     call = inference.infer(route[0], _signature(*route), shapes, dtypes)
@@ -45,7 +45,7 @@ def checked(shapes: tuple[Shape, ...], dtypes: tuple[str, ...], *route: Any) -> 
     return call
 
 
-@lru_cache(CACHED_CALLS, typed=True)
+@lru_cache(_CACHED_CALLS, typed=True)
 def _signature(op: str, ranks: Ranks, name: str, soc: str, order: int, *settings: Any) -> Signature:
     try:
         signature = SPECS[op].signature(ranks, *settings)

@@ -10,9 +10,8 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 
-import mindspore as ms
-
-from ms_ops.backends.base import Backend
+from ms_ops.backends import aot
+from ms_ops.backends.base import Backend, device_backend
 
 BACKENDS = {
     "ascend": "ascend.AscendBackend",
@@ -40,6 +39,7 @@ def set_backend(name: str | None, soc: str | None = None) -> None:
     """
     global _process_choice
     _process_choice = None if name is None else named_backend(name, soc)
+    aot.note_backend(name or "", for_thread=False)
 
 
 def get_backend() -> str:
@@ -55,11 +55,16 @@ def use_backend(name: str, soc: str | None = None) -> AbstractContextManager[Non
 @contextmanager
 def using(backend: Backend) -> Iterator[None]:
     previous = _thread_choice.backend
-    _thread_choice.backend = backend
+    _choose_for_thread(backend)
     try:
         yield
     finally:
-        _thread_choice.backend = previous
+        _choose_for_thread(previous)
+
+
+def _choose_for_thread(backend: Backend | None) -> None:
+    _thread_choice.backend = backend
+    aot.note_backend(backend.name if backend else "", for_thread=True)
 
 
 def current_backend() -> Backend:
@@ -69,7 +74,8 @@ def current_backend() -> Backend:
     name = os.environ.get("MS_OPS_BACKEND")
     if name:
         return named_backend(name)
-    return named_backend("ascend") if ms.get_context("device_target") == "Ascend" else _on_the_cpu()
+    name = device_backend()
+    return _on_the_cpu() if name == "cpu" else named_backend(name)
 
 
 def named_backend(name: str, soc: str | None = None) -> Backend:

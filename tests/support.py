@@ -14,6 +14,7 @@ import ms_ops
 from ms_ops import samples, selection
 from ms_ops.specs import SPECS
 from tests import oracles
+from tests.oracles.result_types import result_types
 
 ROOT = Path(__file__).resolve().parents[1]
 DATA = ROOT.parent / "shared" / "data"
@@ -76,6 +77,7 @@ def assert_matches_oracle(name, args, mode="arrays"):
     """Checks one call on the current backend, and its gradients."""
     spec, function = SPECS[name], samples.function_of(name)
     outputs = samples.run(function, args, mode)
+    assert [each.dtype.name for each in outputs] == result_types(name, args)[: len(outputs)]
     assert_close(outputs, expected(name, args), spec.tolerance)
     if samples.has_gradient(spec, args):
         grad = samples.draw_grad(outputs[0])

@@ -233,14 +233,8 @@ def test_mindir_runs_in_a_new_process_and_follows_a_link_after_a_move(tmp_path, 
     shutil.copytree(aot.BINDING.parent, old)
     monkeypatch.setattr(aot, "BINDING", old / aot.BINDING.name)
     monkeypatch.setattr(aot, "_primitives", {})
-    ms_ops.autograd._bind.cache_clear()
-    try:
-        with execution_mode(ms.GRAPH_MODE):
-            ms.export(
-                Head(), *unknown_sizes(), file_name=str(tmp_path / "head"), file_format="MINDIR"
-            )
-    finally:
-        ms_ops.autograd._bind.cache_clear()
+    with execution_mode(ms.GRAPH_MODE):
+        ms.export(Head(), *unknown_sizes(), file_name=str(tmp_path / "head"), file_format="MINDIR")
     old.rename(new)
     old.symlink_to(new)
     arrays = scene(7, 150)

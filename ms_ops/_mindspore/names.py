@@ -19,6 +19,10 @@ PRIVATE = {
     # Nothing public tells whether `jit` is tracing, or which chip the device is.
     "jit_context": "mindspore.graph.jit_context:jit_context",
     "MSContext": "mindspore._c_expression:MSContext",
+    # Its frame tells that a graph is being compiled for export.
+    "compile": "mindspore.graph.api:_CellGraphExecutor.compile",
+    # The one source of randomness that `recompute` rewinds.
+    "advance_generator": "mindspore.common.generator:default_generator._step",
     # C++ inference answers with these numbers.
     "type_to_type_id": "mindspore._c_expression:typing.type_to_type_id",
     # NumPy has no bfloat16 of its own.

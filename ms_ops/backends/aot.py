@@ -16,8 +16,9 @@ from typing import Any
 import numpy as np
 from mindspore import ops
 
-from ms_ops._mindspore import custom
+from ms_ops._mindspore import custom, storing
 from ms_ops._mindspore.custom import Bprop
+from ms_ops.backends.base import device_backend
 from ms_ops.inference import Call, infer_shapes
 from ms_ops.schema import ITEM_BYTES, Attr, Signature
 from ms_ops.tensors import MS_DTYPES
@@ -35,7 +36,8 @@ _MAX_PRIMITIVES = 1024
 
 def primitive(call: Call, bprop: Bprop, library: str = "") -> ops.Custom:
     """The primitive for `call`, at any sizes. No `library` means the CPU kernels."""
-    key = (call.op, call.signature, call.dtypes, library, bprop is None)
+    cached = not library and storing.goes_to_compile_cache()
+    key = (call.op, call.signature, call.dtypes, library, bprop is None, cached)
     if key not in _primitives:
         if len(_primitives) >= _MAX_PRIMITIVES:
             del _primitives[next(iter(_primitives))]
@@ -43,7 +45,15 @@ def primitive(call: Call, bprop: Bprop, library: str = "") -> ops.Custom:
         registration = custom.host_registration(len(call.dtypes), len(call.out_dtypes))
         function = f"{BINDING}:{symbol(call.signature)}"
         _primitives[key] = inferring(function, call, bprop, registration, library)
+        if cached:
+            _primitives[key].add_prim_attr("ms_ops_default_backend", device_backend())
     return _primitives[key]
+
+
+def note_backend(name: str, for_thread: bool) -> None:
+    """Tells cached graphs what was asked for: see csrc/binding/compile_cache.h."""
+    if BINDING.exists():
+        load(str(BINDING)).ms_ops_note_backend(name.encode(), for_thread)
 
 
 def symbol(signature: Signature) -> str:

@@ -7,10 +7,11 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any
 
+import mindspore as ms
 import numpy as np
 from mindspore import Tensor
 
-from ms_ops._mindspore import eager
+from ms_ops._mindspore import eager, storing
 from ms_ops._mindspore.custom import Bprop
 from ms_ops._mindspore.names import private
 from ms_ops.inference import Call
@@ -28,6 +29,10 @@ class Backend(ABC):
 
     arrays_go_to: str | None = None
     """The backend that runs NumPy arrays in its place."""
+
+    cacheable = False
+    """Whether a graph of its primitives, out of MindSpore's compile cache, still runs, and notices
+    that the process asked for another backend."""
 
     def __init__(self, soc: str | None = None) -> None:
         self.soc = soc
@@ -53,6 +58,20 @@ class Backend(ABC):
                 raise TypeError(f"{call.op}: {name} is {dtype}, which {where} lacks; use float32")
         return call
 
+    def accept_in_graph(self, call: Call) -> Call:
+        """Like `accept`, and refuses a graph that would be stored in a form that cannot hold it."""
+        if storing.export_format() == "onnx":
+            raise RuntimeError(
+                f"{call.op}: ONNX cannot hold this operator, and no runtime could load the file; "
+                'export with file_format="MINDIR"'
+            )
+        if not self.cacheable and storing.goes_to_compile_cache():
+            raise RuntimeError(
+                f"{call.op}: a graph on backend {self.name!r} cannot go into the compile cache; "
+                "unset MS_COMPILER_CACHE_ENABLE, or choose 'cpu'"
+            )
+        return self.accept(call)
+
     @abstractmethod
     def bind(self, call: Call, bprop: Bprop) -> Callable[..., Any]:
         """A primitive or function that takes the call's Tensors, eagerly and in a graph.
@@ -75,6 +94,11 @@ class Backend(ABC):
                 output if count < 0 else _first_rows(output, int(outputs[count].asnumpy()[0]))
                 for output, count in zip(outputs, call.signature.counts)
             ]
+
+
+def device_backend() -> str:
+    """The backend that goes with MindSpore's device."""
+    return "ascend" if ms.get_context("device_target") == "Ascend" else "cpu"
 
 
 @lru_cache(512)

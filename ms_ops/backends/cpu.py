@@ -22,6 +22,7 @@ _MAX_THREADS = 1024
 
 class CpuBackend(Backend):
     name = "cpu"
+    cacheable = True
 
     def __init__(self, soc: str | None = None) -> None:
         super().__init__(soc)

@@ -9,6 +9,7 @@ from __future__ import annotations
 import mindspore as ms
 from mindspore import Tensor, ops
 
+from ms_ops._mindspore.random import uniform_like
 from ms_ops.nn._base import as_type, join_channels, real_type
 from ms_ops.ops.furthest_point_sample import furthest_point_sample, furthest_point_sample_with_dist
 
@@ -25,7 +26,7 @@ def pad_at_random(indices: Tensor, length: int) -> tuple[Tensor, Tensor]:
     fresh = ops.logical_or(rising != before, slots == 0)
     distinct = sort(ops.select(fresh, rising, ops.full_like(rising, 2**31 - 1)))
     counts = fresh.astype(ms.int32).sum(2, keepdims=True).astype(ms.int32)
-    draws = (ops.rand_like(indices, dtype=ms.float32) * counts).astype(ms.int32)
+    draws = (uniform_like(indices) * counts).astype(ms.int32)
     chosen = ops.where(slots < counts, slots, ops.minimum(draws, counts - 1))
     return ops.gather_elements(distinct, 2, chosen), counts.squeeze(2).astype(ms.float32)
 

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "binding/compile_cache.h"
 #include "binding/export.h"
 #include "binding/launcher.h"
 
@@ -68,7 +69,10 @@ std::vector<int> OutputTypeIds(void* extra) {
 int Run(int count, void** data, int* ranks, int64_t** shapes, const char** dtypes, void* extra) {
   std::vector<MsOpsTensor> tensors;
   for (int i = 0; i < count; ++i) tensors.push_back({data[i], shapes[i], ranks[i], dtypes[i]});
-  NamingTheOperator(extra, [&](const Attributes& attributes) { Launch(attributes, tensors); });
+  NamingTheOperator(extra, [&](const Attributes& attributes) {
+    RefuseOtherBackend(extra);
+    Launch(attributes, tensors);
+  });
   return 0;
 }
 
@@ -81,6 +85,10 @@ int Run(int count, void** data, int* ranks, int64_t** shapes, const char** dtype
   MS_OPS_EXPORT int Name(int count, void** data, int* ranks, int64_t** shapes,     \
                          const char** dtypes, void*, void* extra) {                \
     return ms_ops::Run(count, data, ranks, shapes, dtypes, extra);                 \
+  }                                                                                \
+  MS_OPS_EXPORT int Name##Init(int*, int64_t**, const char**, void* extra) {       \
+    ms_ops::NoteBackendAtSetUp(extra, ms_ops::StoredAttributes(extra));            \
+    return 0;                                                                      \
   }                                                                                \
   MS_OPS_EXPORT auto Name##InferShape(int* ranks, int64_t** shapes, void* extra) { \
     return ms_ops::InferShapes(ranks, shapes, extra) pick;                         \

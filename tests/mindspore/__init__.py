@@ -1,0 +1,1 @@
+"""What MindSpore does behind a call, and what the package assumes of it."""

@@ -1,0 +1,35 @@
+"""The type of each result, as the manual gives it: a type, an argument's type, or `REAL`."""
+
+REAL = "float64 if any argument is, else float32"
+
+_RESULTS = {
+    "ball_query": ["int32"],
+    "boxes_iou3d": [REAL],
+    "boxes_iou_bev": [REAL],
+    "boxes_overlap_bev": [REAL],
+    "furthest_point_sample": ["int32"],
+    "furthest_point_sample_with_dist": ["int32"],
+    "gather_nms3d_mask": ["int32", "int32"],
+    "gather_points": ["features"],
+    "grid_sample": ["input"],
+    "group_points": ["features"],
+    "knn": ["int32"],
+    "nms3d": ["int64"],
+    "nms3d_mask": ["int16"],
+    "nms3d_normal": ["int64"],
+    "nms3d_padded": ["int32", "int32"],
+    "points_in_boxes_all": ["int32"],
+    "points_in_boxes_part": ["int32"],
+    "roiaware_pool3d": ["pts_feature", "int32", "int32"],
+    "roipoint_pool3d": ["point_features", "int32"],
+    "rotate": ["image"],
+    "three_interpolate": ["features"],
+    "three_nn": [REAL, "int32"],
+}
+
+
+def result_types(name, args):
+    """Those of optional results come last, whether or not they were asked for."""
+    known = {key: value.dtype.name for key, value in args.items() if hasattr(value, "shape")}
+    known[REAL] = "float64" if "float64" in known.values() else "float32"
+    return [known.get(each, each) for each in _RESULTS[name]]
