@@ -49,8 +49,16 @@ class Axis {
       x = Clamp(x);
     }
     Slots taps = Filter(x, slope);
-    if (fits_ && simd::All((taps.start >= 0) & (taps.start <= last_start_))) return taps;
-    return MoveInside(taps);
+    if (!fits_ || !simd::All((taps.start >= 0) & (taps.start <= last_start_))) {
+      return MoveInside(taps);
+    }
+    // MoveInside adds each tap to +0, which turns -0 into +0. Doing so here too keeps a sample's
+    // bits from depending on which others share its vector, and so on the thread count.
+    for (int k = 0; k < kSide; ++k) {
+      taps.weight[k] += Real(0);
+      taps.slope[k] += Real(0);
+    }
+    return taps;
   }
 
  private:
