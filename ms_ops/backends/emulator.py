@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import os
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
@@ -64,16 +63,7 @@ def project(kernel: str) -> emulator.Project:
 
 @cache
 def _project(folder: Path) -> emulator.Project:
-    files = assembly.flatten([folder])
-    target = compiler.cache_root() / "projects" / compiler.digest(repr(files))
-    if not target.exists():
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
-            assembly.write(files, Path(scratch, "project"))
-            # Another process may have been quicker, with the same files.
-            with suppress(OSError):
-                Path(scratch, "project").rename(target)
-    return emulator.Project(target)
+    return emulator.Project(compiler.store_sources(assembly.flatten([folder])))
 
 
 @contextmanager

@@ -1,4 +1,7 @@
-"""Compiles C++ into a cache that is keyed by content and shared by threads and processes."""
+"""Compiles C++ into a cache that is keyed by content and shared by threads and processes.
+
+A power cut can leave any file in it empty or cut short, so each is checked before it is used.
+"""
 
 from __future__ import annotations
 
@@ -10,7 +13,8 @@ import re
 import shlex
 import shutil
 import subprocess
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from ms_ops.emulator.errors import EmulatorError
@@ -26,7 +30,7 @@ def digest(*parts: str) -> str:
 
 def cache_root() -> Path:
     """Where everything that the emulator compiles is kept."""
-    user_cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    user_cache = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))
     return Path(os.environ.get("MS_OPS_CACHE_DIR") or user_cache / "ms_ops").absolute() / "emulator"
 
 
@@ -63,18 +67,18 @@ def read_sources(files: Iterable[Path]) -> str:
 def build(
     target: Path, source: str, flags: Sequence[str], *, cwd: Path, link: Sequence[Path] = ()
 ) -> Path:
-    """Compiles the text `source` to `target`, unless that exists. Its name must fix its content.
+    """Compiles the text `source` to `target`, unless it is there. Its name must fix its content.
 
     A target ending in `.so` is a shared library, which finds those in `link` beside itself.
     """
-    if target.exists():
+    if _is_whole(target):
         return target
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with target.with_suffix(".lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if target.exists():
+    with _locked(target):
+        if _is_whole(target):
             return target
         partial = target.with_suffix(".partial")
+        with _writing():
+            partial.touch()  # Or else a read-only folder would look like an error in the source.
         command = [*compiler_command(), *_COMMON_FLAGS, *flags, "-o", str(partial), "-xc++", "-"]
         if target.suffix == ".so":
             command += ["-xnone", *map(str, link), "-shared", "-Wl,-z,defs", "-Wl,-rpath,$ORIGIN"]
@@ -88,5 +92,64 @@ def build(
             raise EmulatorError(
                 f"{target.name.split('-')[0]} does not compile:\n{result.stderr[:8000]}"
             )
-        partial.replace(target)
+        with _writing():
+            partial.replace(target)
+            _checksum_file(target).write_bytes(_checksum(target.read_bytes()))
     return target
+
+
+def store_sources(files: Mapping[str, str]) -> Path:
+    """A folder in the cache that holds these texts, each under its relative path."""
+    folder = cache_root() / "projects" / digest(repr(files))
+    for name, text in files.items():
+        path, content = folder / name, text.encode()
+        if _read(path) != content:
+            with _locked(folder), _writing():
+                path.parent.mkdir(parents=True, exist_ok=True)
+                partial = folder.with_suffix(".partial")
+                partial.write_bytes(content)
+                partial.replace(path)
+    return folder
+
+
+def _read(path: Path) -> bytes | None:
+    try:
+        return path.read_bytes()
+    except OSError:
+        return None
+
+
+def _checksum(content: bytes) -> bytes:
+    return hashlib.sha256(content).hexdigest().encode()
+
+
+def _checksum_file(target: Path) -> Path:
+    return target.with_name(f"{target.name}.sha256")
+
+
+def _is_whole(target: Path) -> bool:
+    """Loading is no test of this: a library that is cut short can load and then crash."""
+    content = _read(target)
+    return content is not None and _read(_checksum_file(target)) == _checksum(content)
+
+
+@contextmanager
+def _locked(target: Path) -> Iterator[None]:
+    """Keeps other threads and processes from writing `target` meanwhile."""
+    with _writing():
+        target.parent.mkdir(parents=True, exist_ok=True)
+        lock = target.with_suffix(".lock").open("w")
+    with lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+@contextmanager
+def _writing() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise EmulatorError(
+            f"the emulator cannot write to its cache ({error}); "
+            "set MS_OPS_CACHE_DIR to a folder that it can write to"
+        ) from error

@@ -2,4 +2,4 @@
 
 
 class EmulatorError(RuntimeError):
-    """A source did not compile, or an operator broke one of the device's rules."""
+    """A source could not be compiled or cached, or an operator broke one of the device's rules."""
