@@ -1,4 +1,7 @@
-"""Every Python example in the manual and in the docstrings runs."""
+"""Every Python example in the manual and in the docstrings runs, and prints what it shows.
+
+A page's examples run as one script. Each line that it prints stands in a comment `# prints: ...`.
+"""
 
 import doctest
 import re
@@ -15,12 +18,37 @@ def blocks(page):
     return re.findall(r"^```python\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda p: p.name)
-def test_the_examples_of_a_page_run(page, tmp_path):
-    script = tmp_path / "examples.py"
-    script.write_text("\n".join(blocks(page)), encoding="utf-8")
-    done = run_python(script, cwd=tmp_path, PYTHONBREAKPOINT="0")
+def assert_examples_print_what_they_show(page, folder):
+    code = "\n".join(blocks(page))
+    script = folder / "examples.py"
+    script.write_text(code, encoding="utf-8")
+    done = run_python(script, cwd=folder, PYTHONBREAKPOINT="0")
     assert done.returncode == 0, done.stderr
+    assert done.stdout.splitlines() == re.findall(r"# prints: (.*)", code)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda p: p.name)
+def test_the_examples_of_a_page_print_what_they_show(page, tmp_path):
+    assert_examples_print_what_they_show(page, tmp_path)
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [
+        "print(1 + 1)  # prints: 3",
+        "print(1 + 1)  # 2",
+        "1 + 1  # prints: 2",
+        "print(1 + 1)  # prints: 2\nraise ValueError",
+    ],
+    ids=["other_output", "output_not_shown", "no_output", "error"],
+)
+def test_a_wrong_example_is_caught(wrong, tmp_path):
+    page = tmp_path / "page.md"
+    page.write_text("```python\nprint(1 + 1)  # prints: 2\n```\n")
+    assert_examples_print_what_they_show(page, tmp_path)
+    page.write_text(f"```python\n{wrong}\n```\n")
+    with pytest.raises(AssertionError):
+        assert_examples_print_what_they_show(page, tmp_path)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
