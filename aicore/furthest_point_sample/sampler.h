@@ -10,7 +10,8 @@
 
 namespace ms_ops {
 
-// `Metric` has
+// `Metric` is made from the `Dma`, the tiling data and `source`, which says where its inputs are.
+// It has
 //
 //   void MarkUnusable(target, sample, tile)   NaN for the points that may not be picked
 //   void MeasureFrom(sample, pick)
@@ -18,7 +19,8 @@ namespace ms_ops {
 template <typename Tiling, typename Metric>
 class FurthestSampler {
  public:
-  __aicore__ inline FurthestSampler(const Tiling& t, GM_ADDR source, GM_ADDR indices,
+  template <typename Source>
+  __aicore__ inline FurthestSampler(const Tiling& t, Source source, GM_ADDR indices,
                                     GM_ADDR workspace)
       : t_(t),
         metric_(dma_, t, source),

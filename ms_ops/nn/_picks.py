@@ -9,8 +9,10 @@ from __future__ import annotations
 import mindspore as ms
 from mindspore import Tensor, ops
 
-from ms_ops.nn._base import as_type, join_channels, real_type
-from ms_ops.ops.furthest_point_sample import furthest_point_sample, furthest_point_sample_with_dist
+from ms_ops.ops.furthest_point_sample import (
+    furthest_point_sample,
+    furthest_point_sample_with_features,
+)
 
 
 def pad_at_random(indices: Tensor, length: int) -> tuple[Tensor, Tensor]:
@@ -36,8 +38,11 @@ def sample_range(
     """The furthest points from `begin` to `end`: two sets of them in "FS" mode."""
 
     def cut(values: Tensor, axis: int) -> Tensor:
-        values = as_type(values, real_type(values, values))
-        if begin == 0 and end == -1:
+        whole = begin == 0 and end == -1
+        # The kernels take no integers, and a graph on the CPU cannot slice bfloat16.
+        if not ops.is_floating_point(values) or (values.dtype == ms.bfloat16 and not whole):
+            values = values.astype(ms.float32)
+        if whole:
             return values
         stop = None if end == -1 else end
         return values[:, begin:stop] if axis == 1 else values[:, :, begin:stop]
@@ -50,11 +55,7 @@ def sample_range(
     if mode != "D-FPS":
         if features is None:
             raise ValueError(f"PointsSampler: mode {mode} needs features")
-        joined = join_channels(points.transpose(0, 2, 1), cut(features, 2))
-        rows = ops.stop_gradient(joined).transpose(0, 2, 1)
-        # Distances rank as their squares do. Expanding the square into a matrix product would
-        # cancel digits, and mixed precision would run it in float16.
-        picks += (furthest_point_sample_with_dist(ops.cdist(rows, rows), count),)
+        picks += (furthest_point_sample_with_features(points, cut(features, 2), count),)
     if mode != "F-FPS":
         picks += (furthest_point_sample(points, count),)
     return tuple([indices + begin for indices in picks]) if begin > 0 else picks

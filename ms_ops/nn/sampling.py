@@ -22,9 +22,9 @@ class PointsSampler(GeometryCell):
     Args:
         num_point: How many points to pick from each range.
         fps_mod_list: Each range's mode. "D-FPS" measures distance between positions. "F-FPS"
-            measures it between positions and features joined, through a `[B, n, n]` matrix for a
-            range of n points. "FS" gives the picks of "F-FPS" and then those of "D-FPS", so twice
-            `num_point`.
+            measures it between positions and features joined, in float64 if either is and else in
+            float32, and skips a point with a feature that is not finite. "FS" gives the picks of
+            "F-FPS" and then those of "D-FPS", so twice `num_point`.
         fps_sample_range_list: Where each range ends and the next begins. The last may be -1, for
             the end of the cloud.
 

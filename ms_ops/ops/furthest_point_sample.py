@@ -57,3 +57,23 @@ def furthest_point_sample_with_dist(points_dist: Array, num_points: int) -> Arra
         [[0, 2, 1]]
     """
     return call("furthest_point_sample_with_dist", (points_dist,), (num_points,))
+
+
+def furthest_point_sample_with_features(
+    points_xyz: Array, features: Array, num_points: int
+) -> Array:
+    """`furthest_point_sample` among rows, each a point's x, y, z and then its features.
+
+    It serves `PointsSampler`'s "F-FPS", and is not public. A squared distance is summed in the
+    order of a row, in float32, or in float64 if either input is. A row with any value that is not
+    finite is never picked. Ties and running out are as in `furthest_point_sample`.
+
+    Args:
+        points_xyz: `[B, N, 3]`, in float32, float16, bfloat16 or float64.
+        features: `[B, C, N]`, in any of those types. C may be 0.
+        num_points: How many points to pick from each cloud. It may exceed N.
+
+    Returns:
+        int32 indices, `[B, num_points]`, in the order of picking.
+    """
+    return call("furthest_point_sample_with_features", (points_xyz, features), (num_points,))

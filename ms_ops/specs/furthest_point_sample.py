@@ -1,4 +1,4 @@
-"""Furthest-point sampling, from coordinates or from a distance matrix."""
+"""Furthest-point sampling, from coordinates, from those and features, or from a distance matrix."""
 
 from __future__ import annotations
 
@@ -24,6 +24,17 @@ def _describe(with_dist: bool, ranks: Sequence[int], num_points: Any) -> Signatu
     )
 
 
+def _describe_with_features(ranks: Sequence[int], num_points: Any) -> Signature:
+    count = check.integer("num_points", num_points)
+    return Signature(
+        "furthest_point_sample_with_features",
+        {"points_xyz": Points("B N"), "features": Floats("B C N")},
+        {"indices": Output(f"B {count}", "int32")},
+        {"num_points": count},
+        picks_from="N",
+    )
+
+
 def _sample(name: str, cloud: Cloud, batch: int, count: int, picks: int) -> Sample:
     return Sample(name, lambda rng: {"points_xyz": cloud(rng, batch, count), "num_points": picks})
 
@@ -36,6 +47,27 @@ def _matrix_sample(name: str, cloud: Cloud, batch: int, count: int, picks: int) 
         return {"points_dist": matrix, "num_points": picks}
 
     return Sample(name, draw)
+
+
+def _features_sample(
+    name: str, cloud: Cloud, batch: int, count: int, picks: int, channels: int = 2
+) -> Sample:
+    """The features are drawn as the points are, so they tie or overflow where those do."""
+
+    def draw(rng: np.random.Generator) -> dict[str, Any]:
+        points = cloud(rng, batch, count)
+        features = np.concatenate([cloud(rng, batch, count) for _ in range(channels // 3 + 1)], 2)
+        features = features[..., :channels].swapaxes(1, 2).copy()
+        return {"points_xyz": points, "features": features, "num_points": picks}
+
+    return Sample(name, draw)
+
+
+def _draw_features_not_finite(rng: np.random.Generator) -> dict[str, Any]:
+    """Beside finite points, the first among them. The features keep a type of their own."""
+    features = rng.uniform(-1, 1, (2, 3, 9)).astype(np.float16)
+    features[:, [2, 0, 1], [0, 4, 8]] = np.inf, np.nan, -np.inf
+    return {"points_xyz": scattered(rng, 2, 9), "features": features, "num_points": 8}
 
 
 def _draw_lawless_matrix(rng: np.random.Generator) -> dict[str, Any]:
@@ -69,4 +101,15 @@ FURTHEST_POINT_SAMPLE_WITH_DIST = OpSpec(
     ("points_dist",),
     partial(_describe, True),
     samples=[*(_matrix_sample(*row) for row in _CLOUDS), Sample("lawless", _draw_lawless_matrix)],
+)
+FURTHEST_POINT_SAMPLE_WITH_FEATURES = OpSpec(
+    "furthest_point_sample_with_features",
+    ("points_xyz", "features"),
+    _describe_with_features,
+    samples=[
+        *(_features_sample(*row) for row in _CLOUDS),
+        _features_sample("many_channels", scattered, 1, 33, 6, channels=21),
+        _features_sample("no_channels", scattered, 2, 9, 4, channels=0),
+        Sample("features_not_finite", _draw_features_not_finite),
+    ],
 )

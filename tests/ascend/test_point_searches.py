@@ -88,6 +88,27 @@ def test_furthest_points_from_a_matrix_read_only_its_diagonal_and_their_rows(
 
 
 @every_chip
+@pytest.mark.parametrize("kind", ["smooth", "ties", "dirty"])
+@pytest.mark.parametrize(
+    ("batch", "points", "channels", "picks", "dtypes"),
+    # A tile has up to 1,024 points, a step 8,192 values, and UB 128 channels of the pick.
+    [
+        (9, 5, 1, 7, ("float16", "float16")),
+        (2, 64, 129, 9, ("float32", "float16")),
+        (1, 131, 300, 5, ("float16", "float32")),
+        (1, 300, 4, 257, ("float32", "float32")),
+        (2, 1024, 9, 8, ("float32", "float32")),
+        (1, 2051, 140, 4, ("float32", "float16")),
+    ],
+)
+def test_furthest_rows_across_tiles_and_channels(soc, kind, batch, points, channels, picks, dtypes):
+    features = cloud(batch, channels * points, kind, dtypes[1])[..., 1]
+    args = {"points_xyz": cloud(batch, points, kind, dtypes[0]), "num_points": picks}
+    args["features"] = features.reshape(batch, channels, points)
+    checked_launches(soc, "furthest_point_sample_with_features", args)
+
+
+@every_chip
 @pytest.mark.parametrize("name", SEARCHES)
 def test_searches_are_shared_evenly_and_move_their_data_by_dma(soc, name):
     args = search(name, cloud(2, 2560), cloud(2, 336), 16, (0, 0.2))

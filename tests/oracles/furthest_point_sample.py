@@ -20,6 +20,16 @@ def furthest_point_sample_with_dist(points_dist, num_points):
     return picks
 
 
+def furthest_point_sample_with_features(points_xyz, features, num_points, real):
+    picks = np.zeros((len(points_xyz), num_points), np.int32)
+    for joined, row in zip(np.concatenate([points_xyz, features.swapaxes(1, 2)], 2), picks):
+        usable = np.flatnonzero(is_finite(joined))
+        rows = joined[usable].astype(real)
+        # Unlike `sum`, `cumsum` adds strictly from left to right.
+        _pick(row, usable, lambda at, rows=rows: np.square(rows - rows[at]).cumsum(1)[:, -1])
+    return picks
+
+
 def _pick(row, usable, distances_from):
     gaps = np.full(len(usable), np.inf)
     for slot in range(len(row) if len(usable) else 0):

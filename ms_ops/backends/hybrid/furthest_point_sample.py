@@ -1,11 +1,11 @@
-"""Furthest-point sampling, from coordinates or from a distance matrix.
+"""Furthest-point sampling, from coordinates, from those and features, or from a distance matrix.
 
 A point's gap is its distance to the nearest pick so far. The next pick has the widest gap.
 """
 
 from __future__ import annotations
 
-from math import inf
+from math import inf, isfinite
 
 from mindspore.ops import kernel
 
@@ -13,6 +13,7 @@ from ms_ops.backends.hybrid._dsl import (
     Array,
     Run,
     allocate,
+    common_type,
     is_finite,
     is_number,
     output_tensor,
@@ -36,6 +37,33 @@ def pick_by_position(points_xyz: Array, num_points: int) -> Array:
             for n in range(points):
                 if usable[b, n] == 1:
                     d2 = squared_distance(points_xyz[b, n], points_xyz[b, pick])
+                    gaps[b, n] = min(gaps[b, n], d2)
+    return indices
+
+
+@kernel
+def pick_by_row(points_xyz: Array, features: Array, num_points: int) -> Array:
+    batch, channels, points = features.shape
+    indices = output_tensor((batch, num_points), "int32")
+    gaps = allocate((batch, points), points_xyz.dtype)
+    usable = allocate((batch, points), "int32")
+    for b in range(batch):
+        for n in range(points):
+            finite_channels = 0
+            for c in range(channels):
+                if isfinite(features[b, c, n]):
+                    finite_channels = finite_channels + 1
+            if is_finite(points_xyz[b, n]) and finite_channels == channels:
+                usable[b, n], gaps[b, n] = 1, inf
+        for slot in range(num_points):
+            pick = _widest_gap(gaps[b], usable[b], points)
+            indices[b, slot] = pick
+            for n in range(points):
+                if usable[b, n] == 1:
+                    d2 = squared_distance(points_xyz[b, n], points_xyz[b, pick])
+                    for c in range(channels):
+                        difference = features[b, c, n] - features[b, c, pick]
+                        d2 = d2 + difference * difference
                     gaps[b, n] = min(gaps[b, n], d2)
     return indices
 
@@ -75,3 +103,9 @@ def furthest_point_sample(run: Run, points_xyz: Array, num_points: int) -> Array
 
 def furthest_point_sample_with_dist(run: Run, points_dist: Array, num_points: int) -> Array:
     return run(pick_by_distance, points_dist, num_points)
+
+
+def furthest_point_sample_with_features(
+    run: Run, points_xyz: Array, features: Array, num_points: int
+) -> Array:
+    return run(pick_by_row, *common_type(points_xyz, features), num_points)

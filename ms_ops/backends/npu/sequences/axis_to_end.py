@@ -44,6 +44,7 @@ def _grid_sample_grad(signature: Signature) -> list[Signature]:
 SEQUENCES = {
     "ball_query": partial(_moved, "xyz"),
     "furthest_point_sample": partial(_moved, "points_xyz"),
+    "furthest_point_sample_with_features": partial(_moved, "points_xyz"),
     "grid_sample": partial(_moved_unless, "channels_last", "input"),
     "grid_sample_grad": _grid_sample_grad,
     "knn": partial(_moved_unless, "transposed", "xyz"),
