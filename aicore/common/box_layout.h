@@ -20,9 +20,10 @@ constexpr int64_t kPointTile = 1024;
 // The boxes whose bits for such a tile are in UB together.
 constexpr int64_t kBoxTile = 128;
 
-// A census of the points in boxes has two tensors. `members` has a row of bits for each box, in
-// windows of one block. `tallies` has a block of float32 for each box, which opens with the number
-// of its points, and of the windows that hold any.
+// The census is the launch that finds which points lie in which boxes. It writes two tensors.
+// `members` has a row for each box with a bit for each point; one block of a row is a window.
+// `tallies` has a block of float32 for each box, which opens with two counts: of its points, and of
+// the windows that hold any.
 constexpr int64_t kWindowPoints = 8 * kBlockBytes;
 enum Tally { kTallyMembers, kTallyWindows, kTallyItems = kBlockBytes / sizeof(float) };
 

@@ -21,7 +21,7 @@ class MemberScan {
         work_(work),
         points_(points),
         count_(count),
-        windows_(DivUp(count, kWindowPoints)),
+        windows_(CeilDiv(count, kWindowPoints)),
         census_(members, boxes * windows_ * kBlockBytes, 1),
         bits_(Allocate<uint64_t>(kSpan * kWindowPoints / kWordBits)),
         members_(Allocate<float>((kPointItems + 1) * kChunk)) {

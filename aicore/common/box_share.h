@@ -1,8 +1,9 @@
 // Shares boxes between the cores by the work that their points make, which tiling cannot know: in a
 // real scan one box holds thousands of points and the next a handful.
 //
-// Every core reads the census's tallies, fills the cores in order up to a common load, and finds
-// the least load at which all boxes fit. All come to the same cuts, so none waits for another.
+// Every core reads the tallies, the counts of each box's points that an earlier launch made (see
+// box_layout.h). It fills the cores in order up to a common load, and finds the least load at which
+// all boxes fit. All come to the same cuts, so none waits for another.
 #pragma once
 
 #include "box_layout.h"
@@ -21,7 +22,8 @@ __aicore__ inline float AsFloat(int64_t count) {
   return static_cast<float>(static_cast<int32_t>(Least(count, INT32_MAX)));
 }
 
-// Past 2^24 these are rounded.
+// How many points a box holds, and how many windows of its row of bits hold any. They come through
+// float32, so past 2^24 they are rounded.
 struct Population {
   int64_t members;
   int64_t windows;
@@ -58,8 +60,8 @@ class Tallies {
   int64_t loaded_ = -1;
 };
 
-// A box's cycles.
-struct Effort {
+// The cycles that a box takes, in three parts.
+struct BoxCost {
   __aicore__ inline float MostOverhead() const { return each + 2.0f * cutting; }
 
   float each;     // For each core that has a part of it.
@@ -79,38 +81,38 @@ struct Share {
 };
 
 // The share of `core` when cores are filled up to `load`, which is more than any box's overhead.
-template <typename EffortOf>
-__aicore__ inline Share FillCores(Tallies& tallies, const EffortOf& effort_of, float load,
+template <typename CostOf>
+__aicore__ inline Share FillCores(Tallies& tallies, const CostOf& cost_of, float load,
                                   int64_t core) {
   const Cut all = {tallies.Boxes(), 0.0f};
   Share share = {core == 0 ? Cut{0, 0.0f} : all, all};
   int64_t filling = 0;
   float room = load;
   for (int64_t box = 0; box < tallies.Boxes(); ++box) {
-    const Effort effort = effort_of(tallies.At(box));
+    const BoxCost cost = cost_of(tallies.At(box));
     float done = 0.0f;
-    room -= effort.each;
-    for (; effort.divided - done > room; room = load - effort.each - effort.cutting) {
-      if (room > effort.cutting) done += room - effort.cutting;
-      const Cut cut = {box, done / effort.divided};
+    room -= cost.each;
+    for (; cost.divided - done > room; room = load - cost.each - cost.cutting) {
+      if (room > cost.cutting) done += room - cost.cutting;
+      const Cut cut = {box, done / cost.divided};
       if (filling++ == core) return {share.begin, cut};
       if (filling == core) share.begin = cut;
     }
-    room -= effort.divided - done;
+    room -= cost.divided - done;
   }
   return share;
 }
 
-// This core's share. `effort_of` maps a `Population` to an `Effort` whose `divided` is positive.
-template <typename EffortOf>
-__aicore__ inline Share ShareOfBoxes(Tallies& tallies, const EffortOf& effort_of) {
+// This core's share. `cost_of` maps a `Population` to a `BoxCost` whose `divided` is positive.
+template <typename CostOf>
+__aicore__ inline Share ShareOfBoxes(Tallies& tallies, const CostOf& cost_of) {
   const int64_t last = GetBlockNum() - 1;
   float total = 0.0f;
   float overhead = 0.0f;
   for (int64_t box = 0; box < tallies.Boxes(); ++box) {
-    const Effort effort = effort_of(tallies.At(box));
-    total += effort.each + effort.divided;
-    if (effort.MostOverhead() > overhead) overhead = effort.MostOverhead();
+    const BoxCost cost = cost_of(tallies.At(box));
+    total += cost.each + cost.divided;
+    if (cost.MostOverhead() > overhead) overhead = cost.MostOverhead();
   }
   // A core loses at most one overhead at either end of its share.
   const float mean = total / AsFloat(last + 1);
@@ -118,10 +120,10 @@ __aicore__ inline Share ShareOfBoxes(Tallies& tallies, const EffortOf& effort_of
   float high = mean * 1.001f + 2.0f * overhead;
   while (high - low > low / 64.0f) {
     const float load = (low + high) * 0.5f;
-    const bool fits = FillCores(tallies, effort_of, load, last).end.box == tallies.Boxes();
+    const bool fits = FillCores(tallies, cost_of, load, last).end.box == tallies.Boxes();
     (fits ? high : low) = load;
   }
-  Share share = FillCores(tallies, effort_of, high, GetBlockIdx());
+  Share share = FillCores(tallies, cost_of, high, GetBlockIdx());
   if (GetBlockIdx() == last) share.end = {tallies.Boxes(), 0.0f};
   return share;
 }

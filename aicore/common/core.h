@@ -17,9 +17,9 @@ using namespace AscendC;
 // Not `Min` and `Max`, which are vector instructions.
 __aicore__ inline int64_t Least(int64_t a, int64_t b) { return a < b ? a : b; }
 __aicore__ inline int64_t Most(int64_t a, int64_t b) { return a < b ? b : a; }
-__aicore__ inline int64_t DivUp(int64_t a, int64_t b) { return (a + b - 1) / b; }
+__aicore__ inline int64_t CeilDiv(int64_t a, int64_t b) { return (a + b - 1) / b; }
 __aicore__ inline int64_t PadTo(int64_t a, int64_t multiple) {
-  return DivUp(a, multiple) * multiple;
+  return CeilDiv(a, multiple) * multiple;
 }
 
 struct Range {
@@ -49,7 +49,7 @@ __aicore__ inline Range TileOf(int64_t index, int64_t size, int64_t tile, int64_
 
 // Takes one axis's tile out of a unit's number: call it for each axis, the fastest first.
 __aicore__ inline Range NextAxis(int64_t& unit, int64_t size, int64_t tile, int64_t shortest = 0) {
-  const int64_t tiles = DivUp(size, tile);
+  const int64_t tiles = CeilDiv(size, tile);
   const int64_t index = unit % tiles;
   unit /= tiles;
   return TileOf(index, size, tile, shortest);

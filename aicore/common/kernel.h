@@ -83,7 +83,8 @@ class Writer {
   __aicore__ inline void Fill(const Gm& target, const Range& range, int32_t word) {
     if (range.Size() == 0) return;
     const int64_t tile = bytes_ / target.item_bytes;
-    Duplicate(As<int32_t>(Begin()), word, DivUp(Least(range.Size(), tile) * target.item_bytes, 4));
+    Duplicate(As<int32_t>(Begin()), word,
+              CeilDiv(Least(range.Size(), tile) * target.item_bytes, 4));
     const LocalTensor<uint8_t> filled = Finish();
     for (int64_t index = 0; index * tile < range.Size(); ++index) {
       const Range part = TileOf(index, range.Size(), tile, target.Block());

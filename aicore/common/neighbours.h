@@ -44,12 +44,12 @@ class Candidates {
   }
 
   __aicore__ inline void Intersect(const Mask& mask, const Mask& other) const {
-    And(As<uint16_t>(mask), As<uint16_t>(mask), As<uint16_t>(other), DivUp(tile.Size(), 16));
+    And(As<uint16_t>(mask), As<uint16_t>(mask), As<uint16_t>(other), CeilDiv(tile.Size(), 16));
     Fence();
   }
 
   __aicore__ inline void Unite(const Mask& mask, const Mask& other) const {
-    Or(As<uint16_t>(mask), As<uint16_t>(mask), As<uint16_t>(other), DivUp(tile.Size(), 16));
+    Or(As<uint16_t>(mask), As<uint16_t>(mask), As<uint16_t>(other), CeilDiv(tile.Size(), 16));
     Fence();
   }
 
@@ -59,7 +59,8 @@ class Candidates {
     uint64_t kept = 0;
 #if __CCE_AICORE__ == 200
     // On 310P a count is cut into repeats of 64, and each repeat's bits start a block of their own.
-    GatherAll(spread_, As<uint32_t>(mask), spreading_, DivUp(tile.Size(), kLanes) * kWordsInBlock);
+    GatherAll(spread_, As<uint32_t>(mask), spreading_,
+              CeilDiv(tile.Size(), kLanes) * kWordsInBlock);
     GatherMask(target, source, spread_, true, tile.Size(), GatherMaskParams(1, 1, 8, 1), kept);
 #else
     GatherMask(target, source, As<uint32_t>(mask), true, tile.Size(), GatherMaskParams(1, 1, 0, 0),

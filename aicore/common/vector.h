@@ -16,14 +16,14 @@ constexpr int32_t kOutOfRange = INT32_MIN;
 template <typename To, typename From>
 __aicore__ inline void CopyBytes(const LocalTensor<To>& target, const LocalTensor<From>& source,
                                  int64_t bytes) {
-  Adds(As<int16_t>(target), As<int16_t>(source), static_cast<int16_t>(0), DivUp(bytes, 2));
+  Adds(As<int16_t>(target), As<int16_t>(source), static_cast<int16_t>(0), CeilDiv(bytes, 2));
   Fence();
 }
 
 // Zeroes, rounding up to four bytes.
 template <typename T>
 __aicore__ inline void ZeroBytes(const LocalTensor<T>& target, int64_t bytes) {
-  Duplicate(As<int32_t>(target), 0, DivUp(bytes, 4));
+  Duplicate(As<int32_t>(target), 0, CeilDiv(bytes, 4));
   Fence();
 }
 
@@ -181,7 +181,7 @@ __aicore__ inline void NarrowInt64(const LocalTensor<int32_t>& target,
   constexpr uint8_t kOddWords = 2;
   const LocalTensor<int32_t> words = As<int32_t>(source);
   for (int64_t done = 0; done < count; done += kPiece) {
-    const GatherMaskParams params(1, DivUp(Least(count - done, kPiece), kPerRepeat), 8, 0);
+    const GatherMaskParams params(1, CeilDiv(Least(count - done, kPiece), kPerRepeat), 8, 0);
     uint64_t kept = 0;
     GatherMask(target[done], words[2 * done], kEvenWords, false, 0, params, kept);
     GatherMask(scratch[done], words[2 * done], kOddWords, false, 0, params, kept);

@@ -126,7 +126,7 @@ class GridTaps {
 
   // A block of copies of each point's element. It lasts until the next call.
   __aicore__ inline LocalTensor<float> Spread(const LocalTensor<float>& vector) {
-    Brcb(spread_, vector, DivUp(points_, kFloatsInBlock), BrcbRepeatParams(1, kFloatsInBlock));
+    Brcb(spread_, vector, CeilDiv(points_, kFloatsInBlock), BrcbRepeatParams(1, kFloatsInBlock));
     Fence();
     return spread_;
   }

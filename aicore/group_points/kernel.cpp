@@ -54,7 +54,7 @@ class GroupPoints {
     for (int64_t unit = share.begin; unit < share.end; ++unit) {
       int64_t sample = unit;
       const Range picks =
-          NextAxis(sample, t_.picks, t_.picks_tile, DivUp(grouped_.Block(), t_.channels));
+          NextAxis(sample, t_.picks, t_.picks_tile, CeilDiv(grouped_.Block(), t_.channels));
       const Range channels = NextAxis(sample, t_.channels, t_.channels_tile, grouped_.Block());
       ReadIndices(sample, picks);
       Sync<HardEvent::V_S>();

@@ -57,8 +57,9 @@ class NearestLists {
     int32_t drawn = 0;
     for (int32_t overflowed = 0; drawn < count && drawn < slots_; ++drawn) {
       drawn_[drawn] = Draw(count, overflowed);
-      const int32_t rival = slots_ - 1 - drawn;
-      if (rival < list.filled && squares_.GetValue(row + rival) <= drawn_[drawn].square) break;
+      // The slot of the list that this neighbour would push out.
+      const int32_t evicted = slots_ - 1 - drawn;
+      if (evicted < list.filled && squares_.GetValue(row + evicted) <= drawn_[drawn].square) break;
     }
     const int32_t kept = Least(list.filled, slots_ - drawn);
     list.filled = kept + drawn;

@@ -24,11 +24,11 @@ class ScoreSort {
         scores_(scores, t.batch * count_, t.score_type),
         labels_(labels, use_labels_ ? t.batch * count_ : 0, t.label_type),
         sorted_(sorted, t.batch * count_ * kRecordItems, kFloat32),
-        reader_(dma, kRivals * sizeof(float)),
+        reader_(dma, kOthersAtOnce * sizeof(float)),
         writer_(dma, kPairColumns * 2 * kBlockBytes),
         own_(Allocate<float>(kPairColumns)),
-        rivals_(Allocate<float>(kRivals)),
-        bits_(Allocate<uint8_t>(2 * kBurst * kRivals / 8)),
+        others_(Allocate<float>(kOthersAtOnce)),
+        bits_(Allocate<uint8_t>(2 * kBurst * kOthersAtOnce / 8)),
         places_(Allocate<int32_t>(kPairColumns)) {}
 
   __aicore__ inline void Process(int64_t scene, const Range& own) {
@@ -36,13 +36,14 @@ class ScoreSort {
     reader_.Floats(own_, scores_, Runs(first + own.begin, own.Size()));
     ZeroBytes(places_, own.Size() * sizeof(int32_t));
     Sync<HardEvent::V_S>();
-    for (int64_t index = 0; index * kRivals < count_; ++index) {
-      const Range rivals = TileOf(index, count_, kRivals);
-      if (rivals.Size() < kRivals) ZeroBytes(rivals_, PadTo(rivals.Size(), kLanes) * sizeof(float));
-      reader_.Floats(rivals_, scores_, Runs(first + rivals.begin, rivals.Size()));
+    for (int64_t index = 0; index * kOthersAtOnce < count_; ++index) {
+      const Range others = TileOf(index, count_, kOthersAtOnce);
+      if (others.Size() < kOthersAtOnce)
+        ZeroBytes(others_, PadTo(others.Size(), kLanes) * sizeof(float));
+      reader_.Floats(others_, scores_, Runs(first + others.begin, others.Size()));
       for (int64_t box = 0; box < own.Size(); box += kBurst) {
-        CountRivals({box, Least(box + kBurst, own.Size())}, own.begin - rivals.begin,
-                    rivals.Size());
+        CountBetterScores({box, Least(box + kBurst, own.Size())}, own.begin - others.begin,
+                          others.Size());
       }
     }
     WriteRecords(first, own);
@@ -50,36 +51,37 @@ class ScoreSort {
   }
 
  private:
-  static constexpr int64_t kRivals = 4096;
+  static constexpr int64_t kOthersAtOnce = 4096;
   // The boxes that are compared before the scalar unit waits for their bits.
   static constexpr int64_t kBurst = 32;
 
   __aicore__ inline LocalTensor<uint8_t> BitsOf(int64_t box, bool later) const {
-    return bits_[(box % kBurst * 2 + later) * kRivals / 8];
+    return bits_[(box % kBurst * 2 + later) * kOthersAtOnce / 8];
   }
 
-  // An earlier rival wins a tie, and a later one does not. NaN ranks after everything else and ties
-  // with NaN. Own box b stands at `shift + b` among the rivals, or outside them.
-  __aicore__ inline void CountRivals(const Range& burst, int64_t shift, int64_t rivals) {
-    const int64_t lanes = PadTo(rivals, kLanes);
+  // Adds to each box's place the number of scores in `others_` that rank before its own. A tie goes
+  // to the earlier box, and NaN ranks after everything else and ties with NaN. Own box b stands at
+  // `shift + b` among the others, or outside them.
+  __aicore__ inline void CountBetterScores(const Range& burst, int64_t shift, int64_t others) {
+    const int64_t lanes = PadTo(others, kLanes);
     for (int64_t box = burst.begin; box < burst.end; ++box) {
       const float score = own_.GetValue(box);
       const bool has_earlier = shift + box > 0;
-      const bool has_later = shift + box + 1 < rivals;
+      const bool has_later = shift + box + 1 < others;
       if (score == score) {
-        if (has_earlier) CompareScalar(BitsOf(box, false), rivals_, score, CMPMODE::GE, lanes);
-        if (has_later) CompareScalar(BitsOf(box, true), rivals_, score, CMPMODE::GT, lanes);
+        if (has_earlier) CompareScalar(BitsOf(box, false), others_, score, CMPMODE::GE, lanes);
+        if (has_later) CompareScalar(BitsOf(box, true), others_, score, CMPMODE::GT, lanes);
       } else {
         if (has_earlier) Duplicate(As<int32_t>(BitsOf(box, false)), -1, lanes / 32);
-        if (has_later) Compare(BitsOf(box, true), rivals_, rivals_, CMPMODE::EQ, lanes);
+        if (has_later) Compare(BitsOf(box, true), others_, others_, CMPMODE::EQ, lanes);
       }
     }
     Fence();
     Sync<HardEvent::V_S>();
     for (int64_t box = burst.begin; box < burst.end; ++box) {
       const int64_t before =
-          CountBits(As<uint64_t>(BitsOf(box, false)), {0, Least(shift + box, rivals)}) +
-          CountBits(As<uint64_t>(BitsOf(box, true)), {Most(shift + box + 1, 0), rivals});
+          CountBits(As<uint64_t>(BitsOf(box, false)), {0, Least(shift + box, others)}) +
+          CountBits(As<uint64_t>(BitsOf(box, true)), {Most(shift + box + 1, 0), others});
       places_.SetValue(box, static_cast<int32_t>(places_.GetValue(box) + before));
     }
   }
@@ -123,7 +125,7 @@ class ScoreSort {
   Reader reader_;
   Writer writer_;
   LocalTensor<float> own_;
-  LocalTensor<float> rivals_;
+  LocalTensor<float> others_;
   LocalTensor<uint8_t> bits_;
   LocalTensor<int32_t> places_;
 };

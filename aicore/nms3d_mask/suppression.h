@@ -34,7 +34,7 @@ class Suppression {
   __aicore__ inline Suppression(Dma& dma, const Tiling& t, GM_ADDR boxes, int64_t items,
                                 bool use_labels, GM_ADDR matrix)
       : count_(t.boxes),
-        hands_(DivUp(t.boxes, t.boxes_tile)),
+        hands_(CeilDiv(t.boxes, t.boxes_tile)),
         row_bytes_(BytesOf(count_)),
         threshold_(t.iou_threshold),
         use_labels_(use_labels),
@@ -64,7 +64,7 @@ class Suppression {
 
   // How many of the tile's rows lie before `end`.
   __aicore__ inline int64_t RowsBefore(int64_t first_row, int64_t end) const {
-    return Least(DivUp(Most(end - first_row, 0), hands_), kPairRows);
+    return Least(CeilDiv(Most(end - first_row, 0), hands_), kPairRows);
   }
 
   __aicore__ inline void WriteTile(int64_t scene, int64_t first_row, const Range& columns) {

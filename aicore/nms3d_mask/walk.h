@@ -1,9 +1,10 @@
 // The greedy walk over a suppression matrix, which is sequential: one core walks a scene.
 //
-// It takes the boxes a band at a time. The band's square on the diagonal is loaded as bits, and the
-// scalar unit settles which of its boxes are kept. Then the rest of each kept row streams through
-// the vector unit, into a bit for each later box. Those bits live in the core's slab of the
-// workspace, so UB limits nothing, and past the diagonal only kept rows are read.
+// It takes the matrix a band at a time: the rows of `kBand` consecutive boxes. The band's square on
+// the diagonal is loaded as bits, and the scalar unit settles which of its boxes are kept. Then the
+// rest of each kept row streams through the vector unit, into a bit for each later box. Those bits
+// live in the core's slab of the workspace, so UB limits nothing, and past the diagonal only kept
+// rows are read.
 #pragma once
 
 #include "../common/bits.h"

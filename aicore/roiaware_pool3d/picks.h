@@ -95,11 +95,11 @@ class VoxelPicks {
 
   // What it costs to list an RoI's members, and to go through that list once.
   __aicore__ inline float ListingCycles(const Population& roi) const {
-    const float chunks = AsFloat(DivUp(roi.members, kChunk));
+    const float chunks = AsFloat(CeilDiv(roi.members, kChunk));
     return scan_.Cycles(roi) + chunks * 50 * kCallCycles + AsFloat(roi.members);
   }
   __aicore__ inline float PassCycles(const Population& roi) const {
-    const float chunks = AsFloat(DivUp(roi.members, kChunk));
+    const float chunks = AsFloat(CeilDiv(roi.members, kChunk));
     const float load = chunks > 1.0f ? kCopyCycles + kChunk * kListItems * kItemCycles : 0.0f;
     return chunks * (load + 8 * kCallCycles) + AsFloat(roi.members) * kItemCycles;
   }

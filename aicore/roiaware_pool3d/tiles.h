@@ -70,7 +70,7 @@ class VoxelTiles {
     return true;
   }
 
-  __aicore__ inline Effort operator()(const Population& roi) const {
+  __aicore__ inline BoxCost operator()(const Population& roi) const {
     if (sweep_.pick_cycles == 0.0f) return {0.0f, RowCycles(roi), 0.0f};
     const int64_t halvings = kWordBits - ScalarCountLeadingZero(voxels_ - 1);
     return {picks_.ListingCycles(roi), PickCycles(roi) + RowCycles(roi),
@@ -80,7 +80,7 @@ class VoxelTiles {
  private:
   static constexpr int64_t kWidest = 1024;
 
-  __aicore__ inline float ColumnTiles() const { return AsFloat(DivUp(sweep_.width, kWidest)); }
+  __aicore__ inline float ColumnTiles() const { return AsFloat(CeilDiv(sweep_.width, kWidest)); }
 
   __aicore__ inline float PickCycles(const Population& roi) const {
     if (sweep_.pick_cycles == 0.0f) return 0.0f;

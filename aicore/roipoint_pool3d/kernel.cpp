@@ -91,7 +91,7 @@ class PointPooling {
 
   // What a box's rows cost. Only the first `samples_` members are listed, and a box without any
   // loads nothing.
-  __aicore__ inline Effort operator()(const Population& box) const {
+  __aicore__ inline BoxCost operator()(const Population& box) const {
     const float listed = AsFloat(Least(box.members, samples_)) / AsFloat(Most(box.members, 1));
     const float load = kCopyCycles + 16 * kScalarCycles + AsFloat(channels_) * kItemCycles;
     const float row =
@@ -115,7 +115,7 @@ class PointPooling {
   }
 
   __aicore__ inline void FlagShare() {
-    const Range share = ShareOf(DivUp(box_count_, kLanes));
+    const Range share = ShareOf(CeilDiv(box_count_, kLanes));
     for (int64_t index = share.begin; index < share.end; ++index) {
       const Range boxes = TileOf(index, box_count_, kLanes, flags_.Block());
       LocalTensor<int32_t> flags = As<int32_t>(writer_.Begin());

@@ -98,7 +98,7 @@ class Rotate {
     int64_t source[kAxes];
     int32_t shift = 0;
     for (int32_t axis = kInner; axis >= 0; --axis) {
-      const int64_t shortest = DivUp(rotated_.Block(), to_.gm_stride[axis]);
+      const int64_t shortest = CeilDiv(rotated_.Block(), to_.gm_stride[axis]);
       const Range range = NextAxis(unit, sizes_[axis], tiles_[axis], shortest);
       corner[axis] = range.begin;
       source[axis] = Flips(axis) ? sizes_[axis] - range.end : range.begin;

@@ -5,10 +5,8 @@ import pytest
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from tests.support import TARGETS, data_file
+from tests.support import data_file
 
-# On arrays `hybrid` is `python`.
-every_target = pytest.mark.parametrize("target", [name for name in TARGETS if name != "hybrid"])
 both_precisions = pytest.mark.parametrize("dtype", ["float32", "float64"])
 
 

@@ -1,4 +1,4 @@
-"""What the tests of the gathering, sampling and turning operators share."""
+"""What the tests of the gathering, sampling, searching and turning operators share."""
 
 import os
 
@@ -11,7 +11,7 @@ from ms_ops.specs import SPECS
 from tests.support import TARGETS, assert_close, expected, on
 
 every_target = pytest.mark.parametrize("target", TARGETS)
-# The hybrid compiler takes seconds for each new shape; `python` runs the same functions.
+# All but `hybrid`, whose compiler takes seconds for each new shape. `python` runs its functions.
 every_code_path = pytest.mark.parametrize("target", [name for name in TARGETS if name != "hybrid"])
 huge = pytest.mark.skipif(
     os.environ.get("MS_OPS_TEST_HUGE") != "1", reason="needs 5 GB; set MS_OPS_TEST_HUGE=1"

@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 
 from ms_ops import ball_query
 from tests.ops import clouds
-from tests.ops.clouds import both_precisions, cloud, every_kind, every_target, on_a_line
+from tests.ops.clouds import both_precisions, cloud, every_kind, on_a_line
+from tests.ops.dense_support import every_code_path
 from tests.support import assert_matches_oracle, assert_same_at_any_thread_count, expected, on
 
 NAN, INF = np.nan, np.inf
@@ -15,7 +16,7 @@ def arguments(*values):
     return dict(zip(("min_radius", "max_radius", "sample_num", "xyz", "center_xyz"), values))
 
 
-@every_target
+@every_code_path
 @pytest.mark.parametrize(
     ("radii", "positions", "center", "row"),
     [
@@ -36,7 +37,7 @@ def test_worked_case(target, radii, positions, center, row):
         assert ball_query(**args).tolist() == [[row]]
 
 
-@every_target
+@every_code_path
 def test_an_empty_ball_holds_zeros_and_no_filler_index(target):
     """The kind of input behind yanx27/Pointnet_Pointnet2_pytorch#292, where N leaked out."""
     points = [
@@ -54,7 +55,7 @@ def test_an_empty_ball_holds_zeros_and_no_filler_index(target):
     assert found.tolist() == [[[1, 3, 1], [0, 0, 0], [2, 4, 5]]]
 
 
-@every_target
+@every_code_path
 @settings(max_examples=15)
 @given(
     points=clouds.small_clouds(),

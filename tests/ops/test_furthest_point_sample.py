@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 
 from ms_ops import furthest_point_sample, furthest_point_sample_with_dist, samples
 from tests.ops import clouds
-from tests.ops.clouds import both_precisions, cloud, every_kind, every_target, on_a_line
+from tests.ops.clouds import both_precisions, cloud, every_kind, on_a_line
+from tests.ops.dense_support import every_code_path
 from tests.support import assert_matches_oracle, assert_same_at_any_thread_count, expected, on
 
 NAME, WITH_DIST = "furthest_point_sample", "furthest_point_sample_with_dist"
@@ -18,7 +19,7 @@ def squared_distances(points):
         return dx + dy + dz
 
 
-@every_target
+@every_code_path
 @pytest.mark.parametrize(
     ("positions", "picks"),
     [
@@ -39,14 +40,14 @@ def test_worked_case(target, positions, picks):
         assert furthest_point_sample_with_dist(squared_distances(points), count).tolist() == [picks]
 
 
-@every_target
+@every_code_path
 def test_a_matrix_is_read_by_rows_and_a_nan_off_the_diagonal_is_ignored(target):
     matrix = np.float32([[[0, 5, 1, 2], [9, 0, NAN, 0.5], [1, 9, 0, 9], [1, 9, 9, 0]]])
     with on(target):
         assert furthest_point_sample_with_dist(matrix, 4).tolist() == [[0, 1, 2, 3]]
 
 
-@every_target
+@every_code_path
 @settings(max_examples=15)
 @given(points=clouds.small_clouds(), count=st.integers(1, 45))
 def test_both_forms_agree_and_the_gaps_never_widen(target, points, count):

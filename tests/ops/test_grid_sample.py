@@ -218,7 +218,7 @@ def test_cpu_result_does_not_depend_on_the_thread_count(mode, axes, channels, ch
 
 @pytest.mark.parametrize("padding_mode", ["zeros", "border", "reflection"])
 @every_filter
-def test_cpu_bands_skip_only_the_blocks_that_miss_them(mode, axes, padding_mode):
+def test_cpu_threads_skip_only_the_blocks_that_miss_their_rows(mode, axes, padding_mode):
     """The grid sweeps the outermost axis slowly, so each block of samples reaches few rows."""
     for align_corners, dtype in [(False, np.float32), (True, np.float64)]:
         grid = np.random.default_rng(0).uniform(-1.1, 1.1, (60_000, axes))

@@ -5,13 +5,14 @@ from hypothesis import strategies as st
 
 from ms_ops import knn, three_nn
 from tests.ops import clouds
-from tests.ops.clouds import both_precisions, cloud, every_kind, every_target, on_a_line
+from tests.ops.clouds import both_precisions, cloud, every_kind, on_a_line
+from tests.ops.dense_support import every_code_path
 from tests.support import assert_matches_oracle, assert_same_at_any_thread_count, expected, on
 
 NAN, INF = np.nan, np.inf
 
 
-@every_target
+@every_code_path
 @pytest.mark.parametrize(
     ("positions", "center", "indices", "distances"),
     [
@@ -33,7 +34,7 @@ def test_worked_case(target, positions, center, indices, distances):
         assert knn(3, args["source"], args["target"])[0, :, 0].tolist() == indices
 
 
-@every_target
+@every_code_path
 def test_without_centres_each_point_is_one_in_either_layout(target):
     points, wanted = on_a_line(0, 10, 1, 12), [[[0, 1, 2, 3], [2, 3, 0, 1]]]
     with on(target):
@@ -41,7 +42,7 @@ def test_without_centres_each_point_is_one_in_either_layout(target):
         assert knn(2, points.swapaxes(1, 2), transposed=True).tolist() == wanted
 
 
-@every_target
+@every_code_path
 @settings(max_examples=15)
 @given(points=clouds.small_clouds(), centers=clouds.small_clouds(6), k=st.integers(3, 45))
 def test_three_nn_gives_the_first_three_of_knn(target, points, centers, k):

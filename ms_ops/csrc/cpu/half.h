@@ -25,7 +25,8 @@ struct BFloat16 {
   BFloat16() = default;
   explicit BFloat16(float value) {
     const uint32_t wide = BitCast<uint32_t>(value);
-    // Rounding could carry a NaN's payload into infinity.
+    // Adding just under half of the last kept bit, and 1 more if that bit is set, rounds ties to
+    // even. NaN is kept apart, since that could carry its payload into infinity.
     bits = value != value ? 0x7fc0 : (wide + 0x7fff + (wide >> 16 & 1)) >> 16;
   }
   operator float() const { return BitCast<float>(uint32_t{bits} << 16); }
@@ -42,6 +43,9 @@ struct Float16 {
   explicit Float16(float value) : bits(BitCast<uint16_t>(static_cast<__fp16>(value))) {}
   operator float() const { return BitCast<__fp16>(bits); }
 #else
+  // The difference between the two types' exponent biases, in the place of a float's exponent.
+  static constexpr uint32_t kRebias = (127 - 15) << 23;
+
   explicit Float16(float value) {
     const uint32_t wide = BitCast<uint32_t>(value), magnitude = wide & 0x7fffffff;
     uint32_t narrow;
@@ -49,14 +53,14 @@ struct Float16 {
       narrow = magnitude > 0x7f800000 ? 0x7e00 : 0x7c00;
     } else if (magnitude < 0x38800000) {  // Subnormal: adding 0.5 rounds to a multiple of 2^-24.
       narrow = BitCast<uint32_t>(BitCast<float>(magnitude) + 0.5f) - BitCast<uint32_t>(0.5f);
-    } else {
-      narrow = (magnitude - (112u << 23) + 0xfff + (magnitude >> 13 & 1)) >> 13;
+    } else {  // Drops 13 bits, rounding as BFloat16 does.
+      narrow = (magnitude - kRebias + 0xfff + (magnitude >> 13 & 1)) >> 13;
     }
     bits = narrow | (wide >> 16 & 0x8000);
   }
   operator float() const {
     const uint32_t magnitude = bits & 0x7fff;
-    uint32_t wide = (magnitude << 13) + (112u << 23);
+    uint32_t wide = (magnitude << 13) + kRebias;
     if (magnitude >= 0x7c00) wide |= 0x7f800000;
     if (magnitude < 0x400) wide = BitCast<uint32_t>(magnitude * 0x1p-24f);
     return BitCast<float>(wide | uint32_t(bits & 0x8000) << 16);

@@ -23,9 +23,11 @@ struct SpreadBits {
 };
 constexpr SpreadBits kSpread;
 
-// Enough to reach leaves, but only one over a range too large for the cache: its cells then fit.
+// The radix passes for a range: enough that its cells are about as small as leaves. A range too
+// large for the cache gets only one, after which each cell fits the cache and is sorted by itself.
 int PassesFor(int32_t count) {
-  return count < 256 || count > 65536 ? 1 : count < 2048 ? 2 : kMaxPasses;
+  if (count < 256 || count > 65536) return 1;
+  return count < 2048 ? 2 : kMaxPasses;
 }
 
 template <class Real>
@@ -121,6 +123,7 @@ class Builder {
     if (depth > kMaxSpatialDepth) return range.begin + Size(range) / 2;
     const Entry *first = &entries_[range.begin], *last = &entries_[range.end - 1];
     if (first->code == last->code) Sort(range);
+    // The highest bit in which the codes differ.
     const uint32_t bit = 0x80000000u >> __builtin_clz(first->code ^ last->code);
     // A binary search without branches, which here could not be predicted.
     for (int32_t length = Size(range); length > 1; length -= length / 2) {

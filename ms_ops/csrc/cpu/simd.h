@@ -3,7 +3,6 @@
 // integers of the same size, -1 or 0. Every intrinsic in the CPU kernels is in this file.
 #pragma once
 
-#include <cmath>
 #include <cstdint>
 #include <cstring>
 #include <limits>
@@ -78,19 +77,6 @@ MS_OPS_INLINE void Store(Lane<V>* target, V values) {
   std::memcpy(target, &values, sizeof values);
 }
 
-// The first `count` lanes, for the end of an array. The others hold `fill`.
-template <class T, int N = kLanes<T>>
-inline Vec<T, N> LoadFirst(const T* source, int64_t count, T fill = T{}) {
-  Vec<T, N> result = Broadcast<T, N>(fill);
-  std::memcpy(&result, source, count * sizeof(T));
-  return result;
-}
-
-template <class V>
-inline void StoreFirst(Lane<V>* target, V values, int64_t count) {
-  std::memcpy(target, &values, count * sizeof(Lane<V>));
-}
-
 // Converts each lane as a cast would.
 template <class To, class V>
 MS_OPS_INLINE Vec<To, kSize<V>> Convert(V values) {
@@ -129,15 +115,10 @@ MS_OPS_INLINE V Abs(V values) {
   }
 }
 
-template <class V>
-MS_OPS_INLINE V Sqrt(V values) {
-  for (int lane = 0; lane < kSize<V>; ++lane) values[lane] = std::sqrt(values[lane]);
-  return values;  // The compiler makes one instruction of this.
-}
-
 // To the nearest whole number, halves to even.
 template <class V>
 MS_OPS_INLINE V Round(V values) {
+  // From this size on the type holds only whole numbers, so adding it rounds the fraction away.
   constexpr Lane<V> kWhole = 1 / std::numeric_limits<Lane<V>>::epsilon();
   const V size = Abs(values), rounded = (size + kWhole) - kWhole;
   return size < kWhole ? (values < 0 ? -rounded : rounded) : values;
@@ -149,11 +130,20 @@ MS_OPS_INLINE V Floor(V values) {
   return rounded > values ? rounded - 1 : rounded;
 }
 
+#if defined(__AVX2__)
+inline constexpr int kToNearest = _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC;
+inline constexpr int kDownward = _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC;
+#endif
+
 #if defined(__AVX512F__)
-MS_OPS_INLINE Vec<float> Round(Vec<float> v) { return _mm512_maskz_roundscale_ps(-1, v, 8); }
-MS_OPS_INLINE Vec<float> Floor(Vec<float> v) { return _mm512_maskz_roundscale_ps(-1, v, 9); }
+MS_OPS_INLINE Vec<float> Round(Vec<float> v) {
+  return _mm512_maskz_roundscale_ps(-1, v, kToNearest);
+}
+MS_OPS_INLINE Vec<float> Floor(Vec<float> v) {
+  return _mm512_maskz_roundscale_ps(-1, v, kDownward);
+}
 #elif defined(__AVX2__)
-MS_OPS_INLINE Vec<float> Round(Vec<float> v) { return _mm256_round_ps(v, 8); }
+MS_OPS_INLINE Vec<float> Round(Vec<float> v) { return _mm256_round_ps(v, kToNearest); }
 MS_OPS_INLINE Vec<float> Floor(Vec<float> v) { return _mm256_floor_ps(v); }
 #elif defined(__aarch64__)
 MS_OPS_INLINE Vec<float> Round(Vec<float> v) { return vrndnq_f32(v); }
@@ -193,14 +183,6 @@ MS_OPS_INLINE bool Any(M mask) {
 template <class M>
 MS_OPS_INLINE bool All(M mask) {
   return Bits(mask) == (uint64_t{1} << kSize<M>)-1;
-}
-
-// `base[indices[i]]` in lane i. Plain loads: on many processors the gather instruction is slower.
-template <class T, class I>
-MS_OPS_INLINE Vec<T, kSize<I>> Gather(const T* base, I indices) {
-  Vec<T, kSize<I>> result{};
-  for (int lane = 0; lane < kSize<I>; ++lane) result[lane] = base[indices[lane]];
-  return result;
 }
 
 // Folds the upper half of the lanes onto the lower with `combine(a, b)` until one is left.
@@ -261,6 +243,7 @@ MS_OPS_INLINE void StoreNarrow(T* target, V values) {
   if constexpr (std::is_same_v<T, Wide<T>>) {
     Store(target, values);
   } else if constexpr (std::is_same_v<T, BFloat16>) {
+    // As BFloat16's constructor does.
     const auto wide = (Vec<uint32_t, N>)values;
     const auto rounded = (wide + 0x7fff + (wide >> 16 & 1)) >> 16;
     Store(&target->bits, Convert<uint16_t>(values == values ? rounded : 0x7fc0));
@@ -289,8 +272,10 @@ class Packer {
 #if defined(__AVX2__)
   MS_OPS_INLINE int count() const { return __builtin_popcount(bits_); }
 #else
-  // Counts up to four bits, where a population count could be a library call.
-  MS_OPS_INLINE int count() const { return 0x4332322132212110 >> 4 * bits_ & 7; }
+  // A population count could be a library call here, and a mask has at most four bits. So hex
+  // digit i of this table, from the right, is the number of bits set in i.
+  static constexpr uint64_t kBitCounts = 0x4332322132212110;
+  MS_OPS_INLINE int count() const { return kBitCounts >> 4 * bits_ & 7; }
 #endif
 
   template <class V>
@@ -355,31 +340,33 @@ MS_OPS_INLINE V Reverse(V values) {
   return Shuffle(values, values, [](int lane) { return kSize<V> - 1 - lane; });
 }
 
-// A register is made of 16-byte pieces. Shuffles within a piece are the cheap ones, and a piece
-// goes to or from memory without any.
+// A segment is 16 bytes of a register: what x86 manuals call a 128-bit lane. Shuffles within a
+// segment are the cheap ones, and a segment goes to or from memory without any.
 template <class T>
-inline constexpr int kPieceLanes = 16 / sizeof(T);
-using Piece = Vec<double, 2>;
+inline constexpr int kSegmentLanes = 16 / sizeof(T);
+using Segment = Vec<double, 2>;
 
-// Piece i is `piece(i)`.
-template <class T, class GetPiece>
-MS_OPS_INLINE Vec<T> JoinPieces(const GetPiece& piece) {
+// Segment i is `segment(i)`.
+template <class T, class GetSegment>
+MS_OPS_INLINE Vec<T> JoinSegments(const GetSegment& segment) {
 #if defined(__AVX512F__)
-  __m512i joined = _mm512_maskz_broadcast_i32x4(0xf, (__m128i)piece(0));
-  joined = _mm512_mask_broadcast_i32x4(joined, 0xf0, (__m128i)piece(1));
-  joined = _mm512_mask_broadcast_i32x4(joined, 0xf00, (__m128i)piece(2));
-  return (Vec<T>)_mm512_mask_broadcast_i32x4(joined, 0xf000, (__m128i)piece(3));
+  __m512i joined = _mm512_maskz_broadcast_i32x4(0xf, (__m128i)segment(0));
+  joined = _mm512_mask_broadcast_i32x4(joined, 0xf0, (__m128i)segment(1));
+  joined = _mm512_mask_broadcast_i32x4(joined, 0xf00, (__m128i)segment(2));
+  return (Vec<T>)_mm512_mask_broadcast_i32x4(joined, 0xf000, (__m128i)segment(3));
 #elif defined(__AVX2__)
-  return (Vec<T>)_mm256_insertf128_pd(_mm256_castpd128_pd256(piece(0)), piece(1), 1);
+  return (Vec<T>)_mm256_insertf128_pd(_mm256_castpd128_pd256(segment(0)), segment(1), 1);
 #else
-  return (Vec<T>)piece(0);
+  return (Vec<T>)segment(0);
 #endif
 }
 
-// Transposes the square that the rows' first pieces form, and likewise for their other pieces.
+// Transposes the square that the rows' first segments form, and likewise for their other segments.
 template <class T>
-MS_OPS_INLINE void TransposePieces(Vec<T>* rows) {
-  constexpr int K = kPieceLanes<T>;
+MS_OPS_INLINE void TransposeSegments(Vec<T>* rows) {
+  constexpr int K = kSegmentLanes<T>;
+  // Within each segment, `low` takes lanes from the first halves of two rows by turns, and `high`
+  // from their second halves. Doing that log2(K) times transposes.
   constexpr auto low = [](int i) { return i / K * K + i % K / 2 + i % 2 * kLanes<T>; };
   constexpr auto high = [](int i) { return i / K * K + i % K / 2 + i % 2 * kLanes<T> + K / 2; };
 #pragma GCC unroll 4
@@ -395,32 +382,32 @@ MS_OPS_INLINE void TransposePieces(Vec<T>* rows) {
   }
 }
 
-// Reads 16 bytes at each lane's address: `columns[k][i] = at(i)[k]`, for k < kPieceLanes<T>.
+// Reads 16 bytes at each lane's address: `columns[k][i] = at(i)[k]`, for k < kSegmentLanes<T>.
 template <class T, class At>
 MS_OPS_INLINE void LoadColumns(Vec<T>* columns, const At& at) {
-  constexpr int K = kPieceLanes<T>;
+  constexpr int K = kSegmentLanes<T>;
 #pragma GCC unroll 16
   for (int k = 0; k < K; ++k) {
-    columns[k] = JoinPieces<T>([&](int i) {
-      Piece piece;
-      std::memcpy(&piece, at(i * K + k), sizeof piece);
-      return piece;
+    columns[k] = JoinSegments<T>([&](int i) {
+      Segment segment;
+      std::memcpy(&segment, at(i * K + k), sizeof segment);
+      return segment;
     });
   }
-  TransposePieces<T>(columns);
+  TransposeSegments<T>(columns);
 }
 
 // The reverse of LoadColumns. It overwrites `columns`.
 template <class T, class At>
 MS_OPS_INLINE void StoreColumns(Vec<T>* columns, const At& at) {
-  constexpr int K = kPieceLanes<T>;
-  TransposePieces<T>(columns);
+  constexpr int K = kSegmentLanes<T>;
+  TransposeSegments<T>(columns);
 #pragma GCC unroll 16
   for (int k = 0; k < K; ++k) {
     const auto words = (Vec<double>)columns[k];
 #pragma GCC unroll 4
     for (int i = 0; i < kBytes / 16; ++i) {
-      Store(at(i * K + k), (Vec<T, K>)Piece{words[2 * i], words[2 * i + 1]});
+      Store(at(i * K + k), (Vec<T, K>)Segment{words[2 * i], words[2 * i + 1]});
     }
   }
 }
@@ -436,11 +423,12 @@ MS_OPS_INLINE void LoadRuns(Vec<Wide<T>>* runs, const At& at) {
     const auto two_pairs = [&](int i) {
       // A memcpy would make these integer loads, which cost more to insert.
       typedef double Pair __attribute__((may_alias, aligned(4)));
-      return Piece{*reinterpret_cast<const Pair*>(at(i)),
-                   *reinterpret_cast<const Pair*>(at(i + 1))};
+      return Segment{*reinterpret_cast<const Pair*>(at(i)),
+                     *reinterpret_cast<const Pair*>(at(i + 1))};
     };
-    const Vec<T> a = JoinPieces<T>([&](int piece) { return two_pairs(4 * piece); });
-    const Vec<T> b = JoinPieces<T>([&](int piece) { return two_pairs(4 * piece + 2); });
+    const Vec<T> a = JoinSegments<T>([&](int segment) { return two_pairs(4 * segment); });
+    const Vec<T> b = JoinSegments<T>([&](int segment) { return two_pairs(4 * segment + 2); });
+    // Of each four lanes, the first two have their pairs in that segment of `a`, the others in `b`.
     runs[0] = Shuffle(a, b, [](int i) { return i / 4 * 4 + i % 2 * 2 + i / 2 % 2 * N; });
     runs[1] = Shuffle(a, b, [](int i) { return i / 4 * 4 + i % 2 * 2 + i / 2 % 2 * N + 1; });
   } else if constexpr (sizeof(T) == 2) {
@@ -474,7 +462,7 @@ MS_OPS_INLINE void LoadRuns(Vec<Wide<T>>* runs, const At& at) {
   }
 }
 
-// Whether any shuffle of a piece's bytes is one instruction.
+// Whether any shuffle of a segment's bytes is one instruction.
 #if defined(__SSSE3__) || defined(__aarch64__)
 inline constexpr bool kShufflesBytes = true;
 #else

@@ -6,7 +6,7 @@ namespace ms_ops {
 namespace {
 
 using simd::kLanes;
-using simd::kPieceLanes;
+using simd::kSegmentLanes;
 using simd::Vec;
 
 // Calls `body(data)` with the tensor's data, whose storage type is computed in W.
@@ -36,15 +36,15 @@ void Narrow(const Wide<T>* source, int64_t count, T* target) {
   for (; i < count; ++i) target[i] = T(source[i]);
 }
 
-// Interleaves a piece's worth of channels. Those from `present` on are 0.
+// Interleaves a segment's worth of channels. Those from `present` on are 0.
 template <class T>
 void Interleave(const T* rows, int64_t row_step, int64_t present, int64_t count, int64_t width,
                 Wide<T>* tile) {
   using W = Wide<T>;
   int64_t i = 0;
   for (; i + kLanes<W> <= count; i += kLanes<W>) {
-    Vec<W> columns[kPieceLanes<W>];
-    for (int k = 0; k < kPieceLanes<W>; ++k) {
+    Vec<W> columns[kSegmentLanes<W>];
+    for (int k = 0; k < kSegmentLanes<W>; ++k) {
       // Too many rows take turns for the processor's own prefetcher to follow them.
       if (k < present) simd::PrefetchFar(rows, k * row_step + i + kBlock);
       columns[k] = k < present ? simd::LoadWide(rows + k * row_step + i) : Vec<W>{};
@@ -52,7 +52,7 @@ void Interleave(const T* rows, int64_t row_step, int64_t present, int64_t count,
     simd::StoreColumns<W>(columns, [&](int lane) { return tile + (i + lane) * width; });
   }
   for (; i < count; ++i) {
-    for (int k = 0; k < kPieceLanes<W>; ++k) {
+    for (int k = 0; k < kSegmentLanes<W>; ++k) {
       tile[i * width + k] = k < present ? W(rows[k * row_step + i]) : 0;
     }
   }
@@ -62,12 +62,12 @@ template <class W>
 void Deinterleave(const W* tile, int64_t width, int count, W (*rows)[kBlock]) {
   int i = 0;
   for (; i + kLanes<W> <= count; i += kLanes<W>) {
-    Vec<W> columns[kPieceLanes<W>];
+    Vec<W> columns[kSegmentLanes<W>];
     simd::LoadColumns<W>(columns, [&](int lane) { return tile + (i + lane) * width; });
-    for (int k = 0; k < kPieceLanes<W>; ++k) simd::Store(rows[k] + i, columns[k]);
+    for (int k = 0; k < kSegmentLanes<W>; ++k) simd::Store(rows[k] + i, columns[k]);
   }
   for (; i < count; ++i) {
-    for (int k = 0; k < kPieceLanes<W>; ++k) rows[k][i] = tile[i * width + k];
+    for (int k = 0; k < kSegmentLanes<W>; ++k) rows[k][i] = tile[i * width + k];
   }
 }
 
@@ -183,7 +183,7 @@ void Features::ReadTile(int64_t item, int64_t channel, int64_t width, int64_t be
     // As many positions at a time as stay in the L1 cache until their last channel is written.
     const int64_t step = std::max<int64_t>(kBlock * kWideTile / width / 16, 1) * 16;
     for (int64_t i = 0; i < count; i += step) {
-      for (int64_t c = 0; c < width; c += kPieceLanes<W>) {
+      for (int64_t c = 0; c < width; c += kSegmentLanes<W>) {
         Interleave(data + std::min(c, present - 1) * channel_step + i, channel_step, present - c,
                    std::min(step, count - i), width, tile + i * width + c);
       }
@@ -204,11 +204,11 @@ void Features::WriteTile(int64_t item, int64_t channel, int64_t width, int64_t b
       }
     });
   }
-  alignas(simd::kLineBytes) W rows[kPieceLanes<W>][kBlock];
+  alignas(simd::kLineBytes) W rows[kSegmentLanes<W>][kBlock];
   for (int64_t i = 0; i < count; i += kBlock) {
     const int size = BlockSize(i, count);
     for (int64_t c = 0; c < present; ++c) {
-      const int row = c % kPieceLanes<W>;
+      const int row = c % kSegmentLanes<W>;
       if (width > 1 && row == 0) Deinterleave(tile + i * width + c, width, size, rows);
       const W* values = width > 1 ? rows[row] : tile + i;
       WriteRow(Offset(item, channel + c, begin + i), size, values, writer);
@@ -246,22 +246,22 @@ void ForEachTile(const Features& source, const Features& result, const Tensor& o
 }
 
 template <class W>
-void ScatterByBands(const Features& grad, const Features& result, int64_t width, int64_t margin,
-                    const std::function<void(const Block&, const Band<W>&)>& body) {
+void ScatterByRanges(const Features& grad, const Features& result, int64_t width, int64_t margin,
+                     const std::function<void(const Block&, const OutputRange<W>&)>& body) {
   const auto part = [&](int64_t item, int64_t channel, int64_t low, int64_t high) {
     const int64_t below = std::min(margin, low), above = std::min(margin, result.positions - high);
     const int64_t size = (below + high - low + above) * width;
     const Tile<W> sums(size), values(kBlock * width);
     std::fill_n(sums.data(), size, W(0));
-    const Band<W> band{grad, width, low, high, values.data(), sums.data() + below * width};
+    const OutputRange<W> range{grad, width, low, high, values.data(), sums.data() + below * width};
     for (int64_t begin = 0; begin < grad.positions; begin += kBlock) {
-      body({item, channel, begin, BlockSize(begin, grad.positions)}, band);
+      body({item, channel, begin, BlockSize(begin, grad.positions)}, range);
     }
-    result.WriteTile(item, channel, width, low, high - low, band.sums, Writer(result.tensor));
+    result.WriteTile(item, channel, width, low, high - low, range.sums, Writer(result.tensor));
   };
-  // Bands thinner than their margins would only repeat each other's work.
-  const int64_t max_bands = 1 + result.positions / (1 + margin);
-  ForEachPart(result, width, TaskNs(grad, result, width), max_bands, part);
+  // Ranges thinner than their margins would only repeat each other's work.
+  const int64_t max_ranges = 1 + result.positions / (1 + margin);
+  ForEachPart(result, width, TaskNs(grad, result, width), max_ranges, part);
 }
 
 #define MS_OPS_INSTANTIATE(W)                                                              \
@@ -274,8 +274,8 @@ void ScatterByBands(const Features& grad, const Features& result, int64_t width,
                                     const Writer&) const;                                  \
   template void ForEachTile(const Features&, const Features&, const Tensor&, int64_t,      \
                             const GatherBody<W>&);                                         \
-  template void ScatterByBands(const Features&, const Features&, int64_t, int64_t,         \
-                               const std::function<void(const Block&, const Band<W>&)>&);
+  template void ScatterByRanges(const Features&, const Features&, int64_t, int64_t,        \
+                                const std::function<void(const Block&, const OutputRange<W>&)>&);
 MS_OPS_INSTANTIATE(float)
 MS_OPS_INSTANTIATE(double)
 

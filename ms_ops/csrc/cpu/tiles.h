@@ -41,7 +41,7 @@ struct Features {
   void WriteRow(int64_t offset, int count, const W* values, const Writer& writer) const;
 
   // Between `tile[count][width]` and the channels from `channel`; those past the last read as 0.
-  // `width` is 1 or fills whole 16-byte pieces.
+  // `width` is 1 or fills whole 16-byte segments.
   template <class W>
   void ReadTile(int64_t item, int64_t channel, int64_t width, int64_t begin, int64_t count,
                 W* tile) const;
@@ -116,7 +116,8 @@ using PartBody = std::function<void(int64_t item, int64_t channel, int64_t begin
 void ForEachPart(const Features& features, int64_t width, double task_ns, int64_t max_parts,
                  const PartBody& body);
 
-// Each part of a gather makes its own tile. This many keep their memory in step with the result's.
+// Each part of a gather makes its own copy of the source's tile. With at most this many parts, the
+// copies together take about four times the memory of the result.
 inline int64_t MaxTileCopies(const Features& source, const Features& result) {
   return 1 + 4 * result.positions / (1 + source.positions);
 }
@@ -136,9 +137,10 @@ template <class W>
 void ForEachTile(const Features& source, const Features& result, const Tensor& output,
                  int64_t width, const GatherBody<W>& body);
 
-// A thread's share of a scatter: it sums into the positions [low, high) of `width` channels.
+// The part of a scatter's result that one thread owns: the positions [low, high) of `width`
+// channels. No other thread adds to it, so the sums need no atomics.
 template <class W>
-struct Band {
+struct OutputRange {
   // The block's values, as a tile.
   const W* Read(const Block& block) const {
     grad.ReadTile(block.item, block.channel, width, block.begin, block.count, values);
@@ -148,7 +150,7 @@ struct Band {
   const Features& grad;
   int64_t width, low, high;
   W* values;
-  W* sums;  // At position `low`. Writes up to `margin` positions outside the band are dropped.
+  W* sums;  // At position `low`. Writes up to `margin` positions outside the range are dropped.
 };
 
 // Lists the i with `positions[i]` in [low, high), without a branch, and returns how many there are.
@@ -163,10 +165,10 @@ int ChooseWithin(const Position* positions, int count, int64_t low, int64_t high
 }
 
 // Fills `result` with sums that start at 0, by calling `body` on every block of `grad` for every
-// band. A position's terms come in the order of the blocks whatever the bands are, so the sums do
+// range. A position's terms come in the order of the blocks whatever the ranges are, so the sums do
 // not depend on the thread count.
 template <class W>
-void ScatterByBands(const Features& grad, const Features& result, int64_t width, int64_t margin,
-                    const std::function<void(const Block&, const Band<W>&)>& body);
+void ScatterByRanges(const Features& grad, const Features& result, int64_t width, int64_t margin,
+                     const std::function<void(const Block&, const OutputRange<W>&)>& body);
 
 }  // namespace ms_ops

@@ -12,6 +12,10 @@
 namespace ms_ops {
 
 inline int64_t BytesIntoLine(const void* address) { return uintptr_t(address) % simd::kLineBytes; }
+// 0 at the start of a line.
+inline int64_t BytesToNextLine(const void* address) {
+  return -uintptr_t(address) % simd::kLineBytes;
+}
 
 // A memcpy that is inlined for the sizes where the call would cost more than the copy.
 MS_OPS_INLINE void CopyShort(void* to, const void* from, int64_t bytes) {
@@ -43,15 +47,15 @@ class Writer {
     if (!streams_ || bytes < 2 * simd::kLineBytes) return void(std::memcpy(to, from, bytes));
     char* target = static_cast<char*>(to);
     const char* source = static_cast<const char*>(from);
-    int64_t done = -BytesIntoLine(target) & (simd::kLineBytes - 1);
+    int64_t done = BytesToNextLine(target);
     if (done > 0) std::memcpy(target, source, done);
     for (; done + simd::kLineBytes <= bytes; done += simd::kLineBytes) {
       simd::StreamLine(target + done, source + done);
     }
     if (done == bytes) return;
     std::memcpy(target + done, source + done, bytes - done);
-    // A partial line has to be read, and holds up every later store meanwhile. The next run most
-    // likely follows this one and is as long.
+    // A partial line has to be read, and holds up every later store meanwhile. So fetch the last
+    // line of the next run now, which most likely follows this one and is as long.
     simd::Prefetch(target, 2 * bytes - 1);
   }
 

@@ -26,6 +26,7 @@ Coverage<Real>::Coverage(const std::vector<Bounds<Real>>& boxes) {
   for (const Bounds<Real>& box : boxes) {
     const int32_t left = Cell(box.low[0]), right = std::min(Cell(box.high[0]), left + mask);
     const int32_t bottom = Cell(box.low[1]), top = std::min(Cell(box.high[1]), bottom + mask);
+    // A 64-bit word of each row at a time, with the bits from `column` to `last` set.
     for (int32_t column = left; column <= right; column = (column | 63) + 1) {
       const int last = std::min(right, column | 63) & 63;
       const uint64_t bits = ~uint64_t{0} << (column & 63) & ~uint64_t{0} >> (63 - last);

@@ -104,7 +104,8 @@ Footprint FootprintOfBox(const Box<double>& box) {
   for (const double value : {box.x, box.y, box.dx, box.dy, box.yaw}) {
     hash = (hash ^ hash >> 32 ^ BitCast<uint64_t>(value)) * 0x9e3779b97f4a7c15;
   }
-  // The hash stands in for the area's mantissa.
+  // The area's exponent, with the hash in place of its 52 bits of mantissa: a much smaller box
+  // still comes first, and boxes of one size come in an order that depends only on their values.
   result.precedence = BitCast<double>(BitCast<uint64_t>(result.Area()) >> 52 << 52 | hash >> 12);
   return result;
 }

@@ -61,7 +61,8 @@ struct Curve {
 };
 constexpr Curve kCurve;
 
-// A crowded cell gets a grid of its own, so a far outlier costs one pass and not the resolution.
+// Sorts sites by their cell of a grid over them. A crowded cell gets a grid of its own, so a far
+// outlier, which crowds all the others into one cell, costs only one more pass.
 class CurveSort {
  public:
   explicit CurveSort(int64_t count)
@@ -125,7 +126,7 @@ void SortByKey(std::vector<Keyed>& items) {
   }
 }
 
-// A class spans four binary exponents, a factor of 16.
+// Bits 23 to 30 of a float are its exponent. A class spans four exponents, a factor of 16.
 Site::Site(double x, double y, double radius, int32_t item)
     : x(FiniteFloat(x)),
       y(FiniteFloat(y)),

@@ -18,6 +18,7 @@ void SortByKey(std::vector<Keyed>& items);
 
 inline float FiniteFloat(double value) { return std::clamp<double>(value, -FLT_MAX, FLT_MAX); }
 
+// Where a box is and roughly how large, for sorting. `item` says which box it is.
 struct Site {
   Site() = default;
   Site(double x, double y, double radius, int32_t item);

@@ -137,7 +137,7 @@ class Sieve<Real>::Descent {
           };
           return within(x, 0) & within(y, 1) & within(z, 2);
         });
-    if (visitor_.thin) passed = visitor_.thin(lowest_box, points, positions_.get(), passed);
+    if (visitor_.prune) passed = visitor_.prune(lowest_box, points, positions_.get(), passed);
     if (passed == 0) return VisitWithoutPoints(begin, end);
     const bool worth_copying = 4 * passed < 3 * points.size;
     if (worth_copying) lists_[depth].Assign(points, positions_.get(), passed);
@@ -155,8 +155,7 @@ class Sieve<Real>::Descent {
   }
 
  private:
-  // Lists in `positions_` the points that pass, and counts them. `passes(i)` tests a vector of
-  // them.
+  // Lists in `positions_` the points that pass, and counts them. `passes(i)` tests a whole vector.
   template <class Test>
   int64_t Filter(const PointList<Real>& points, int64_t enough, Test passes) {
     constexpr int kLanes = simd::kLanes<Real>;

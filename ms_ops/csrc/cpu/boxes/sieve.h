@@ -73,7 +73,7 @@ class Sieve {
     // still have to see, and returns how many they are.
     std::function<int64_t(int32_t lowest_box, const PointList<Real>&, int32_t* positions,
                           int64_t count)>
-        thin = nullptr;
+        prune = nullptr;
     // The search of a box may stop once it has found this many points.
     int64_t enough = INT64_MAX;
   };

@@ -18,7 +18,7 @@ inline void FillBackground(const Writer& writer, void* to, int byte, int64_t byt
   if (writer.streams() && bytes >= kWorthAFence) {
     char line[kLine];
     std::memset(line, byte, kLine);
-    done = -reinterpret_cast<uintptr_t>(target) % kLine;
+    done = BytesToNextLine(target);
     std::memset(target, byte, done);
     for (; done + kLine <= bytes; done += kLine) simd::StreamLine(target + done, line);
     simd::FinishStreaming();

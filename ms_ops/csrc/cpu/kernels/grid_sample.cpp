@@ -185,6 +185,7 @@ Method ChooseMethod(const Sampling& job) {
   if (image.position_step != 1) {
     return image.channels >= kLanes<float> ? Method::kAcrossChannels : Method::kAcrossSamples;
   }
+  // Making tiles reads the whole image, which pays only if the samples read at least as much.
   const bool repays = image.channels > 2 && job.sampled.positions * job.slots >= image.positions;
   // Full tiles that stay in the cache are a little faster on a smooth grid too.
   const bool cached = image.channels >= kWideTile && image.channels * image.positions <= 1 << 20;

@@ -19,7 +19,7 @@ namespace ms_ops::grid_sample {
 using simd::kLanes;
 using simd::Vec;
 
-// How far ahead scattered samples are prefetched.
+// How many samples ahead scattered ones are prefetched: fewer where each has more to load.
 constexpr int SamplesAhead(int64_t channels) { return 1 + 192 / std::max<int64_t>(channels, 16); }
 
 enum class Method { kAcrossSamples, kAcrossChannels, kAcrossTiles };

@@ -1,7 +1,7 @@
 // The two gradients of grid_sample, in a pass each.
 //
 // The input's is a scatter into tiles of interleaved channels, with threads owning channel groups
-// and bands of pixels (see tiles.h). The grid's is a gather like the forward pass: each slot of a
+// and ranges of pixels (see tiles.h). The grid's is a gather like the forward pass: each slot of a
 // window gets the dot product, over the channels, of its pixel with the sample's gradient, and the
 // products are then blended with one axis's weights replaced by their slopes.
 #include <algorithm>
@@ -13,12 +13,12 @@ namespace ms_ops {
 namespace grid_sample {
 namespace {
 
-// Whether the range of the block's outermost coordinate keeps its taps out of the band. That is far
-// cheaper to find than the windows, which every band would otherwise find for every block.
+// Whether the block's least and greatest outermost coordinates show that no tap is in the range.
+// Those are far cheaper to find than the windows, which each range would else find for every block.
 template <class S, class W>
-bool MissesBand(const Sampling& job, const Block& block, const Band<W>& band) {
+bool MissesRange(const Sampling& job, const Block& block, const OutputRange<W>& range) {
   constexpr int kAxes = S::kAxes, kStep = kAxes * kLanes<W>;
-  if (band.high - band.low == job.image.positions) return false;
+  if (range.high - range.low == job.image.positions) return false;
   if (job.padding == Padding::kReflection || block.count < kBlock) return false;
   alignas(simd::kLineBytes) W buffer[kBlock * kAxes];
   const int64_t first = (block.item * job.sampled.positions + block.begin) * kAxes;
@@ -41,21 +41,21 @@ bool MissesBand(const Sampling& job, const Block& block, const Band<W>& band) {
   const auto pixel = [&](double g) { return (std::clamp(g, -1.0, 1.0) + 1) / 2 * size; };
   // Covers the widest window, either way to align corners, and rounding.
   const double slack = kMaxSide + 1e-6 * size;
-  return (pixel(simd::ReduceMax(most)) + slack) * step < band.low ||
-         (pixel(simd::ReduceMin(least)) - slack) * step > band.high;
+  return (pixel(simd::ReduceMax(most)) + slack) * step < range.low ||
+         (pixel(simd::ReduceMin(least)) - slack) * step > range.high;
 }
 
 template <class S, int kWidth, class W>
-void ScatterBlock(const Sampling& job, const Block& block, const Band<W>& band) {
-  if (MissesBand<S>(job, block, band)) return;
+void ScatterBlock(const Sampling& job, const Block& block, const OutputRange<W>& range) {
+  if (MissesRange<S>(job, block, range)) return;
   Windows<W> windows;
   job.FindWindows(block, false, windows);
   int chosen[kBlock];
-  const int64_t low = band.low, reach = job.slot_offset[S::kSlots - 1];
-  const int count = ChooseWithin(windows.corner, block.count, low - reach, band.high, chosen);
+  const int64_t low = range.low, reach = job.slot_offset[S::kSlots - 1];
+  const int count = ChooseWithin(windows.corner, block.count, low - reach, range.high, chosen);
   if (count == 0) return;
-  const W* values = band.Read(block);
-  W* const sums = band.sums;
+  const W* values = range.Read(block);
+  W* const sums = range.sums;
   const Offsets<S> offsets(job, kWidth);
   for (int n = 0; n < count; ++n) {
     const int i = chosen[n], used = windows.used[i];
@@ -88,11 +88,11 @@ void ScatterBlock(const Sampling& job, const Block& block, const Band<W>& band) 
 template <class W>
 void InputGradient(const Sampling& job, const Features& result) {
   WithTileWidth(result.channels, [&](auto width) {
-    void (*scatter)(const Sampling&, const Block&, const Band<W>&);
+    void (*scatter)(const Sampling&, const Block&, const OutputRange<W>&);
     job.WithShape(
         [&](auto shape) { scatter = ScatterBlock<decltype(shape), decltype(width)::value, W>; });
-    ScatterByBands<W>(job.sampled, result, width, job.slot_offset[job.slots - 1],
-                      [&](auto& block, auto& band) { scatter(job, block, band); });
+    ScatterByRanges<W>(job.sampled, result, width, job.slot_offset[job.slots - 1],
+                       [&](auto& block, auto& range) { scatter(job, block, range); });
   });
 }
 
@@ -133,7 +133,8 @@ void DotChannels(const Sampling& job, const Windows<Wide<T>>& windows, int count
   const int lead = SamplesAhead(channels);
   // The last vector steps back to fit, and leaves out the lanes that were counted before.
   const int64_t last = channels - kLanes<W>;
-  const auto fresh = simd::Iota<W>() >= W(-channels & (kLanes<W> - 1));
+  const int64_t overlap = -channels & (kLanes<W> - 1);  // How far it steps back.
+  const auto fresh = simd::Iota<W>() >= W(overlap);
   for (int i = 0; i < count; ++i, grad += channels) {
     if (windows.used[i] == 0) continue;
     const T* corner = image + windows.corner[i] * channels;

@@ -36,7 +36,7 @@ class Axis {
   MS_OPS_INLINE Slots Find(V coordinate) const {
     // Infinity would turn into NaN below. NaN itself passes through, and is inside no image.
     V g = Min(limit_, Max(-limit_, coordinate));
-    // Reflection has period 4, and this reduction is exact.
+    // Reflection repeats every 4 units of the grid, and taking off whole periods loses no digits.
     if (padding_ == Padding::kReflection) g -= 4 * simd::Round(g * Real(0.25));
     V x = (g + 1) * scale_ - offset_, slope = Broadcast(scale_);
     if (kSide < 4 && padding_ != Padding::kZeros) {
@@ -92,6 +92,7 @@ class Axis {
     }
   }
 
+  // Shifts the window into the image, and puts each tap's weight on the slot of its pixel.
   MS_OPS_INLINE Slots MoveInside(const Slots& taps) const {
     V pixels[kSide], lowest = last_start_;
     for (int k = 0; k < kSide; ++k) {
@@ -137,6 +138,13 @@ void FindAlong(const Sampling& job, int axis, const Real* coordinates, int count
   }
 }
 
+template <class Real, class W>
+auto ChooseFindAlong(int side, bool with_slopes) {
+  if (side == 1) return FindAlong<Real, 1, false, W>;  // The nearest pixel has no slope.
+  if (side == 2) return with_slopes ? FindAlong<Real, 2, true, W> : FindAlong<Real, 2, false, W>;
+  return with_slopes ? FindAlong<Real, 4, true, W> : FindAlong<Real, 4, false, W>;
+}
+
 template <class Real, int kAxes, class W>
 void Find(const Sampling& job, const Block& block, bool with_slopes, Windows<W>& windows) {
   alignas(simd::kLineBytes) Real buffer[kBlock * kAxes], coordinates[kAxes][kBlock];
@@ -148,11 +156,7 @@ void Find(const Sampling& job, const Block& block, bool with_slopes, Windows<W>&
     for (int axis = 0; axis < kAxes; ++axis) coordinates[axis][i] = grid[i * kAxes + axis];
   }
   const int padded = CeilDiv(count, simd::kLanes<W>) * simd::kLanes<W>;
-  const auto find = job.side == 1 ? FindAlong<Real, 1, false, W>
-                    : job.side == 2
-                        ? with_slopes ? FindAlong<Real, 2, true, W> : FindAlong<Real, 2, false, W>
-                    : with_slopes ? FindAlong<Real, 4, true, W>
-                                  : FindAlong<Real, 4, false, W>;
+  const auto find = ChooseFindAlong<Real, W>(job.side, with_slopes);
   for (int axis = 0; axis < kAxes; ++axis) {
     std::fill(coordinates[axis] + count, coordinates[axis] + padded,
               std::numeric_limits<Real>::quiet_NaN());
@@ -171,6 +175,11 @@ void Find(const Sampling& job, const Block& block, bool with_slopes, Windows<W>&
     windows.corner[i] = row * width + uint32_t(starts[0][i]);
     windows.used[i] = fewest == 0 ? 0 : bits;
   }
+}
+
+template <class Real, class W>
+auto ChooseFind(int axes) {
+  return axes == 2 ? Find<Real, 2, W> : Find<Real, 3, W>;
 }
 
 }  // namespace
@@ -200,10 +209,8 @@ template <class W>
 void Sampling::FindWindows(const Block& block, bool with_slopes, Windows<W>& windows) const {
   // From 2^23 on, a float cannot hold the edge between two pixels.
   const bool in_double =
-      grid.dtype == DType::kFloat64 || *std::max_element(size, size + axes) >> 23;
-  const auto find = in_double   ? axes == 2 ? Find<double, 2, W> : Find<double, 3, W>
-                    : axes == 2 ? Find<W, 2, W>
-                                : Find<W, 3, W>;
+      grid.dtype == DType::kFloat64 || *std::max_element(size, size + axes) >= 1 << 23;
+  const auto find = in_double ? ChooseFind<double, W>(axes) : ChooseFind<W, W>(axes);
   find(*this, block, with_slopes, windows);
 }
 

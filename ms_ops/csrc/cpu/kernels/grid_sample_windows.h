@@ -1,7 +1,8 @@
-// Where a grid's samples read. Whatever the mode and padding, a sample's taps lie in a window of 1,
-// 2 or 4 pixels a side. The window is moved to lie inside the image, and the taps' weights are put
-// on its slots, so the kernels read whole windows with no bounds checks. A slot that no tap is on
-// is marked unused, since its pixel may be infinite and a weight of 0 would not remove it.
+// Where a grid's samples read. A sample is a weighted sum of pixels, its taps. Whatever the mode
+// and padding, they lie in a window of 1, 2 or 4 pixels a side, whose places are its slots. The
+// window is moved to lie inside the image, and the taps' weights are put on its slots, so the
+// kernels read whole windows with no bounds checks. A slot that no tap is on is marked unused,
+// since its pixel may be infinite and a weight of 0 would not remove it.
 #pragma once
 
 #include <cstdint>
@@ -32,10 +33,13 @@ template <int Axes, int Side>
 struct Shape {
   static constexpr int kAxes = Axes, kSide = Side;
   static constexpr int kRows = Axes == 2 ? Side : Side * Side, kSlots = kRows * Side;
+  // `Windows::used` has a hex digit for each axis.
   static constexpr int kAllUsed = ((1 << Side) - 1) * (Axes == 2 ? 0x11 : 0x111);
 
+  // The slot's place along one axis.
   static constexpr int Along(int axis, int slot) {
-    return (axis == 0 ? slot : axis == 1 ? slot / Side : slot / Side / Side) % Side;
+    if (axis == 0) return slot % Side;
+    return (axis == 1 ? slot / Side : slot / Side / Side) % Side;
   }
   // The bits of `Windows::used` that are all set if the slot is used.
   static constexpr int Bits(int slot) {

@@ -15,7 +15,7 @@ namespace ms_ops {
 namespace {
 
 using simd::kLanes;
-using simd::kPieceLanes;
+using simd::kSegmentLanes;
 using simd::Vec;
 
 struct Grouping {
@@ -41,18 +41,18 @@ void GatherValues(const Bits* source, const int32_t* indices, int64_t count, Bit
   for (int64_t i = 0; i < count; ++i) signs |= indices[i];
   int64_t i = 0;
   if (signs >= 0) {
-    // Whole pieces are stored, since a store takes longer than a load.
-    constexpr int K = kPieceLanes<Bits>;
+    // Whole segments are stored, since a store takes longer than a load.
+    constexpr int K = kSegmentLanes<Bits>;
 #pragma GCC unroll 2
     for (; i + K <= count; i += K) {
-      Vec<Bits, K> piece{};
-      for (int k = 0; k < K; ++k) piece[k] = source[indices[i + k]];
-      simd::Store(target + i, piece);
+      Vec<Bits, K> segment{};
+      for (int k = 0; k < K; ++k) segment[k] = source[indices[i + k]];
+      simd::Store(target + i, segment);
     }
   }
   // Padding comes at random, so it is masked: a branch would be mispredicted.
   for (; i < count; ++i) {
-    const int64_t keep = ~(indices[i] >> 31);
+    const int64_t keep = ~(indices[i] >> 31);  // All ones, or 0 for an index of -1.
     target[i] = source[indices[i] & keep] & keep;
   }
 }
@@ -97,7 +97,7 @@ void GatherRows(const Grouping& job) {
 // `tile[point][k]` becomes `rows[k][point]`. The last of the `present` rows stands in for the rest.
 template <class Bits>
 void InterleaveRows(const Bits* rows, int64_t present, int64_t points, Bits* tile) {
-  constexpr int K = kPieceLanes<Bits>;
+  constexpr int K = kSegmentLanes<Bits>;
   for (int64_t next = 0; next < points; next += kLanes<Bits>) {
     const int64_t point = std::min(next, points - kLanes<Bits>);
     Vec<Bits> columns[K];
@@ -111,7 +111,7 @@ void InterleaveRows(const Bits* rows, int64_t present, int64_t points, Bits* til
 // Needs a vector's worth of points.
 template <class Bits>
 void GatherInterleaved(const Grouping& job) {
-  constexpr int K = kPieceLanes<Bits>, kRun = kRunBytes / 2 / sizeof(Bits);
+  constexpr int K = kSegmentLanes<Bits>, kRun = kRunBytes / 2 / sizeof(Bits);
   const Features &features = job.features, &grouped = job.grouped;
   const auto part = [&](int64_t item, int64_t channel, int64_t begin, int64_t end) {
     const int64_t present = std::min<int64_t>(K, features.channels - channel);
@@ -127,7 +127,8 @@ void GatherInterleaved(const Grouping& job) {
       const auto target = [&](int k) {
         return grouped.tensor.as<Bits>() + grouped.Offset(item, channel + k, begin);
       };
-      // A result that stays in the cache needs no stage, but for the channels that are not there.
+      // A result that stays in the cache is written directly. One that is streamed goes through
+      // `stage`, which also takes the rows past the last channel.
       Bits* rows[K];
       for (int k = 0; k < K; ++k) rows[k] = k < present && !writer.streams() ? target(k) : stage[k];
       int i = 0;
@@ -158,14 +159,14 @@ void Gather(const Grouping& job) {
 }
 
 template <class W, int kWidth>
-void ScatterBlock(const Grouping& job, const Block& block, const Band<W>& band) {
+void ScatterBlock(const Grouping& job, const Block& block, const OutputRange<W>& range) {
   const int32_t* indices = job.Picks(block.item, block.begin, block.count);
   int chosen[kBlock];
-  const int count = ChooseWithin(indices, block.count, band.low, band.high, chosen);
+  const int count = ChooseWithin(indices, block.count, range.low, range.high, chosen);
   if (count == 0) return;
-  const W* values = band.Read(block);
-  W* const sums = band.sums;
-  const int64_t low = band.low;
+  const W* values = range.Read(block);
+  W* const sums = range.sums;
+  const int64_t low = range.low;
   for (int n = 0; n < count; ++n) {
     const int i = chosen[n];
     Channels<W, kWidth>::Load(values + i * kWidth).AddTo(sums + (indices[i] - low) * kWidth);
@@ -192,8 +193,8 @@ MS_OPS_KERNEL(group_points_grad) {
   WithRealType({call.Input(0)}, [&](auto tag) {
     using W = decltype(tag);
     WithTileWidth(job.features.channels, [&](auto width) {
-      ScatterByBands<W>(job.grouped, job.features, width, 0, [&](auto& block, auto& band) {
-        ScatterBlock<W, decltype(width)::value>(job, block, band);
+      ScatterByRanges<W>(job.grouped, job.features, width, 0, [&](auto& block, auto& range) {
+        ScatterBlock<W, decltype(width)::value>(job, block, range);
       });
     });
   });

@@ -24,8 +24,8 @@ constexpr int64_t kLeastQueryPart = 1 << 15;
 // Inserting takes time in proportion to a list's length, so longer ones are selected in bulk.
 constexpr int kLongestSortedList = 64;
 
-// A neighbour in each lane. Squared distances are held as their bits, which rank as they do and
-// leave room above infinity for `kNobody`.
+// A neighbour in each lane. Its rank is the bits of its squared distance, read as an integer. Those
+// sort as the distances do, and leave room above infinity for `kNobody`, an empty slot.
 template <class Real>
 struct Neighbors {
   using Ints = simd::Mask<Real>;
@@ -79,11 +79,12 @@ class SortedLists {
   int k_;
 };
 
-// The same for long lists: offers pile up, and a pile is cut back to `k` whenever it has doubled.
+// The same for long lists: each lane's offers are appended to its pile, which is cut back to the
+// nearest `k` whenever it has doubled.
 template <class Real>
-class PiledLists {
+class UnsortedLists {
  public:
-  explicit PiledLists(int64_t k) : k_(k) {}
+  explicit UnsortedLists(int64_t k) : k_(k) {}
   void Clear(int lanes) {
     for (auto& pile : piles_) pile.clear();
     worst_ = {};
@@ -112,7 +113,7 @@ class PiledLists {
 
  private:
   static constexpr int kLanes = simd::kLanes<Real>;
-  // The rank above the index.
+  // The rank in the high bits and the index in the low 32, so that one comparison orders both.
   using Entry = std::conditional_t<sizeof(Real) == 4, uint64_t, __uint128_t>;
 
   void Cut(int lane) {
@@ -175,7 +176,8 @@ class PacketSearch {
       if (simd::All(lists_.worst().ranks < (nearest & ~kLaneBits))) return;
       order = simd::Select(order == nearest, visited, order);
       const int lane = nearest & kLaneBits;
-      // The lowest index prunes among points that coincide.
+      // The best that the child could offer. With its lowest index in that, a child is skipped even
+      // where its points coincide with those already found.
       const Neighbors<Real> best{(Ints)SquaredDistance(queries_, node.boxes.Repeat(lane)),
                                  simd::Broadcast<Index>(node.lowest_index[lane])};
       if (!simd::Any(best.Precede(lists_.worst()))) continue;
@@ -240,10 +242,17 @@ void SearchAll(const PointTree<Real>& points, const PointTree<Real>& queries, in
 }
 
 template <class Real>
+auto ChooseSearch(int64_t k) {
+  if (k == 3) return SearchAll<SortedLists<Real, 3>, Real>;
+  if (k <= kLongestSortedList) return SearchAll<SortedLists<Real>, Real>;
+  return SearchAll<UnsortedLists<Real>, Real>;
+}
+
+template <class Real>
 void FindNeighbors(const Cloud<Real>& cloud, const Cloud<Real>& query_cloud, int64_t k,
                    const Results<Real>& results) {
-  // Building a tree is serial, so many queries are dealt into several. That thins the packets, so
-  // each part keeps at least as many queries as there are points.
+  // Building a tree is serial, so many queries are shared among several trees. That spreads each
+  // packet wider, so each part keeps at least as many queries as there are points.
   const int64_t parts = std::clamp<int64_t>(
       query_cloud.count / std::max(kLeastQueryPart, cloud.count), 1, NumThreads());
   const auto first_query = [&](int64_t part) { return query_cloud.count * part / parts; };
@@ -271,9 +280,7 @@ void FindNeighbors(const Cloud<Real>& cloud, const Cloud<Real>& query_cloud, int
     if (results.distances) std::fill_n(results.distances, k * query_cloud.count, kInfinity<Real>);
   }
   if (found == 0) return;
-  const auto search = found == 3                   ? SearchAll<SortedLists<Real, 3>, Real>
-                      : found > kLongestSortedList ? SearchAll<PiledLists<Real>, Real>
-                                                   : SearchAll<SortedLists<Real>, Real>;
+  const auto search = ChooseSearch<Real>(found);
   for (int64_t part = 0; part < parts; ++part) {
     search(points, queries[part], found, results.From(first_query(part)));
   }

@@ -23,7 +23,7 @@ uint64_t RankKey(Real score) {
   using Bits = std::conditional_t<sizeof(Real) == 4, uint32_t, uint64_t>;
   constexpr Bits kMagnitude = ~Bits{0} >> 1;
   if (score != score) return ~Bits{0};
-  const Bits bits = BitCast<Bits>(score + Real{0});
+  const Bits bits = BitCast<Bits>(score + Real{0});  // Adding 0 turns -0 into +0.
   return score < 0 ? bits : bits ^ kMagnitude;
 }
 
@@ -82,7 +82,7 @@ class Suppression {
     // A tight loop of its own keeps many of these scattered reads in flight.
     const auto ranked_boxes = Scratch<Box<Real>>(count);
     for (int64_t rank = 0; rank < count; ++rank) ranked_boxes[rank] = boxes_[ranked_[rank].item];
-    std::vector<Claim> claims(count);
+    std::vector<BoundingSquare> squares(count);
     std::vector<Keyed> labels;
     int32_t solid = 0;
     for (int32_t rank = 0; rank < count; ++rank) {
@@ -90,24 +90,24 @@ class Suppression {
       kept_[rank] = !box.HasArea();
       if (kept_[rank]) continue;
       if (use_labels_) labels.push_back({Label(ranked_[rank].item), solid});
-      Claim& claim = claims[solid++];
-      claim.rank = rank;
-      if (count <= kMostUncut) continue;
-      claim = {box.x, box.y, reach * std::sqrt(box.dx * box.dx + box.dy * box.dy), rank};
+      BoundingSquare& square = squares[solid++];
+      square.rank = rank;
+      if (count <= kSplitAbove) continue;
+      square = {box.x, box.y, reach * std::sqrt(box.dx * box.dx + box.dy * box.dy), rank};
     }
-    claims.resize(solid);
-    const std::vector<int32_t> starts = SplitIntoGroups(claims, std::move(labels));
+    squares.resize(solid);
+    const std::vector<int32_t> starts = SplitIntoGroups(squares, std::move(labels));
     const int64_t groups = starts.size() - 1;
     ParallelFor(groups, GrainFor(kBoxNs * count / starts.size()), [&](int64_t begin, int64_t end) {
       for (int64_t group = begin; group < end; ++group) {
-        SuppressGroup(ranked_boxes.get(), &claims[starts[group]],
+        SuppressGroup(ranked_boxes.get(), &squares[starts[group]],
                       starts[group + 1] - starts[group]);
       }
     });
   }
 
   // Marks the group's first `max_output` survivors.
-  void SuppressGroup(const Box<Real>* ranked_boxes, const Claim* members, int32_t count) {
+  void SuppressGroup(const Box<Real>* ranked_boxes, const BoundingSquare* members, int32_t count) {
     kept_[members[0].rank] = true;
     if (count == 1) return;
     const auto boxes = Scratch<Box<double>>(count);

@@ -23,9 +23,9 @@ void MarkFirstBox(const Sieve<Real>& sieve, int64_t boxes, const PointList<Real>
       first[held.index[i]] = std::min(first[held.index[i]], box);
     hits += held.size;
   };
-  // Where boxes pile up, a point that an earlier box has claimed need not meet the later ones.
-  const auto thin = [&](uint32_t lowest_box, const PointList<Real>& points, int32_t* positions,
-                        int64_t count) {
+  // Where boxes pile up, a point that is in an earlier box need not meet the later ones.
+  const auto prune = [&](uint32_t lowest_box, const PointList<Real>& points, int32_t* positions,
+                         int64_t count) {
     if (hits <= block.size) return count;
     int64_t kept = 0;
     for (int64_t i = 0; i < count; ++i) {
@@ -34,7 +34,7 @@ void MarkFirstBox(const Sieve<Real>& sieve, int64_t boxes, const PointList<Real>
     }
     return kept;
   };
-  sieve.Sift(block, 0, boxes, {visit, thin});
+  sieve.Sift(block, 0, boxes, {visit, prune});
 }
 
 template <class Real>

@@ -5,7 +5,6 @@
 // them. There threads share the channels, since boxes share points: each sum then runs over the
 // boxes in one fixed order.
 #include <algorithm>
-
 #include <vector>
 
 #include "cpu/boxes/sparse_output.h"
@@ -144,7 +143,8 @@ void Gradient(const Call& call, const Problem& problem) {
   Wide<T>* sums = kNarrow ? wide.data() : call.Output(0).as<Wide<T>>();
   if (!kNarrow) FillBytes(call.Output(0), 0);
 
-  // Each share repeats the search, so there is at most one for a thread, of a few cache lines.
+  // Each share of the channels repeats the search for the voxels, so a thread gets at most one.
+  // It is at least a few cache lines wide, so that threads seldom write to the same line.
   constexpr int64_t kLeastShare = 32;
   const int64_t share = ((problem.channels - 1) / (kLeastShare * NumThreads()) + 1) * kLeastShare;
   const VoxelFinder finder(call);

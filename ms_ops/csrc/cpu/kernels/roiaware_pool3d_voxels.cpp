@@ -17,7 +17,7 @@ struct Grid {
 
 template <class Real>
 MS_OPS_INLINE simd::Ints<Real> Cell(simd::Vec<Real> offset, Real size, int64_t cells) {
-  constexpr Real kLargestInt = 0x7fffff80;
+  constexpr Real kLargestInt = 0x7fffff80;  // The largest float that fits an int32.
   // The maximum also takes 0 / 0, from a voxel too small for the type, to the first cell.
   const auto exact = simd::Max(offset / (size / Real(cells)), simd::Vec<Real>{});
   const auto cell = simd::Convert<int32_t>(simd::Min(exact, simd::Broadcast(kLargestInt)));
@@ -32,9 +32,10 @@ class Grouper {
   const std::vector<Voxel>& Group(const BoxFrame<Real>& box, const PointList<Real>& held) {
     constexpr int kLanes = simd::kLanes<Real>;
     if (entries_.size() <= size_t(held.size)) {
-      entries_.resize(held.size + 1), sorted_.resize(held.size), tallies_.resize(held.size);
+      entries_.resize(held.size + 1), sorted_.resize(held.size), counts_.resize(held.size);
     }
-    // Whether a point opens a voxel is a coin toss, so this loop does not branch on it.
+    // A voxel is opened, and numbered, by its first point. The processor cannot predict which
+    // points those are, so this loop does not branch on it.
     int32_t opened = 0, count = 0;
     for (int64_t first = 0; first < held.size; first += kLanes) {
       const auto local = box.Locate(held, first);
@@ -46,22 +47,22 @@ class Grouper {
         places[lane] = (x[lane] * grid_.y + y[lane]) * grid_.z + z[lane];
       const int lanes = std::min<int64_t>(kLanes, held.size - first);
       for (int lane = 0; lane < lanes; ++lane) {
-        tallies_[opened] = {places[lane], 0};
+        counts_[opened] = {places[lane], 0};
         const uint32_t number = numbers_[places[lane]] =
             std::min<uint32_t>(numbers_[places[lane]], opened);
         opened += number == uint32_t(opened);
-        const int32_t rank = tallies_[number].count++;
+        const int32_t rank = counts_[number].count++;
         entries_[count] = {held.index[first + lane], int32_t(number), rank};
         count += rank < grid_.capacity;
       }
     }
     voxels_.resize(opened);
     for (int32_t number = 0, start = 0; number < opened; ++number) {
-      const Tally& tally = tallies_[number];
-      voxels_[number] = {tally.place, sorted_.data() + start,
-                         std::min(tally.count, grid_.capacity)};
+      const VoxelCount& counted = counts_[number];
+      voxels_[number] = {counted.place, sorted_.data() + start,
+                         std::min(counted.count, grid_.capacity)};
       start += voxels_[number].count;
-      numbers_[tally.place] = kUnopened;
+      numbers_[counted.place] = kUnopened;
     }
     for (int32_t i = 0; i < count; ++i) {
       const Entry& entry = entries_[i];
@@ -72,7 +73,7 @@ class Grouper {
 
  private:
   static constexpr uint32_t kUnopened = UINT32_MAX;
-  struct Tally {
+  struct VoxelCount {
     int64_t place;
     int32_t count;
   };
@@ -82,7 +83,7 @@ class Grouper {
 
   Grid grid_;
   std::vector<uint32_t> numbers_;  // For each voxel of the grid, its position in `voxels_`.
-  std::vector<Tally> tallies_;
+  std::vector<VoxelCount> counts_;
   std::vector<Voxel> voxels_;
   std::vector<Entry> entries_;
   std::vector<int32_t> sorted_;

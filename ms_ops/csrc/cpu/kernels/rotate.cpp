@@ -1,9 +1,9 @@
 // The image is seen as [outer, rows, middle, columns] of items; an item is the bytes of all later
 // axes, so the element type does not matter. A half turn reverses runs of a row. A quarter turn of
-// an image that fits the cache transposes bands of columns straight into the output. For a larger
+// an image that fits the cache transposes groups of columns straight into the output. For a larger
 // one it transposes strips of rows, each just tall enough to give every output row whole cache
-// lines to stream, so that reading and writing go on together as they do in a copy. Threads take
-// runs, bands or strips.
+// lines to stream, so that reading and writing go on together as they do in a copy. What is
+// streamed is first put together in a small buffer, the stage. Threads take runs, groups or strips.
 #include <algorithm>
 #include <cstring>
 #include <numeric>
@@ -19,7 +19,7 @@ namespace {
 
 using simd::kLanes;
 using simd::kLineBytes;
-using simd::kPieceLanes;
+using simd::kSegmentLanes;
 using simd::Vec;
 
 constexpr int kRunBytes = 4096;
@@ -27,7 +27,7 @@ constexpr int kRunBytes = 4096;
 constexpr int kSmallItemBytes = 64;
 // An image up to this size is likely to share the last-level cache with its result, which ordinary
 // stores then write faster than streaming ones. Items under four bytes gain the most from skipping
-// the stage, so for them the bet is worth taking up to twice the size.
+// the stage, so for them the limit is twice this.
 constexpr int64_t kCachedBytes = 4 << 20;
 
 struct Image {
@@ -78,24 +78,30 @@ struct Lanes {
   using Type = T;
   static constexpr int kItem = Item;
   static constexpr bool kPadded = Item != sizeof(T);
-  static constexpr int kColumns = kPieceLanes<T>;
+  static constexpr int kColumns = kSegmentLanes<T>;
   // How many items past its own a load or a store may touch.
   static constexpr int kExcess = (simd::kBytes + Item - 1) / Item - kLanes<T>;
 
-  MS_OPS_INLINE static Vec<T> Load(const char* source, int64_t piece_step) {
-    const auto bytes = simd::JoinPieces<char>(
-        [&](int piece) { return (simd::Piece)simd::Load<char, 16>(source + piece * piece_step); });
+  MS_OPS_INLINE static Vec<T> Load(const char* source, int64_t segment_step) {
+    const auto bytes = simd::JoinSegments<char>([&](int segment) {
+      return (simd::Segment)simd::Load<char, 16>(source + segment * segment_step);
+    });
     if constexpr (!kPadded) return (Vec<T>)bytes;
-    return (Vec<T>)simd::Shuffle(bytes, bytes, [](int i) { return i - i % 16 / 4; });
+    // Spreads each segment's first four pixels over its four lanes: lane k starts at byte 3 * k.
+    const auto spread = [](int byte) { return byte - byte % 16 / 4; };
+    return (Vec<T>)simd::Shuffle(bytes, bytes, spread);
   }
 
   // Writes up to kExcess items too many.
   MS_OPS_INLINE static void Store(char* target, Vec<T> items) {
     if constexpr (kPadded) {
       const auto bytes = (Vec<char>)items;
-      items = (Vec<T>)simd::Shuffle(bytes, bytes,
-                                    [](int i) { return i % 16 < 12 ? i + i % 16 / 3 : i; });
-      items = simd::Shuffle(items, items, [](int i) { return (i + i / 3) % kLanes<T>; });
+      // Dropping every fourth byte leaves each segment's pixels in its first three lanes. Dropping
+      // every fourth lane then joins the segments.
+      const auto drop_bytes = [](int byte) { return byte % 16 < 12 ? byte + byte % 16 / 3 : byte; };
+      const auto drop_lanes = [](int lane) { return (lane + lane / 3) % kLanes<T>; };
+      items = (Vec<T>)simd::Shuffle(bytes, bytes, drop_bytes);
+      items = simd::Shuffle(items, items, drop_lanes);
     }
     simd::Store(target, (Vec<char>)items);
   }
@@ -106,7 +112,7 @@ struct Lanes {
     Vec<T> square[kColumns];
 #pragma GCC unroll 16
     for (int k = 0; k < kColumns; ++k) square[k] = Load(source + k * row_step, kColumns * row_step);
-    simd::TransposePieces<T>(square);
+    simd::TransposeSegments<T>(square);
 #pragma GCC unroll 16
     for (int k = 0; k < kColumns; ++k) Store(target + k * target_step, square[k]);
   }
@@ -121,7 +127,7 @@ struct Lanes {
   }
 };
 
-// Stands in for Lanes where there is none, or too few items to fill one.
+// Stands in for Lanes where no vector holds items of this size, or there are too few to fill one.
 struct SingleItems {
   static constexpr int kColumns = 1;
 
@@ -143,18 +149,26 @@ void IfItemsAreLanes(const Image& image, const Body& body) {
   }
 }
 
+// Reverses five RGB pixels that end a segment, and so start at its byte 1: which byte of it becomes
+// `byte` of the result. The result's last byte is spare.
+constexpr int MirroredRgbByte(int byte) {
+  constexpr int kPixels = 5, kFirstByte = 1;
+  const int pixel = byte / 3, colour = byte % 3;
+  return pixel < kPixels ? kFirstByte + 3 * (kPixels - 1 - pixel) + colour : 0;
+}
+
 // Writes the `count` items before `end` in reverse, and nothing else.
 template <class L>
 void ReverseLanes(const Image&, const char* end, int64_t count, char* target) {
   using T = typename L::Type;
-  // Five RGB pixels fit a piece. Its spare byte belongs to the pixel that comes next.
+  // Five RGB pixels fit a segment. Its spare byte belongs to the pixel that comes next.
   constexpr int kAtOnce = L::kPadded ? 5 : kLanes<T>, kStep = kAtOnce * L::kItem;
 #pragma GCC unroll 4
   for (; count >= kAtOnce + L::kPadded; count -= kAtOnce, end -= kStep, target += kStep) {
     simd::Prefetch(end, -kRunBytes);
     if constexpr (L::kPadded) {
       const auto bytes = simd::Load<char, 16>(end - 16);
-      const auto mirror = [](int i) { return i < 15 ? 13 - i / 3 * 3 + i % 3 : 0; };
+      const auto mirror = [](int byte) { return MirroredRgbByte(byte); };
       simd::Store(target, simd::Shuffle(bytes, bytes, mirror));
     } else {
       L::Store(target, simd::Reverse((Vec<T>)simd::Load(end - kStep)));
@@ -182,8 +196,10 @@ void TurnLargeItems(const Image& image, int turns) {
   const int64_t columns = turns == 2 ? image.columns : image.rows;
   const int64_t row_step = middle * image.columns * item;
   // How far the source moves with each row and each column of the output.
-  const int64_t down = turns == 1 ? item : turns == 2 ? -row_step : -item;
-  const int64_t across = turns == 1 ? -row_step : turns == 2 ? -item : row_step;
+  const int64_t down_by_turns[] = {row_step, item, -row_step, -item};
+  const int64_t across_by_turns[] = {item, -row_step, -item, row_step};
+  const int64_t down = down_by_turns[turns], across = across_by_turns[turns];
+  // Where the output's first item is: at the far end of each axis that runs backwards.
   const int64_t origin = std::max(-down, {}) * (rows - 1) + std::max(-across, {}) * (columns - 1);
   const int64_t items = image.outer * rows * middle * columns;
   ParallelFor(items, GrainFor(5 + 0.1 * item), [&](int64_t begin, int64_t end) {
@@ -303,7 +319,8 @@ void TurnStrip(const Image& image, Strip strip, char* stage, int64_t stage_step,
 }
 
 void TurnByStrips(const Image& image, bool clockwise) {
-  // A strip's output rows should all stay in the address translation cache.
+  // A wide plane is cut into panels of columns, so that a strip's output rows all stay in the
+  // address translation cache.
   constexpr int64_t kMaxColumns = 1024, kMaxStageRows = 16, kShortRowBytes = 512;
   const int64_t item = image.item, rows = image.rows, columns = image.columns;
   const int64_t panels = CeilDiv(columns, std::min(kMaxColumns, kRunBytes / item));
@@ -313,8 +330,9 @@ void TurnByStrips(const Image& image, bool clockwise) {
   const int64_t strips =
       rows * item <= kShortRowBytes ? 1 : std::max<int64_t>(rows / height - 1, 1);
   const int64_t lead = ItemsToLine(image.output.data, item);
-  const auto first_row = [&](int64_t strip) {
-    return strip == 0 ? 0 : strip == strips ? rows : lead + strip * height;
+  const auto first_row = [&](int64_t strip) -> int64_t {
+    if (strip == 0) return 0;
+    return strip == strips ? rows : lead + strip * height;
   };
   const int64_t tallest = strips == 1 ? rows : 3 * height;
   const int64_t stage_step =
@@ -370,7 +388,7 @@ __attribute__((noinline)) void TurnSquares(const char* source, int64_t row_step,
 
 // Turns the columns [begin, end) of a plane, straight into whole rows of the output.
 template <class L>
-void TurnBand(const Plane plane, int64_t rows, int64_t columns, int64_t begin, int64_t end) {
+void TurnColumns(const Plane plane, int64_t rows, int64_t columns, int64_t begin, int64_t end) {
   constexpr int kRows = kLanes<typename L::Type>, kItem = L::kItem;
   const int64_t row_step = plane.row_step, column_step = plane.column_step;
   const char* source = plane.source;
@@ -397,21 +415,22 @@ void TurnBand(const Plane plane, int64_t rows, int64_t columns, int64_t begin, i
 }
 
 template <class L>
-void TurnByBands(const Image& image, bool clockwise) {
-  // A few cache lines of each source row. Only very tall bands are cut, for the threads' sake.
+void TurnByColumns(const Image& image, bool clockwise) {
+  // A few cache lines of each source row. Only very tall groups are cut, for the threads' sake.
   constexpr int64_t kWidth = std::min(384 / L::kItem, 256), kHeight = 2048;
-  // The last band, and a band's last part, also take what is left over.
-  const int64_t bands = std::max<int64_t>(image.columns / kWidth, 1);
+  // The last group, and a group's last part, also take what is left over.
+  const int64_t groups = std::max<int64_t>(image.columns / kWidth, 1);
   const int64_t parts = std::max<int64_t>(image.rows / kHeight, 1);
-  const int64_t grain = GrainFor(30 + 0.07 * image.rows / parts * image.columns / bands * L::kItem);
-  ParallelFor(image.outer * image.middle * bands * parts, grain, [&](int64_t begin, int64_t end) {
+  const int64_t grain =
+      GrainFor(30 + 0.07 * image.rows / parts * image.columns / groups * L::kItem);
+  ParallelFor(image.outer * image.middle * groups * parts, grain, [&](int64_t begin, int64_t end) {
     for (int64_t index = begin; index < end; ++index) {
-      const int64_t part = index % parts, band = index / parts % bands, row = part * kHeight;
-      Plane plane(image, index / parts / bands, clockwise);
+      const int64_t part = index % parts, group = index / parts % groups, row = part * kHeight;
+      Plane plane(image, index / parts / groups, clockwise);
       plane.source += row * plane.row_step;
       plane.target += row * L::kItem;
-      TurnBand<L>(plane, part + 1 == parts ? image.rows - row : kHeight, image.columns,
-                  band * kWidth, band + 1 == bands ? image.columns : (band + 1) * kWidth);
+      TurnColumns<L>(plane, part + 1 == parts ? image.rows - row : kHeight, image.columns,
+                     group * kWidth, group + 1 == groups ? image.columns : (group + 1) * kWidth);
     }
   });
 }
@@ -422,7 +441,7 @@ void TurnQuarter(const Image& image, bool clockwise) {
     using L = decltype(lanes);
     if (image.FitsCache() && image.rows >= kLanes<typename L::Type> + L::kExcess &&
         image.columns >= L::kColumns + L::kExcess) {
-      turn = TurnByBands<L>;
+      turn = TurnByColumns<L>;
     }
   });
   turn(image, clockwise);

@@ -46,22 +46,22 @@ void Interpolate(const Interpolation<W>& job) {
 
 template <class W, int kWidth>
 void FeatureGradient(const Interpolation<W>& job, const Tensor& result) {
-  const auto body = [&](const Block& block, const Band<W>& band) {
+  const auto body = [&](const Block& block, const OutputRange<W>& range) {
     const int32_t* index = job.indices.data() + job.Start(block);
     const W* weight = job.weights.data() + job.Start(block);
     int chosen[3 * kBlock];
-    const int count = ChooseWithin(index, 3 * block.count, band.low, band.high, chosen);
+    const int count = ChooseWithin(index, 3 * block.count, range.low, range.high, chosen);
     if (count == 0) return;
-    const W* values = band.Read(block);
-    W* const sums = band.sums;
-    const int64_t low = band.low;
+    const W* values = range.Read(block);
+    W* const sums = range.sums;
+    const int64_t low = range.low;
     for (int n = 0; n < count; ++n) {
       const unsigned tap = chosen[n];
       const auto term = Channels<W, kWidth>::Load(values + tap / 3 * kWidth) * weight[tap];
       term.AddTo(sums + (index[tap] - low) * kWidth);
     }
   };
-  ScatterByBands<W>(job.targets, Features(result, false), kWidth, 0, body);
+  ScatterByRanges<W>(job.targets, Features(result, false), kWidth, 0, body);
 }
 
 template <class W, int kLanes>
@@ -107,7 +107,7 @@ MS_OPS_KERNEL(three_interpolate_grad) {
       FeatureGradient<W, decltype(width)::value>(job, call.Output(0));
     });
     if (channels <= kNarrowTile)
-      return WeightGradient<W, simd::kPieceLanes<W>>(job, call.Output(1));
+      return WeightGradient<W, simd::kSegmentLanes<W>>(job, call.Output(1));
     WeightGradient<W, simd::kLanes<W>>(job, call.Output(1));
   });
 }
