@@ -23,12 +23,12 @@ def _describe(with_dist: bool, ranks: Ranks, num_points: Any) -> Signature:
     )
 
 
-def _describe_with_features(ranks: Sequence[int], num_points: Any) -> Signature:
+def _describe_with_features(ranks: Ranks, num_points: Any) -> Signature:
     count = check.integer("num_points", num_points)
     return Signature(
         "furthest_point_sample_with_features",
         {"points_xyz": Points("B N"), "features": Floats("B C N")},
-        {"indices": Output(f"B {count}", "int32")},
+        {"indices": Output("B num_points", "int32")},
         {"num_points": count},
         picks_from="N",
     )
@@ -113,4 +113,5 @@ FURTHEST_POINT_SAMPLE_WITH_FEATURES = OpSpec(
         _features_sample("no_channels", scattered, 2, 9, 4, channels=0),
         Sample("features_not_finite", _draw_features_not_finite),
     ],
+    forms=[((3, 3), 1)],
 )
