@@ -5,9 +5,10 @@ from __future__ import annotations
 import linecache
 from collections.abc import Callable
 from functools import cache
+from pathlib import Path
 from typing import Any
 
-from mindspore import Tensor, nn, ops
+from mindspore import Tensor, ops
 
 from ms_ops._mindspore.names import private
 
@@ -60,28 +61,6 @@ def tracing() -> bool:
     return private("jit_context")() is not None
 
 
-# In a graph `*args` is refused in a `bprop`, in a Cell that has one, and in a function that a
-# `CompileTime` returns. One tuple will not do in its place: the compiler puts 0 for each item that
-# `construct` leaves unread, even if `bprop` reads it. So these are written out for each count.
-_TEMPLATE = """
-def function(inner):
-    def spelled({names}):
-        return inner(({names}))
-    return spelled
-
-class Step(Cell):
-    def __init__(self, launch, gradient):
-        super().__init__(auto_prefix=False)
-        self.launch, self.gradient = launch, gradient
-
-    def construct(self, {names}):
-        return self.launch(({names}))
-
-    def bprop(self, {names} out, dout):
-        return self.gradient({names} out, dout)
-"""
-
-
 def spelled_out(function: Callable[[tuple[Any, ...]], Any], count: int) -> Callable[..., Any]:
     """`function(arguments)` as a function of `count` arguments."""
     return _written_for(count)["function"](function)
@@ -101,10 +80,19 @@ def with_bprop(
 
 @cache
 def _written_for(count: int) -> dict[str, Any]:
-    source = _TEMPLATE.format(names="".join(f"a{position}, " for position in range(count)))
-    # The compiler reads a function's source through `inspect`, which looks here.
-    file = f"<ms_ops: a function of {count} arguments>"
+    """The names of `spelled.py`, for `count` arguments.
+
+    In a graph `*args` is refused in a `bprop`, in a Cell that has one, and in a function that a
+    `CompileTime` returns. One tuple will not do in its place: the compiler puts 0 for each item
+    that `construct` leaves unread, even if `bprop` reads it.
+    """
+    template = Path(__file__).with_name("spelled.py")
+    names = ", ".join(f"a{position}" for position in range(count))
+    source = template.read_text(encoding="utf-8").replace("ARGUMENTS", names)
+    # The compiler reads a function's source from `linecache`, and logs an error unless its file
+    # exists too. So each count gets another spelling of the template's path.
+    file = f"{template.parent}{'/.' * count}/{template.name}"
     linecache.cache[file] = (len(source), None, source.splitlines(keepends=True), file)
-    scope: dict[str, Any] = {"__name__": __name__, "Cell": nn.Cell}
+    scope: dict[str, Any] = {"__name__": __name__}
     exec(compile(source, file, "exec"), scope)
     return scope

@@ -9,6 +9,7 @@ _RESULTS = {
     "boxes_overlap_bev": [REAL],
     "furthest_point_sample": ["int32"],
     "furthest_point_sample_with_dist": ["int32"],
+    "furthest_point_sample_with_features": ["int32"],
     "gather_nms3d_mask": ["int32", "int32"],
     "gather_points": ["features"],
     "grid_sample": ["input"],
