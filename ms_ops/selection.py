@@ -12,6 +12,7 @@ from functools import cache
 
 from ms_ops.backends import aot
 from ms_ops.backends.base import Backend, device_backend
+from ms_ops.chips import CHIPS
 
 BACKENDS = {
     "ascend": "ascend.AscendBackend",
@@ -20,7 +21,7 @@ BACKENDS = {
     "python": "hybrid.PythonBackend",
     "emulator": "emulator.EmulatorBackend",
 }
-SOCS = ("ascend910b", "ascend910_93", "ascend310p", "ascend950")
+SOCS = tuple(CHIPS)
 
 
 class _ThreadChoice(threading.local):

@@ -6,35 +6,36 @@ import argparse
 import importlib.util
 import os
 import re
-import runpy
 import shlex
 import shutil
 import subprocess
 import sys
 import tempfile
+import types
 from collections.abc import Sequence
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-SOCS = ("ascend910b", "ascend910_93", "ascend310p", "ascend950")
 VENDOR = "ms_ops"
+
+# This checkout's modules, without the package's `__init__`: that needs MindSpore, and they do not.
+sys.modules["ms_ops"] = types.ModuleType("ms_ops")
+sys.modules["ms_ops"].__path__ = [str(ROOT / "ms_ops")]
+from ms_ops.backends.npu import assembly  # noqa: E402
+from ms_ops.chips import CHIPS  # noqa: E402
 
 
 class BuildError(Exception):
     """What stops the build, in one line."""
 
 
-def assemble(project: Path, socs: Sequence[str] = SOCS) -> None:
-    # Run by its path: importing the package would need MindSpore, which assembling does not.
-    assembly = runpy.run_path(str(ROOT / "ms_ops" / "backends" / "npu" / "assembly.py"))
+def assemble(project: Path, socs: Sequence[str]) -> None:
     for side in (project / "op_host", project / "op_kernel"):
         for stale in side.glob("ms_ops_*"):
             stale.unlink()
-    files = assembly["flatten"](assembly["folders"]())
-    if "ascend950" not in socs:
-        header = "op_host/ms_ops_common_host.h"
-        files[header] = f"#define MS_OPS_WITHOUT_950\n{files[header]}"
-    assembly["write"](files, project)
+    # An older CANN refuses a definition that names a chip it does not know.
+    named = [soc for soc, chip in CHIPS.items() if soc in socs or not chip.needs_cann_9]
+    assembly.write(assembly.flatten(assembly.folders(), socs=named), project)
 
 
 def find_cann(given: Path | None) -> Path:
@@ -82,7 +83,7 @@ def build(socs: list[str], cann: Path, install: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--soc", nargs="+", choices=SOCS, help="the chips to build for")
+    parser.add_argument("--soc", nargs="+", choices=list(CHIPS), help="the chips to build for")
     parser.add_argument(
         "--assemble-only",
         type=Path,
@@ -102,7 +103,7 @@ def main() -> None:
         parser.error("give --soc, --assemble-only or both")
     try:
         if args.assemble_only:
-            assemble(args.assemble_only, args.soc or SOCS)
+            assemble(args.assemble_only, args.soc or list(CHIPS))
         else:
             build(args.soc, find_cann(args.cann), args.install.resolve())
     except (BuildError, OSError) as error:

@@ -22,9 +22,9 @@ constexpr int64_t kBoxTile = 128;
 
 // The census is the launch that finds which points lie in which boxes. It writes two tensors.
 // `members` has a row for each box with a bit for each point; one block of a row is a window.
-// `tallies` has a block of float32 for each box, which opens with two counts: of its points, and of
-// the windows that hold any.
+// `box_counts` has a block of float32 for each box, which opens with two counts: of its points, and
+// of the windows that hold any.
 constexpr int64_t kWindowPoints = 8 * kBlockBytes;
-enum Tally { kTallyMembers, kTallyWindows, kTallyItems = kBlockBytes / sizeof(float) };
+enum BoxCountItem { kMembersCount, kWindowsCount, kCountItems = kBlockBytes / sizeof(float) };
 
 }  // namespace ms_ops

@@ -22,7 +22,7 @@ class MemberScan {
         points_(points),
         count_(count),
         windows_(CeilDiv(count, kWindowPoints)),
-        census_(members, boxes * windows_ * kBlockBytes, 1),
+        member_bits_(members, boxes * windows_ * kBlockBytes, 1),
         bits_(Allocate<uint64_t>(kSpan * kWindowPoints / kWordBits)),
         members_(Allocate<float>((kPointItems + 1) * kChunk)) {
     // Formulas run on past a chunk's last member.
@@ -74,7 +74,7 @@ class MemberScan {
   __aicore__ inline void NextSpan() {
     span_ = {span_.end, Least(span_.end + kSpan, windows_)};
     const Runs runs = Runs(box_ * windows_ + span_.begin, span_.Size()).Scaled(kBlockBytes);
-    CopyBytes(bits_, reader_.Read(census_, runs), runs.count);
+    CopyBytes(bits_, reader_.Read(member_bits_, runs), runs.count);
     reader_.Release();
     Sync<HardEvent::V_S>();
     next_ = 0;
@@ -126,7 +126,7 @@ class MemberScan {
   Gm points_;
   int64_t count_;
   int64_t windows_;
-  Gm census_;
+  Gm member_bits_;
   Words bits_;
   LocalTensor<float> members_;
   int64_t box_ = 0;

@@ -79,7 +79,7 @@ class NearPairs {
     const LocalTensor<float> rows = table_.At(BoxTable::kRows, of_rows);
     for (int64_t row = 0; row < rows_; ++row) {
       CompareScalar(near_[plane * kPlaneBytes + row * kBlockBytes], columns, rows.GetValue(row),
-                    mode, PadTo(columns_, kLanes));
+                    mode, RoundUp(columns_, kLanes));
     }
   }
 

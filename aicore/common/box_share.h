@@ -1,7 +1,7 @@
 // Shares boxes between the cores by the work that their points make, which tiling cannot know: in a
 // real scan one box holds thousands of points and the next a handful.
 //
-// Every core reads the tallies, the counts of each box's points that an earlier launch made (see
+// Every core reads the counts of each box's points that an earlier launch made (see
 // box_layout.h). It fills the cores in order up to a common load, and finds the least load at which
 // all boxes fit. All come to the same cuts, so none waits for another.
 #pragma once
@@ -29,32 +29,32 @@ struct Population {
   int64_t windows;
 };
 
-class Tallies {
+class BoxCounts {
  public:
-  __aicore__ inline Tallies(Reader& reader, GM_ADDR tallies, int64_t boxes)
+  __aicore__ inline BoxCounts(Reader& reader, GM_ADDR box_counts, int64_t boxes)
       : reader_(reader),
-        tallies_(tallies, boxes * kTallyItems, kFloat32),
+        box_counts_(box_counts, boxes * kCountItems, kFloat32),
         boxes_(boxes),
-        items_(Allocate<float>(kAtOnce * kTallyItems)) {}
+        items_(Allocate<float>(kAtOnce * kCountItems)) {}
 
   __aicore__ inline int64_t Boxes() const { return boxes_; }
 
   __aicore__ inline Population At(int64_t box) {
     if (box / kAtOnce != loaded_) {
       const Range boxes = TileOf(loaded_ = box / kAtOnce, boxes_, kAtOnce);
-      reader_.Floats(items_, tallies_, Runs(boxes.begin, boxes.Size()).Scaled(kTallyItems));
+      reader_.Floats(items_, box_counts_, Runs(boxes.begin, boxes.Size()).Scaled(kCountItems));
       Sync<HardEvent::V_S>();
     }
-    const LocalTensor<float> tally = items_[box % kAtOnce * kTallyItems];
-    return {static_cast<int32_t>(tally.GetValue(kTallyMembers)),
-            static_cast<int32_t>(tally.GetValue(kTallyWindows))};
+    const LocalTensor<float> counts = items_[box % kAtOnce * kCountItems];
+    return {static_cast<int32_t>(counts.GetValue(kMembersCount)),
+            static_cast<int32_t>(counts.GetValue(kWindowsCount))};
   }
 
  private:
   static constexpr int64_t kAtOnce = 64;
 
   Reader& reader_;
-  Gm tallies_;
+  Gm box_counts_;
   int64_t boxes_;
   LocalTensor<float> items_;
   int64_t loaded_ = -1;
@@ -82,14 +82,14 @@ struct Share {
 
 // The share of `core` when cores are filled up to `load`, which is more than any box's overhead.
 template <typename CostOf>
-__aicore__ inline Share FillCores(Tallies& tallies, const CostOf& cost_of, float load,
+__aicore__ inline Share FillCores(BoxCounts& box_counts, const CostOf& cost_of, float load,
                                   int64_t core) {
-  const Cut all = {tallies.Boxes(), 0.0f};
+  const Cut all = {box_counts.Boxes(), 0.0f};
   Share share = {core == 0 ? Cut{0, 0.0f} : all, all};
   int64_t filling = 0;
   float room = load;
-  for (int64_t box = 0; box < tallies.Boxes(); ++box) {
-    const BoxCost cost = cost_of(tallies.At(box));
+  for (int64_t box = 0; box < box_counts.Boxes(); ++box) {
+    const BoxCost cost = cost_of(box_counts.At(box));
     float done = 0.0f;
     room -= cost.each;
     for (; cost.divided - done > room; room = load - cost.each - cost.cutting) {
@@ -105,12 +105,12 @@ __aicore__ inline Share FillCores(Tallies& tallies, const CostOf& cost_of, float
 
 // This core's share. `cost_of` maps a `Population` to a `BoxCost` whose `divided` is positive.
 template <typename CostOf>
-__aicore__ inline Share ShareOfBoxes(Tallies& tallies, const CostOf& cost_of) {
+__aicore__ inline Share ShareOfBoxes(BoxCounts& box_counts, const CostOf& cost_of) {
   const int64_t last = GetBlockNum() - 1;
   float total = 0.0f;
   float overhead = 0.0f;
-  for (int64_t box = 0; box < tallies.Boxes(); ++box) {
-    const BoxCost cost = cost_of(tallies.At(box));
+  for (int64_t box = 0; box < box_counts.Boxes(); ++box) {
+    const BoxCost cost = cost_of(box_counts.At(box));
     total += cost.each + cost.divided;
     if (cost.MostOverhead() > overhead) overhead = cost.MostOverhead();
   }
@@ -120,18 +120,18 @@ __aicore__ inline Share ShareOfBoxes(Tallies& tallies, const CostOf& cost_of) {
   float high = mean * 1.001f + 2.0f * overhead;
   while (high - low > low / 64.0f) {
     const float load = (low + high) * 0.5f;
-    const bool fits = FillCores(tallies, cost_of, load, last).end.box == tallies.Boxes();
+    const bool fits = FillCores(box_counts, cost_of, load, last).end.box == box_counts.Boxes();
     (fits ? high : low) = load;
   }
-  Share share = FillCores(tallies, cost_of, high, GetBlockIdx());
-  if (GetBlockIdx() == last) share.end = {tallies.Boxes(), 0.0f};
+  Share share = FillCores(box_counts, cost_of, high, GetBlockIdx());
+  if (GetBlockIdx() == last) share.end = {box_counts.Boxes(), 0.0f};
   return share;
 }
 
 // Moves a cut between `rows` rows on, so that no core's run is shorter than `fewest` unless all
 // are. On 310P that keeps each run at least a block long.
 __aicore__ inline int64_t RoundCut(int64_t row, int64_t rows, int64_t fewest) {
-  return row > 0 && PadTo(row, fewest) + fewest > rows ? rows : PadTo(row, fewest);
+  return row > 0 && RoundUp(row, fewest) + fewest > rows ? rows : RoundUp(row, fewest);
 }
 
 }  // namespace ms_ops

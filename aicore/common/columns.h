@@ -79,7 +79,7 @@ class ColumnGather {
         points_(points),
         stride_(stride),
         whole_rows_(whole_rows),
-        slot_bytes_(whole_rows ? kBlockBytes + PadTo(points * source.item_bytes, kBlockBytes)
+        slot_bytes_(whole_rows ? kBlockBytes + RoundUp(points * source.item_bytes, kBlockBytes)
                                : channel_step * kBlockBytes),
         reader_(dma, slot_bytes_ * (whole_rows ? channel_step : stride)) {
     if (whole_rows) return;

@@ -26,10 +26,11 @@ struct ColumnPlan {
 };
 
 inline ColumnPlan PlanColumns(const ColumnJob& job, const Chip& chip) {
-  const int64_t channels = Max(job.channels, 1);
+  const int64_t channels = Most(job.channels, 1);
   const auto channel_tile = [&](int64_t output_tile) {
     const int64_t copies = job.batch * CeilDiv(job.outputs, output_tile);
-    const bool even = copies == 0 || chip.Imbalance(job.outputs, output_tile, job.batch) <= 1.06;
+    const bool even =
+        copies == 0 || chip.Imbalance(job.outputs, output_tile, job.batch) <= kEvenEnough;
     if (even || !job.split_channels) return channels;
     // Each tile of channels reads the picks again, which should stay a small part of its bytes.
     return chip.EvenTile(channels, channels, 1, copies, 2 * job.tap_bytes / job.item_bytes);
@@ -53,20 +54,20 @@ inline ColumnPlan PlanColumns(const ColumnJob& job, const Chip& chip) {
         chip.Imbalance(job.outputs, tile, job.batch * copies) * across * copies / channels;
     if (moved <= 1.2 * least &&
         (imbalance <= 1.1 || job.outputs * job.batch < chip.cores * kLanes)) {
-      const int64_t step = Min(kStagingBytes / row_bytes, job.max_block / (tile * job.taps));
-      return {true, tile, across, Min(step, across)};
+      const int64_t step = Least(kStagingBytes / row_bytes, job.max_block / (tile * job.taps));
+      return {true, tile, across, Least(step, across)};
     }
   }
 
   // Each element takes a block of its own in the staging buffer.
   const int64_t slots = kStagingBytes / kBlockBytes / job.taps;
-  const int64_t limit = slots / Min(channels, slots / kRowTileStep);
+  const int64_t limit = slots / Least(channels, slots / kRowTileStep);
   // A short row would be cut into very unequal tiles, so the channels share out the work instead.
   const bool one_tile = job.split_channels && job.outputs <= slots / 4;
-  const int64_t tile = one_tile ? RoundUp(Max(job.outputs, 1), kRowTileStep)
+  const int64_t tile = one_tile ? RoundUp(Most(job.outputs, 1), kRowTileStep)
                                 : chip.EvenTile(job.outputs, limit, kRowTileStep, job.batch);
   const int64_t across = channel_tile(tile);
-  return {false, tile, across, Min(slots / tile, across)};
+  return {false, tile, across, Least(slots / tile, across)};
 }
 
 }  // namespace ms_ops

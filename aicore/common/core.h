@@ -18,7 +18,7 @@ using namespace AscendC;
 __aicore__ inline int64_t Least(int64_t a, int64_t b) { return a < b ? a : b; }
 __aicore__ inline int64_t Most(int64_t a, int64_t b) { return a < b ? b : a; }
 __aicore__ inline int64_t CeilDiv(int64_t a, int64_t b) { return (a + b - 1) / b; }
-__aicore__ inline int64_t PadTo(int64_t a, int64_t multiple) {
+__aicore__ inline int64_t RoundUp(int64_t a, int64_t multiple) {
   return CeilDiv(a, multiple) * multiple;
 }
 
@@ -70,7 +70,7 @@ __aicore__ inline void Fence() { PipeBarrier<PIPE_V>(); }
 template <typename T>
 __aicore__ inline LocalTensor<T> Allocate(int64_t count) {
   TBuf<TPosition::VECCALC> buffer;
-  GetTPipePtr()->InitBuffer(buffer, PadTo(Most(count, 1) * sizeof(T), kBlockBytes));
+  GetTPipePtr()->InitBuffer(buffer, RoundUp(Most(count, 1) * sizeof(T), kBlockBytes));
   return buffer.Get<T>();
 }
 

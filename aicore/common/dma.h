@@ -138,7 +138,7 @@ class Dma {
   }
 
   __aicore__ inline void LoadBytes(const Bytes& target, const Gm& source, const Runs& runs) {
-    const int64_t length = PadTo(runs.count, kBlockBytes);
+    const int64_t length = RoundUp(runs.count, kBlockBytes);
     const int64_t step = RowsAtOnce(runs, length);
     for (int64_t row = 0; row < runs.rows;) {
       Runs part = runs.Part(row, step);

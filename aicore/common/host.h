@@ -1,81 +1,77 @@
-// The host side of an operator, less what is particular to it. An operator is a struct with
+// Makes the vendor's OpDef, with its inference and tiling functions, out of what
+// ms_ops/backends/npu/hostgen.py generates for an op type: a struct with
 //
-//   using Tiling = ...;                                       its tiling data, which has `units`
-//   static Signature Describe();                              tensors, types and attributes
-//   static Shapes Infer(const Call&);                         checks the inputs, shapes the outputs
-//   static Launch Tile(const Call&, const Chip&, Tiling&);    a pure function of those two
-//
-// and `Definition<Op>` makes the vendor's OpDef, inference and tiling functions out of it.
+//   using Plan = ...;                    the hand-written tiling; see tiling.h
+//   using Data = ...;                    the vendor's class for the same fields
+//   static const OpType& Describe();     tensors, types, attributes and shapes
+//   static void Store(Plan&, Data&);     copies the fields
 #pragma once
 
 #include <cstdio>
+#include <iterator>
 
-#include "call.h"
+#include "inference.h"
 #include "register/op_def_registry.h"
 #include "register/tilingdata_base.h"
-#include "signature.h"
-#include "split.h"
 #include "tiling/platform/platform_ascendc.h"
 
 namespace ms_ops {
 
-inline Shape ToShape(const gert::Shape& shape) {
-  Shape sizes(shape.GetDimNum());
-  for (size_t axis = 0; axis < sizes.size(); ++axis) sizes[axis] = shape.GetDim(axis);
-  return sizes;
-}
-
-inline Shape ToShape(const gert::StorageShape& shape) { return ToShape(shape.GetStorageShape()); }
-
-template <typename T>
-T& Present(T* pointer) {
-  Require(pointer != nullptr, "a tensor, an attribute or the platform is missing");
-  return *pointer;
-}
-
-template <typename Context>
-Call ReadCall(Context* context, const Signature& signature) {
-  Call call;
-  for (size_t i = 0; i < signature.inputs.size(); ++i) {
-    call.inputs.push_back({signature.inputs[i].name, ToShape(Present(context->GetInputShape(i))),
-                           TypeCode(Present(context->GetInputDesc(i)).GetDataType())});
+// Declares the tensors on an OpDef or on one chip's config, less the columns with a `missing` type.
+template <typename Target>
+void DeclareTensors(Target& target, const OpType& op, const std::string& cleared_output,
+                    const Types& missing) {
+  std::vector<Operand> operands = op.inputs;
+  operands.insert(operands.end(), op.outputs.begin(), op.outputs.end());
+  std::vector<size_t> columns;
+  for (size_t column = 0; column < operands[0].types.size(); ++column) {
+    const auto is_missing = [&](const Operand& operand) {
+      return std::count(missing.begin(), missing.end(), operand.types[column]) > 0;
+    };
+    if (std::none_of(operands.begin(), operands.end(), is_missing)) columns.push_back(column);
   }
-  for (size_t i = 0; i < signature.attrs.size(); ++i) {
-    const auto& attrs = Present(context->GetAttrs());
-    const bool is_float = signature.attrs[i].is_float;
-    call.attrs.push_back({signature.attrs[i].name, is_float ? 0 : Present(attrs.GetInt(i)),
-                          is_float ? Present(attrs.GetFloat(i)) : 0.0f});
+
+  const std::vector<ge::Format> formats(columns.size(), ge::FORMAT_ND);
+  for (size_t i = 0; i < operands.size(); ++i) {
+    Types types;
+    for (size_t column : columns) types.push_back(operands[i].types[column]);
+    const bool is_input = i < op.inputs.size();
+    auto& tensor = is_input ? target.Input(operands[i].name) : target.Output(operands[i].name);
+    tensor.ParamType(ops::REQUIRED).DataType(types).Format(formats).UnknownShapeFormat(formats);
+    if (is_input) tensor.AutoContiguous();
+    if (operands[i].name == cleared_output) tensor.InitValue(0);
   }
-  return call;
 }
 
-template <typename Op>
+template <typename Host>
 class Definition : public ops::OpDef {
  public:
   explicit Definition(const char* name) : OpDef(name) {
-    const Signature signature = Op::Describe();
-    DeclareTensors(*this, signature, true);
-    for (const Attribute& attr : signature.attrs) {
+    DeclareTensors(*this, Host::Describe(), Host::Plan::ClearedOutput(), {});
+    for (const Attribute& attr : Host::Describe().attrs) {
       auto& declared = this->Attr(attr.name).AttrType(ops::REQUIRED);
-      attr.is_float ? declared.Float() : declared.Int();
+      if (attr.kind == Kind::kInt) declared.Int();
+      if (attr.kind == Kind::kFloat) declared.Float();
+      if (attr.kind == Kind::kListInt) declared.ListInt();
+      if (attr.kind == Kind::kListFloat) declared.ListFloat();
     }
     this->SetInferShape(Guarded<gert::InferShapeContext, InferShapes>);
     this->SetInferDataType(Guarded<gert::InferDataTypeContext, InferTypes>);
     this->AICore().SetTiling(Guarded<gert::TilingContext, Tile>);
-    this->AICore().AddConfig("ascend910b");
-    this->AICore().AddConfig("ascend910_93");
-#ifndef MS_OPS_WITHOUT_950  // CANN 8 does not know this chip.
-    this->AICore().AddConfig("ascend950");
-#endif
-    ops::OpAICoreConfig without_bfloat16;
-    DeclareTensors(without_bfloat16, signature, false);
-    without_bfloat16.DynamicCompileStaticFlag(true)
+  }
+
+ protected:
+  // For a chip that lacks some types. The flags are those that a plain `AddConfig` sets.
+  void AddConfigWithout(const char* soc, const Types& missing) {
+    ops::OpAICoreConfig config;
+    DeclareTensors(config, Host::Describe(), Host::Plan::ClearedOutput(), missing);
+    config.DynamicCompileStaticFlag(true)
         .DynamicFormatFlag(true)
         .DynamicRankSupportFlag(true)
         .DynamicShapeSupportFlag(true)
         .NeedCheckSupportFlag(false)
         .PrecisionReduceFlag(true);
-    this->AICore().AddConfig("ascend310p", without_bfloat16);
+    this->AICore().AddConfig(soc, config);
   }
 
  private:
@@ -92,57 +88,59 @@ class Definition : public ops::OpDef {
   }
 
   static void InferShapes(gert::InferShapeContext* context) {
-    const Shapes shapes = Op::Infer(ReadCall(context, Op::Describe()));
-    for (size_t i = 0; i < shapes.size(); ++i) {
+    const OpType& op = Host::Describe();
+    const CheckedArguments call(op, context);
+    for (size_t i = 0; i < op.outputs.size(); ++i) {
+      const Shape& shape = call.ShapeOf(op.outputs[i].name);
       gert::Shape& output = Present(context->GetOutputShape(i));
-      output.SetDimNum(shapes[i].size());
-      for (size_t axis = 0; axis < shapes[i].size(); ++axis) output.SetDim(axis, shapes[i][axis]);
+      output.SetDimNum(shape.size());
+      for (size_t axis = 0; axis < shape.size(); ++axis) output.SetDim(axis, shape[axis]);
     }
   }
 
+  // The outputs take their types from the column that has the inputs'.
   static void InferTypes(gert::InferDataTypeContext* context) {
-    const Signature signature = Op::Describe();
-    for (size_t i = 0; i < signature.outputs.size(); ++i) {
-      const Operand& output = signature.outputs[i];
-      context->SetOutputDataType(
-          i, output.types.empty() ? context->GetInputDataType(output.like) : output.types[0]);
+    const OpType& op = Host::Describe();
+    for (size_t column = 0; column < op.inputs[0].types.size(); ++column) {
+      bool matches = true;
+      for (size_t i = 0; i < op.inputs.size(); ++i) {
+        matches = matches && op.inputs[i].types[column] == context->GetInputDataType(i);
+      }
+      if (!matches) continue;
+      for (size_t i = 0; i < op.outputs.size(); ++i) {
+        context->SetOutputDataType(i, op.outputs[i].types[column]);
+      }
+      return;
     }
+    throw std::invalid_argument("the operator does not take this combination of types");
   }
 
   static void Tile(gert::TilingContext* context) {
-    const Signature signature = Op::Describe();
-    const Call call = ReadCall(context, signature);
+    const OpType& op = Host::Describe();
+    const CheckedArguments call(op, context);
     // The caller allocated the outputs, and in a dynamic-shape graph nothing has checked it yet.
-    const Shapes shapes = Op::Infer(call);
-    for (size_t i = 0; i < shapes.size(); ++i) {
-      Require(ToShape(Present(context->GetOutputShape(i))) == shapes[i],
+    for (size_t i = 0; i < op.outputs.size(); ++i) {
+      Require(ToShape(Present(context->GetOutputShape(i))) == call.ShapeOf(op.outputs[i].name),
               "an output's shape does not follow from the inputs");
-      // Without this, the output's `InitValue` has no effect.
-      if (signature.outputs[i].cleared) context->SetNeedAtomic(true);
     }
+    // Without this, the output's `InitValue` has no effect.
+    if (!Host::Plan::ClearedOutput().empty()) context->SetNeedAtomic(true);
 
     platform_ascendc::PlatformAscendC platform(&Present(context->GetPlatformInfo()));
     const Chip chip = {platform.GetCoreNumAiv(),
                        platform.GetSocVersion() != platform_ascendc::SocVersion::ASCEND310P};
     Require(chip.cores > 0, "the platform reports no vector cores");
 
-    typename Op::Tiling tiling;
-    const Launch launch = Op::Tile(call, chip, tiling);
-    tiling.set_units(launch.units);
+    typename Host::Plan plan(call, chip);
+    typename Host::Data data;
+    Host::Store(plan, data);
     auto& raw = Present(context->GetRawTilingData());
-    tiling.SaveToBuffer(raw.GetData(), raw.GetCapacity());
-    raw.SetDataSize(tiling.GetDataSize());
-    context->SetBlockDim(Min(chip.CoresFor(launch.units), Max(launch.max_cores, 1)));
+    data.SaveToBuffer(raw.GetData(), raw.GetCapacity());
+    raw.SetDataSize(data.GetDataSize());
+    context->SetBlockDim(plan.launch.one_core ? 1 : chip.CoresFor(plan.launch.units));
     Present(context->GetWorkspaceSizes(1)) =
-        platform.GetLibApiWorkSpaceSize() + launch.workspace_bytes;
+        platform.GetLibApiWorkSpaceSize() + plan.launch.workspace_bytes;
   }
 };
 
 }  // namespace ms_ops
-
-// Ties an operator's struct to the OpDef class that `OP_ADD` registers.
-#define MS_OPS_DEFINE(OpType, Op)                           \
-  class OpType : public ms_ops::Definition<Op> {            \
-   public:                                                  \
-    explicit OpType(const char* name) : Definition(name) {} \
-  }

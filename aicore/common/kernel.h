@@ -13,7 +13,7 @@ class Reader {
  public:
   // Takes twice `bytes` of UB, which is the size of the largest read in its type in GM.
   __aicore__ inline Reader(Dma& dma, int64_t bytes) : dma_(dma) {
-    GetTPipePtr()->InitBuffer(queue_, 2, PadTo(Most(bytes, 1), kBlockBytes));
+    GetTPipePtr()->InitBuffer(queue_, 2, RoundUp(Most(bytes, 1), kBlockBytes));
   }
 
   // Any float type, as float32. Runs keep their `ub_stride`, and may not be empty.
@@ -61,7 +61,7 @@ class Writer {
  public:
   // Takes twice `bytes` of UB, which is the size of the largest write in its type in GM.
   __aicore__ inline Writer(Dma& dma, int64_t bytes)
-      : dma_(dma), bytes_(PadTo(Most(bytes, 1), kBlockBytes)) {
+      : dma_(dma), bytes_(RoundUp(Most(bytes, 1), kBlockBytes)) {
     GetTPipePtr()->InitBuffer(queue_, 2, bytes_);
   }
 

@@ -18,7 +18,7 @@ class Pool {
   }
 
   // Formulas run on whole repeats, as Compare must, so they go on a little past `count`.
-  __aicore__ inline void Use(int64_t count) { count_ = PadTo(count, kLanes); }
+  __aicore__ inline void Use(int64_t count) { count_ = RoundUp(count, kLanes); }
   __aicore__ inline int32_t Count() const { return count_; }
   // 0, 1, 2 and so on.
   __aicore__ inline const LocalTensor<int32_t>& Numbers() const { return numbers_; }
@@ -100,10 +100,10 @@ MS_OPS_ARITHMETIC(operator+, Add, Adds)
 MS_OPS_ARITHMETIC(operator*, Mul, Muls)
 MS_OPS_ARITHMETIC(Lesser, Min, Mins)
 MS_OPS_ARITHMETIC(Greater, Max, Maxs)
-MS_OPS_LANEWISE(Vec, operator-(const Vec & a, const Vec & b), Sub, out.data, a.data, b.data)
-MS_OPS_LANEWISE(Vec, operator-(const Vec & a, float b), Adds, out.data, a.data, -b)
-MS_OPS_LANEWISE(Vec, operator-(const Vec & a), Muls, out.data, a.data, -1.0f)
-MS_OPS_LANEWISE(Vec, operator/(const Vec & a, const Vec & b), Div, out.data, a.data, b.data)
+MS_OPS_LANEWISE(Vec, operator-(const Vec& a, const Vec& b), Sub, out.data, a.data, b.data)
+MS_OPS_LANEWISE(Vec, operator-(const Vec& a, float b), Adds, out.data, a.data, -b)
+MS_OPS_LANEWISE(Vec, operator-(const Vec& a), Muls, out.data, a.data, -1.0f)
+MS_OPS_LANEWISE(Vec, operator/(const Vec& a, const Vec& b), Div, out.data, a.data, b.data)
 MS_OPS_LANEWISE(Vec, Magnitude(const Vec& a), Abs, out.data, a.data)
 // All of these are false for NaN.
 MS_OPS_COMPARISON(operator<, LT)

@@ -23,7 +23,7 @@ struct Matrices {
         outer(transposed ? columns : rows),
         inner(transposed ? rows : columns),
         tile_rows(Least(rows.tile, rows.size)),
-        line(WholeLines() ? inner.size : PadTo(inner.tile, gm.Block())) {}
+        line(WholeLines() ? inner.size : RoundUp(inner.tile, gm.Block())) {}
 
   __aicore__ inline bool WholeLines() const { return inner.tile >= inner.size; }
   // The elements of a tile as the DMA lays it out.
@@ -161,7 +161,7 @@ __aicore__ inline void FinishSums(const Tiling& t, GM_ADDR sums, GM_ADDR gradien
                                   bool channels_last) {
   const Axis rows = {t.rows, t.rows_tile};
   const Axis channels = {t.columns, t.columns_tile};
-  const Axis lanes = {PadTo(t.columns, kSumLanes), t.columns_tile};
+  const Axis lanes = {RoundUp(t.columns, kSumLanes), t.columns_tile};
   CopyMatrices(t, Matrices(sums, kFloat32, t.batch, rows, lanes, false),
                Matrices(gradient, t.type, t.batch, rows, channels, !channels_last));
 }

@@ -1,8 +1,7 @@
 // The host's half of matrix.h.
 #pragma once
 
-#include "call.h"
-#include "split.h"
+#include "tiling.h"
 
 namespace ms_ops {
 
@@ -13,54 +12,46 @@ inline int64_t WrittenTile(const Chip& chip, int64_t size, int64_t limit, int64_
   const int64_t block = kBlockBytes / item_bytes;
   const int64_t least = chip.exact_dma ? 1 : 2 * block;
   if (limit >= 16) limit = RoundDown(limit, 16);
-  const int64_t blocks = Max(chip.EvenTile(size, limit, block, copies), least);
+  const int64_t blocks = Most(chip.EvenTile(size, limit, block, copies), least);
   if (size == 0 || copies == 0) return blocks;
-  const bool even = blocks <= limit && chip.Imbalance(size, blocks, copies) <= 1.06;
-  return even ? blocks : Max(chip.EvenTile(size, limit, 1, copies), least);
+  const bool even = blocks <= limit && chip.Imbalance(size, blocks, copies) <= kEvenEnough;
+  return even ? blocks : Most(chip.EvenTile(size, limit, 1, copies), least);
 }
 
 // Where the cost of an item depends on the data, a core needs several tiles from all over for its
 // work to average out. This is the limit for such tiles: from `least` to `most` of the `items`.
 inline int64_t InTurns(const Chip& chip, int64_t items, int64_t least, int64_t most) {
-  return Min(Max(items / chip.cores / 8, least), most);
+  constexpr int64_t kTilesPerCore = 8;
+  return Least(Most(items / chip.cores / kTilesPerCore, least), most);
 }
 
-// Tiles that span whole lines are stored as one run, so only a whole matrix can be too short.
-inline Launch MatrixLaunch(const Chip& chip, int64_t units, int64_t matrix_bytes) {
-  Launch launch(units);
-  if (!chip.CanShare(matrix_bytes)) launch.max_cores = 1;
-  return launch;
-}
+// For `CopyMatrices`: a batch of matrices of `type`. Tiles are square, unless an axis is short.
+struct CopyTiling : Tiling {
+  CopyTiling(const Arguments& call, const Chip& chip, int64_t rows, int64_t columns, int32_t type)
+      : Tiling(call, chip), rows(rows), columns(columns), type(type) {}
 
-// The float32 sums of a gradient that has this shape with its channels last.
-inline Shape SumsFor(Shape shape) {
-  if (shape.back() != kAny) shape.back() = RoundUp(shape.back(), kSumLanes);
-  return shape;
-}
+  static constexpr int64_t kTileItems = 4096;
+  static constexpr int64_t kFewRows = 32;
 
-// For `CopyMatrices`. Tiles are square, unless an axis is short.
-template <typename Tiling>
-Launch TileCopy(const Chip& chip, int64_t batch, int64_t rows, int64_t columns, int32_t type,
-                Tiling& t) {
-  const int64_t area = 4096;
-  t.set_batch(batch);
-  t.set_rows(rows);
-  t.set_columns(columns);
-  t.set_type(type);
+  int64_t batch = SizeOr("B", 1);
+  int64_t rows;
+  int64_t columns;
+  int32_t type;
   const int64_t item_bytes = type & kItemBytesMask;
-  if (rows <= 32 && columns > kLanes) {
-    t.set_rows_tile(32);
-    t.set_columns_tile(
-        RoundUp(WrittenTile(chip, columns, area / Max(rows, 1), batch, item_bytes), 8));
-  } else {
-    t.set_columns_tile(Chip::LongestTile(columns, kLanes, 16));
-    const int64_t width = Min(t.get_columns_tile(), RoundUp(Max(columns, 1), 8));
-    t.set_rows_tile(WrittenTile(chip, rows, area / width,
-                                batch * CeilDiv(columns, t.get_columns_tile()), item_bytes));
+  const bool is_flat = rows <= kFewRows && columns > kLanes;
+  int64_t columns_tile = is_flat ? FlatColumnsTile() : Chip::LongestTile(columns, kLanes, 16);
+  const int64_t copies = batch * CeilDiv(columns, columns_tile);
+  int64_t rows_tile = is_flat ? kFewRows : TallRowsTile();
+  // Tiles that span whole lines are stored as one run, so only a whole matrix can be too short.
+  const Launch launch = chip.Storing(rows * columns * item_bytes, copies* CeilDiv(rows, rows_tile));
+
+  int64_t FlatColumnsTile() const {
+    return RoundUp(WrittenTile(chip, columns, kTileItems / Most(rows, 1), batch, item_bytes), 8);
   }
-  const int64_t units =
-      batch * CeilDiv(rows, t.get_rows_tile()) * CeilDiv(columns, t.get_columns_tile());
-  return MatrixLaunch(chip, units, rows * columns * item_bytes);
-}
+  int64_t TallRowsTile() const {
+    const int64_t width = Least(columns_tile, RoundUp(Most(columns, 1), 8));
+    return WrittenTile(chip, rows, kTileItems / width, copies, item_bytes);
+  }
+};
 
 }  // namespace ms_ops

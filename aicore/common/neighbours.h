@@ -32,14 +32,15 @@ class Candidates {
   __aicore__ inline Mask NewMask() const { return Allocate<uint8_t>(step_ / 8); }
 
   __aicore__ inline void Test(const Mask& mask, CMPMODE relation, float square) const {
-    CompareScalar(mask, squares, square, relation, PadTo(tile.Size(), kLanes));
+    CompareScalar(mask, squares, square, relation, RoundUp(tile.Size(), kLanes));
     Fence();
   }
 
   // The points whose index in the cloud is `index` or more.
   __aicore__ inline void TestFrom(const Mask& mask, int64_t index) const {
     const int32_t first = index - tile.begin;
-    CompareScalar(mask, lanes, static_cast<float>(first), CMPMODE::GE, PadTo(tile.Size(), kLanes));
+    CompareScalar(mask, lanes, static_cast<float>(first), CMPMODE::GE,
+                  RoundUp(tile.Size(), kLanes));
     Fence();
   }
 
@@ -98,7 +99,7 @@ __aicore__ inline Matrices ListMatrices(const Tiling& t, GM_ADDR lists, int32_t 
 // The elements from one list to the next in UB.
 template <typename Tiling>
 __aicore__ inline int64_t ListStride(const Tiling& t) {
-  return PadTo(Least(t.slots, t.slots_step), kWordsInBlock);
+  return RoundUp(Least(t.slots, t.slots_step), kWordsInBlock);
 }
 
 // `Lists` has, for a `centre` that counts from the start of the group:

@@ -1,40 +1,39 @@
 // The host's half of neighbours.h.
 #pragma once
 
-#include "call.h"
 #include "matrix_plan.h"
 #include "neighbours_limits.h"
 
 namespace ms_ops {
 
-// Input `cloud` is [batch, 3, points]. The other one has the centres: the same way if `transposed`,
-// else [batch, centres, 3]. Returns {batch, centres}.
-inline Shape InferCentres(const Call& call, size_t cloud, bool transposed) {
-  const int64_t batch = call.Input(cloud, {kAny, 3, kAny})[0];
-  const Shape centres =
-      call.Input(1 - cloud, transposed ? Shape{batch, 3, kAny} : Shape{batch, kAny, 3});
-  return {centres[0], centres[transposed ? 2 : 1]};
-}
+struct Search {
+  const char* cloud;    // The input that is searched, as [batch, 3, points].
+  const char* centres;  // The other one: [batch, centres, 3], or like the cloud if `transposed`.
+  bool transposed;
+  int64_t slots;  // The length of each centre's list.
+  // Smaller groups of centres even out the cores, but each loads the cloud. This is how far to go.
+  int64_t least_group;
+};
 
-// Smaller groups even out the cores, but each loads the cloud: `least_group` says how far to go.
-template <typename Tiling>
-Launch TileSearch(const Call& call, const Chip& chip, size_t cloud, bool transposed, int64_t slots,
-                  int64_t least_group, Tiling& t) {
-  const Shape sizes = InferCentres(call, cloud, transposed);
-  t.set_batch(sizes[0]);
-  t.set_centres(sizes[1]);
-  t.set_points(call.Input(cloud)[2]);
-  t.set_slots(slots);
-  t.set_point_type(call.Type(cloud));
-  t.set_centre_type(call.Type(1 - cloud));
-  t.set_transposed(transposed);
-  t.set_points_step(Chip::LongestTile(t.get_points(), kMaxSearchStep, kLanes));
-  t.set_slots_step(Chip::LongestTile(slots, kMaxSlots, 16));
-  const int64_t limit = InTurns(chip, sizes[0] * sizes[1], least_group,
-                                Min(kMaxCentres, kMaxSearchStep / t.get_slots_step()));
-  t.set_centres_tile(WrittenTile(chip, sizes[1], limit, sizes[0], sizeof(int32_t)));
-  const int64_t units = slots == 0 ? 0 : sizes[0] * CeilDiv(sizes[1], t.get_centres_tile());
-  return MatrixLaunch(chip, units, sizes[1] * slots * sizeof(int32_t));
-}
+struct SearchTiling : Tiling {
+  SearchTiling(const Arguments& call, const Chip& chip, const Search& search)
+      : Tiling(call, chip), search(search) {}
+
+  const Search search;
+  int64_t batch = Size("B");
+  int64_t points = ShapeOf(search.cloud)[2];
+  int64_t points_step = Chip::LongestTile(points, kMaxSearchStep, kLanes);
+  int64_t slots = search.slots;
+  int64_t slots_step = Chip::LongestTile(slots, kMaxSlots, 16);
+  int64_t centres = ShapeOf(search.centres)[search.transposed ? 2 : 1];
+  const int64_t largest_group = InTurns(chip, batch* centres, search.least_group,
+                                        Least(kMaxCentres, kMaxSearchStep / slots_step));
+  int64_t centres_tile = WrittenTile(chip, centres, largest_group, batch, sizeof(int32_t));
+  int32_t point_type = TypeOf(search.cloud);
+  int32_t centre_type = TypeOf(search.centres);
+  int32_t transposed = search.transposed;
+  const Launch launch = chip.Storing(centres * slots * sizeof(int32_t),
+                                     slots == 0 ? 0 : batch * CeilDiv(centres, centres_tile));
+};
 
 }  // namespace ms_ops

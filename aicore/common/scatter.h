@@ -19,7 +19,7 @@ class ScatterSum {
                                GM_ADDR grad, bool channels_last, GM_ADDR sums)
       : t_(t),
         taps_(taps),
-        sum_lanes_(PadTo(t.channels, kSumLanes)),
+        sum_lanes_(RoundUp(t.channels, kSumLanes)),
         indices_(indices, t.batch * t.rows * taps, t.index_type),
         index_reader_(dma),
         grad_reader_(dma,
@@ -27,7 +27,7 @@ class ScatterSum {
                               {t.channels, t.channels_tile}, !channels_last),
                      t.lanes, Allocate<float>(t.rows_tile * t.lanes)),
         writer_(dma, t.rows_tile * t.lanes * sizeof(float)),
-        picked_(Allocate<int32_t>(PadTo(t.rows_tile * taps, kLanes))),
+        picked_(Allocate<int32_t>(RoundUp(t.rows_tile * taps, kLanes))),
         grad_(Allocate<float>(t.rows_tile * t.lanes)) {
     sums_.SetGlobalBuffer(reinterpret_cast<__gm__ float*>(sums), t.batch * t.points * sum_lanes_);
   }
@@ -81,7 +81,7 @@ class ScatterSum {
       const int32_t point = picked_.GetValue(row * taps_ + tap);
       if (point < 0) continue;
       DataCopy(sums_[(sample_ * t_.points + point) * sum_lanes_ + channels_.begin],
-               shares[row * t_.lanes], PadTo(channels_.Size(), kSumLanes));
+               shares[row * t_.lanes], RoundUp(channels_.Size(), kSumLanes));
     }
     SetAtomicNone();
     writer_.Release();

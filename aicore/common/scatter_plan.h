@@ -5,22 +5,30 @@
 
 namespace ms_ops {
 
-// Tiles a `ScatterSum` of `rows` rows for each sample. `t` has the batch and the channels already.
-template <typename Tiling>
-Launch TileScatter(int64_t rows, const Chip& chip, Tiling& t) {
+// For a `ScatterSum` of `rows` rows of `grad` in each sample, into the output `sums`.
+struct ScatterTiling : Tiling {
+  ScatterTiling(const Arguments& call, const Chip& chip, int64_t rows)
+      : Tiling(call, chip), rows(rows) {}
+
+  static std::string ClearedOutput() { return "sums"; }
+
   // A row is one repeat of an instruction, which has 255 at most.
-  constexpr int64_t kMaxRows = 240;
-  constexpr int64_t kMaxValues = 4096;
-  const int64_t width = Chip::LongestTile(t.get_channels(), kLanes, 16);
-  const int64_t lanes = Min(width, RoundUp(Max(t.get_channels(), 1), kSumLanes));
-  const int64_t copies = t.get_batch() * CeilDiv(t.get_channels(), width);
-  const int64_t limit =
-      InTurns(chip, rows * copies, kLanes, Min(RoundDown(kMaxValues / lanes, 16), kMaxRows));
-  t.set_channels_tile(width);
-  t.set_lanes(lanes);
-  t.set_rows(rows);
-  t.set_rows_tile(chip.EvenTile(rows, limit, 1, copies));
-  return Launch(copies * CeilDiv(rows, t.get_rows_tile()));
-}
+  static constexpr int64_t kMaxRows = 240;
+  static constexpr int64_t kMaxValues = 4096;
+
+  int64_t batch = Size("B");
+  int64_t points = ShapeOf("sums")[1];
+  int64_t channels = Size("C");
+  int64_t channels_tile = Chip::LongestTile(channels, kLanes, 16);
+  int64_t lanes = Least(channels_tile, RoundUp(Most(channels, 1), kSumLanes));
+  const int64_t copies = batch * CeilDiv(channels, channels_tile);
+  const int64_t most_rows = Least(RoundDown(kMaxValues / lanes, 16), kMaxRows);
+  int64_t rows;
+  int64_t rows_tile =
+      chip.EvenTile(rows, InTurns(chip, rows* copies, kLanes, most_rows), 1, copies);
+  int32_t index_type = TypeOf("indices");
+  int32_t grad_type = TypeOf("grad");
+  const Launch launch = Launch(copies * CeilDiv(rows, rows_tile));
+};
 
 }  // namespace ms_ops

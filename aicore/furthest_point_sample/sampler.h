@@ -63,7 +63,7 @@ class FurthestSampler {
     Extreme furthest = {-kInfinity, fallback};
     for (int64_t begin = 0; begin < t_.points; begin += t_.points_step) {
       const Range tile = {begin, Least(begin + t_.points_step, t_.points)};
-      const int64_t count = PadTo(tile.Size(), kLanes);
+      const int64_t count = RoundUp(tile.Size(), kLanes);
       const Runs runs(GetBlockIdx() * t_.gap_stride + begin, count);
       if (starting) {
         metric_.MarkUnusable(distances_, sample, tile);

@@ -17,7 +17,7 @@ class GridSampleGrad {
   __aicore__ inline GridSampleGrad(const Tiling& t, GM_ADDR image, GM_ADDR grid, GM_ADDR grad,
                                    GM_ADDR sums, GM_ADDR grad_grid)
       : t_(t),
-        sum_lanes_(PadTo(t.channels, kSumLanes)),
+        sum_lanes_(RoundUp(t.channels, kSumLanes)),
         values_(Allocate<float>(kMaxTileValues)),
         grad_(Allocate<float>(t.points_tile * t.lanes)),
         taps_(dma_, t, grid, true, values_),
@@ -57,7 +57,7 @@ class GridSampleGrad {
 
  private:
   __aicore__ inline void AddToImage(int32_t points, const Range& channels) {
-    const int64_t width = PadTo(channels.Size(), kSumLanes);
+    const int64_t width = RoundUp(channels.Size(), kSumLanes);
     const LocalTensor<float> shares = As<float>(share_writer_.Begin());
     if (width > channels.Size()) ZeroBytes(shares, points * t_.lanes * sizeof(float));
     taps_.Weigh(shares, grad_, channels.Size());

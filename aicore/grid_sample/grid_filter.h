@@ -34,7 +34,8 @@ class AxisFilter {
         b_(Allocate<float>(count)) {}
 
   __aicore__ inline int32_t Taps() const {
-    return mode_ == kNearest ? 1 : mode_ == kBilinear ? 2 : 4;
+    if (mode_ == kNearest) return 1;
+    return mode_ == kBilinear ? 2 : 4;
   }
 
   // `x` is destroyed.

@@ -26,7 +26,7 @@ class GridTaps {
       : axes_(t.axes),
         sizes_{t.width, t.height, t.depth},
         lanes_(t.lanes),
-        length_(PadTo(t.points_tile, kLanes)),
+        length_(RoundUp(t.points_tile, kLanes)),
         filter_(t, length_, with_slopes),
         grid_reader_(dma, GridMatrices(t, grid), length_, scratch),
         scratch_(scratch),

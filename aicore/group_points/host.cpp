@@ -1,192 +1,77 @@
-// The host side of group_points, which also serves gather_points, and of its gradient's launches.
-#include "../common/host.h"
-
+// The tiling of group_points, which also serves gather_points, and of its gradient's launches.
 #include "../common/columns_plan.h"
 #include "../common/scatter_plan.h"
 
-namespace optiling {
-
-BEGIN_TILING_DATA_DEF(MsOpsGroupPointsTiling)
-TILING_DATA_FIELD_DEF(int64_t, units);
-TILING_DATA_FIELD_DEF(int64_t, batch);
-TILING_DATA_FIELD_DEF(int64_t, points);
-TILING_DATA_FIELD_DEF(int64_t, channels);
-TILING_DATA_FIELD_DEF(int64_t, channels_tile);
-TILING_DATA_FIELD_DEF(int64_t, channels_step);
-TILING_DATA_FIELD_DEF(int64_t, picks);
-TILING_DATA_FIELD_DEF(int64_t, picks_tile);
-TILING_DATA_FIELD_DEF(int32_t, feature_type);
-TILING_DATA_FIELD_DEF(int32_t, index_type);
-TILING_DATA_FIELD_DEF(int32_t, channels_last);
-TILING_DATA_FIELD_DEF(int32_t, whole_rows);
-TILING_DATA_FIELD_DEF(int64_t, packed);
-END_TILING_DATA_DEF;
-REGISTER_TILING_DATA_CLASS(MsOpsGroupPoints, MsOpsGroupPointsTiling)
-
-BEGIN_TILING_DATA_DEF(MsOpsGroupPointsSumsTiling)
-TILING_DATA_FIELD_DEF(int64_t, units);
-TILING_DATA_FIELD_DEF(int64_t, batch);
-TILING_DATA_FIELD_DEF(int64_t, points);
-TILING_DATA_FIELD_DEF(int64_t, channels);
-TILING_DATA_FIELD_DEF(int64_t, channels_tile);
-TILING_DATA_FIELD_DEF(int64_t, lanes);
-TILING_DATA_FIELD_DEF(int64_t, rows);
-TILING_DATA_FIELD_DEF(int64_t, rows_tile);
-TILING_DATA_FIELD_DEF(int64_t, channels_last);
-TILING_DATA_FIELD_DEF(int32_t, index_type);
-TILING_DATA_FIELD_DEF(int32_t, grad_type);
-END_TILING_DATA_DEF;
-REGISTER_TILING_DATA_CLASS(MsOpsGroupPointsSums, MsOpsGroupPointsSumsTiling)
-
-BEGIN_TILING_DATA_DEF(MsOpsGroupPointsGradTiling)
-TILING_DATA_FIELD_DEF(int64_t, units);
-TILING_DATA_FIELD_DEF(int64_t, batch);
-TILING_DATA_FIELD_DEF(int64_t, rows);
-TILING_DATA_FIELD_DEF(int64_t, rows_tile);
-TILING_DATA_FIELD_DEF(int64_t, columns);
-TILING_DATA_FIELD_DEF(int64_t, columns_tile);
-TILING_DATA_FIELD_DEF(int32_t, type);
-TILING_DATA_FIELD_DEF(int32_t, channels_last);
-END_TILING_DATA_DEF;
-REGISTER_TILING_DATA_CLASS(MsOpsGroupPointsGrad, MsOpsGroupPointsGradTiling)
-
-}  // namespace optiling
-
 namespace ms_ops {
 
-// The sizes of the features, with the channels last.
-static Shape FeaturesOf(const Call& call) {
-  const Shape features = call.Input(0, {kAny, kAny, kAny});
-  return call.Int(0, 0, 1) ? features : Shape{features[0], features[2], features[1]};
+// Channels last: a pick's channels are one DMA, cut only to fit UB or to use idle cores.
+static ColumnPlan PlanRows(const ColumnJob& job, bool packed, const Chip& chip) {
+  int64_t width = packed ? job.channels : Chip::LongestTile(job.channels, 2048, kRowTileStep);
+  const int64_t slot_bytes =
+      RoundUp(Most(Least(width, job.channels), 1) * job.item_bytes, kBlockBytes);
+  // Packed rows are stored as one run, so a tile needs enough of them to lend a block.
+  const int64_t packed_step = slot_bytes > kBlockBytes ? 8 : kRowTileStep;
+  const int64_t tile =
+      chip.EvenTile(job.outputs, kStagingBytes / 2 / slot_bytes, packed ? packed_step : 1,
+                    job.batch * CeilDiv(job.channels, width));
+  const int64_t copies = job.batch * CeilDiv(job.outputs, tile);
+  if (!packed) width = chip.EvenTile(job.channels, width, kRowTileStep, copies, 4 * kLanes);
+  return {false, tile, width, slot_bytes / job.item_bytes};
 }
 
-struct GroupPoints {
-  using Tiling = optiling::MsOpsGroupPointsTiling;
+// Channels first with fewer picks than fill a block: all of them, for many channels at a time.
+static ColumnPlan PlanShortColumns(const ColumnJob& job, const Chip& chip) {
+  const int64_t tile = chip.EvenTile(job.channels, kLanes, kRowTileStep, job.batch);
+  return {false, job.outputs, tile, tile};
+}
 
-  static Signature Describe() {
-    return {
-        {Floats("features"), Ints("indices")}, {Like("grouped", 0)}, {IntAttr("channels_last")}};
-  }
+struct GroupPointsTiling : Tiling {
+  using Tiling::Tiling;
 
-  static Shapes Infer(const Call& call) {
-    const Shape features = call.Input(0, {kAny, kAny, kAny});
-    Shape grouped = call.Input(
-        1, call.Input(1).size() == 2 ? Shape{features[0], kAny} : Shape{features[0], kAny, kAny});
-    if (call.Int(0, 0, 1)) {
-      grouped.push_back(features[2]);
-    } else {
-      grouped.insert(grouped.begin() + 1, features[1]);
-    }
-    return {grouped};
-  }
+  static constexpr int64_t kMaxBlock = 7168;
 
-  // The fields that the gradient's sums have too.
-  template <typename AnyTiling>
-  static void SetSizes(const Call& call, AnyTiling& t) {
-    const Shape features = FeaturesOf(call);
-    t.set_channels_last(call.Int(0));
-    t.set_batch(features[0]);
-    t.set_points(features[1]);
-    t.set_channels(features[2]);
-    t.set_index_type(call.Type(1));
-  }
+  int64_t batch = Size("B");
+  int64_t points = Size("N");
+  int64_t channels = Size("C");
+  int64_t picks = Size("M") * SizeOr("K", 1);
+  int32_t feature_type = TypeOf("features");
+  int32_t index_type = TypeOf("indices");
+  int32_t channels_last = Flag("channels_last");
+  const int64_t item_bytes = ItemBytes("features");
+  // Short rows that end off a block are packed in UB, and stored many at a time as one run.
+  const int64_t row_bytes = (channels_last ? channels : picks) * item_bytes;
+  const bool is_short = channels_last ? channels <= kLanes : row_bytes < kBlockBytes;
+  int32_t packed = is_short && row_bytes % kBlockBytes != 0;
+  const ColumnPlan plan = Plan();
+  int32_t whole_rows = plan.whole_rows;
+  int64_t picks_tile = plan.output_tile;
+  int64_t channels_tile = plan.channel_tile;
+  int64_t channels_step = plan.channel_step;
+  const Launch launch =
+      chip.Storing(channels * picks * item_bytes,
+                   batch* CeilDiv(picks, picks_tile) * CeilDiv(channels, channels_tile));
 
-  static Launch Tile(const Call& call, const Chip& chip, Tiling& t) {
-    constexpr int64_t kMaxBlock = 7168;
-    SetSizes(call, t);
-    t.set_picks(Product(call.Input(1), 1));
-    t.set_feature_type(call.Type(0));
-    const int64_t item_bytes = call.ItemBytes(0);
-    const ColumnJob job = {t.get_batch(), t.get_channels(),  t.get_points(), t.get_picks(), 1,
-                           item_bytes,    call.ItemBytes(1), kMaxBlock,      true};
-    const int64_t row = t.get_channels_last() ? job.channels : job.outputs;
-    // Short rows that end off a block are packed in UB, and stored many at a time as one run.
-    const bool packed = row * item_bytes % kBlockBytes != 0 &&
-                        (t.get_channels_last() ? row <= kLanes : row * item_bytes < kBlockBytes);
-    const ColumnPlan plan = t.get_channels_last() ? PlanRows(job, packed, chip)
-                            : packed              ? PlanShortColumns(job, chip)
-                                                  : PlanColumns(job, chip);
-    t.set_packed(packed);
-    t.set_whole_rows(plan.whole_rows);
-    t.set_picks_tile(plan.output_tile);
-    t.set_channels_tile(plan.channel_tile);
-    t.set_channels_step(plan.channel_step);
-    Launch launch(job.batch * CeilDiv(job.outputs, plan.output_tile) *
-                  CeilDiv(job.channels, plan.channel_tile));
-    if (!chip.CanShare(job.channels * job.outputs * item_bytes)) launch.max_cores = 1;
-    return launch;
-  }
-
-  // Channels last: a pick's channels are one DMA, cut only to fit UB or to use idle cores.
-  static ColumnPlan PlanRows(const ColumnJob& job, bool packed, const Chip& chip) {
-    int64_t width = packed ? job.channels : Chip::LongestTile(job.channels, 2048, kRowTileStep);
-    const int64_t slot_bytes =
-        RoundUp(Max(Min(width, job.channels), 1) * job.item_bytes, kBlockBytes);
-    const int64_t step = !packed ? 1 : slot_bytes > kBlockBytes ? 8 : kRowTileStep;
-    const int64_t tile = chip.EvenTile(job.outputs, kStagingBytes / 2 / slot_bytes, step,
-                                       job.batch * CeilDiv(job.channels, width));
-    const int64_t copies = job.batch * CeilDiv(job.outputs, tile);
-    if (!packed) width = chip.EvenTile(job.channels, width, kRowTileStep, copies, 4 * kLanes);
-    return {false, tile, width, slot_bytes / job.item_bytes};
-  }
-
-  // Channels first with fewer picks than fill a block: all of them, for many channels at a time.
-  static ColumnPlan PlanShortColumns(const ColumnJob& job, const Chip& chip) {
-    const int64_t tile = chip.EvenTile(job.channels, kLanes, kRowTileStep, job.batch);
-    return {false, job.outputs, tile, tile};
+  ColumnPlan Plan() const {
+    const ColumnJob job = {batch,     channels, points, picks, 1, item_bytes, ItemBytes("indices"),
+                           kMaxBlock, true};
+    if (channels_last) return PlanRows(job, packed, chip);
+    return packed ? PlanShortColumns(job, chip) : PlanColumns(job, chip);
   }
 };
 
-struct GroupPointsSums {
-  using Tiling = optiling::MsOpsGroupPointsSumsTiling;
+struct GroupPointsSumsTiling : ScatterTiling {
+  GroupPointsSumsTiling(const Arguments& call, const Chip& chip)
+      : ScatterTiling(call, chip, call.Size("M") * call.SizeOr("K", 1)) {}
 
-  static Signature Describe() {
-    return {{Floats("features"), Ints("indices"), Floats("grad")},
-            {Cleared(Float32("sums"))},
-            {IntAttr("channels_last")}};
-  }
-
-  static Shapes Infer(const Call& call) {
-    call.Input(2, GroupPoints::Infer(call)[0]);
-    return {SumsFor(FeaturesOf(call))};
-  }
-
-  static Launch Tile(const Call& call, const Chip& chip, Tiling& t) {
-    GroupPoints::SetSizes(call, t);
-    t.set_grad_type(call.Type(2));
-    return TileScatter(Product(call.Input(1), 1), chip, t);
-  }
+  int32_t channels_last = Flag("channels_last");
 };
 
 // `features` is not read: it gives the result's shape and type.
-struct GroupPointsGrad {
-  using Tiling = optiling::MsOpsGroupPointsGradTiling;
+struct GroupPointsGradTiling : CopyTiling {
+  GroupPointsGradTiling(const Arguments& call, const Chip& chip)
+      : CopyTiling(call, chip, call.ShapeOf("sums")[1], call.Size("C"), call.TypeOf("features")) {}
 
-  static Signature Describe() {
-    return {{Floats("features"), Float32("sums")},
-            {Like("grad_features", 0)},
-            {IntAttr("channels_last")}};
-  }
-
-  static Shapes Infer(const Call& call) {
-    call.Input(1, SumsFor(FeaturesOf(call)));
-    return {call.Input(0)};
-  }
-
-  static Launch Tile(const Call& call, const Chip& chip, Tiling& t) {
-    const Shape features = FeaturesOf(call);
-    t.set_channels_last(call.Int(0));
-    return TileCopy(chip, features[0], features[1], features[2], call.Type(0), t);
-  }
+  int32_t channels_last = Flag("channels_last");
 };
 
 }  // namespace ms_ops
-
-namespace ops {
-MS_OPS_DEFINE(MsOpsGroupPoints, ms_ops::GroupPoints);
-OP_ADD(MsOpsGroupPoints);
-MS_OPS_DEFINE(MsOpsGroupPointsSums, ms_ops::GroupPointsSums);
-OP_ADD(MsOpsGroupPointsSums);
-MS_OPS_DEFINE(MsOpsGroupPointsGrad, ms_ops::GroupPointsGrad);
-OP_ADD(MsOpsGroupPointsGrad);
-}  // namespace ops

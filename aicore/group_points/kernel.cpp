@@ -18,7 +18,7 @@ class GroupPoints {
         block_(t.channels_step * t.picks_tile),
         index_reader_(dma_),
         writer_(dma_, block_ * features_.item_bytes),
-        picked_(Allocate<int32_t>(PadTo(t.picks_tile, kLanes))),
+        picked_(Allocate<int32_t>(RoundUp(t.picks_tile, kLanes))),
         scratch_(Allocate<int32_t>(t.whole_rows || (t.channels_last && !t.packed) ? 0 : block_)) {}
 
   __aicore__ inline void ChannelsFirst() {

@@ -15,7 +15,7 @@ class NearestLists {
   __aicore__ inline NearestLists(Dma& dma, const Tiling& t, GM_ADDR indices, bool transposed,
                                  const Candidates& candidates, const LocalTensor<float>& scratch)
       : stride_(ListStride(t)),
-        squares_(Allocate<float>(PadTo(t.centres_tile * stride_, kLanes))),
+        squares_(Allocate<float>(RoundUp(t.centres_tile * stride_, kLanes))),
         indices_(Allocate<int32_t>(t.centres_tile * stride_)),
         candidates_(candidates),
         nearer_(candidates.NewMask()),

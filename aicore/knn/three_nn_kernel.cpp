@@ -16,7 +16,7 @@ class NearestWithDistances : public NearestLists {
   __aicore__ inline void Write(int64_t sample, const Range& centres, const Range& slots) {
     NearestLists::Write(sample, centres, slots);
     // The manual leaves Sqrt undefined at 0, which is the distance of a point to itself.
-    const int64_t count = PadTo(centres.Size() * stride_, kLanes);
+    const int64_t count = RoundUp(centres.Size() * stride_, kLanes);
     CompareScalar(positive_, squares_, 0.0f, CMPMODE::GT, count);
     Fence();
     Sqrt(squares_, squares_, count);

@@ -39,7 +39,7 @@ class ScoreSort {
     for (int64_t index = 0; index * kOthersAtOnce < count_; ++index) {
       const Range others = TileOf(index, count_, kOthersAtOnce);
       if (others.Size() < kOthersAtOnce)
-        ZeroBytes(others_, PadTo(others.Size(), kLanes) * sizeof(float));
+        ZeroBytes(others_, RoundUp(others.Size(), kLanes) * sizeof(float));
       reader_.Floats(others_, scores_, Runs(first + others.begin, others.Size()));
       for (int64_t box = 0; box < own.Size(); box += kBurst) {
         CountBetterScores({box, Least(box + kBurst, own.Size())}, own.begin - others.begin,
@@ -63,7 +63,7 @@ class ScoreSort {
   // to the earlier box, and NaN ranks after everything else and ties with NaN. Own box b stands at
   // `shift + b` among the others, or outside them.
   __aicore__ inline void CountBetterScores(const Range& burst, int64_t shift, int64_t others) {
-    const int64_t lanes = PadTo(others, kLanes);
+    const int64_t lanes = RoundUp(others, kLanes);
     for (int64_t box = burst.begin; box < burst.end; ++box) {
       const float score = own_.GetValue(box);
       const bool has_earlier = shift + box > 0;

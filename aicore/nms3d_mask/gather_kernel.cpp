@@ -11,7 +11,7 @@ extern "C" __global__ __aicore__ void ms_ops_gather_nms3d_mask(GM_ADDR mask, GM_
   Dma dma;
   Reader reader(dma, GreedyWalk::kReadBytes);
   Writer writer(dma, KeepList::kWriteBytes);
-  const Gm matrix(mask, t.boxes * PadTo(t.boxes, 16), kInt16);
+  const Gm matrix(mask, t.boxes * RoundUp(t.boxes, 16), kInt16);
   GreedyWalk walk(reader, writer, matrix, t.boxes, workspace);
   KeepList list(writer, Gm(keep, t.boxes, kInt32), t.boxes, Gm(count, 1, kInt32));
   if (t.units == 0) return;

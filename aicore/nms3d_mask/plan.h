@@ -2,23 +2,20 @@
 #pragma once
 
 #include "../common/box_layout.h"
-#include "../common/call.h"
-#include "../common/split.h"
+#include "../common/tiling.h"
 
 namespace ms_ops {
 
 // For suppression.h: `boxes_tile` is the most rows that are dealt to one unit.
-template <typename Tiling>
-Launch TileSuppression(const Call& call, int64_t batch, int64_t boxes, const Chip& chip,
-                       Tiling& t) {
-  Require(call.Float(0) >= 0 && call.Float(0) <= 1, "iou_threshold is out of range");
-  t.set_batch(batch);
-  t.set_boxes(boxes);
-  t.set_boxes_tile(chip.EvenTile(boxes, boxes, 1, batch));
-  t.set_box_type(call.Type(0));
-  t.set_iou_threshold(call.Float(0));
-  return Launch(batch * CeilDiv(boxes, t.get_boxes_tile()));
-}
+struct SuppressionTiling : Tiling {
+  using Tiling::Tiling;
+
+  int64_t batch = SizeOr("B", 1);
+  int64_t boxes = Size("N");
+  int64_t boxes_tile = chip.EvenTile(boxes, boxes, 1, batch);
+  float iou_threshold = Float("iou_threshold", 0, 1);
+  const Launch launch = Launch(batch * CeilDiv(boxes, boxes_tile));
+};
 
 // For walk.h: each core has a bit for each box in the workspace.
 inline Launch WalkLaunch(int64_t units, int64_t boxes, const Chip& chip) {

@@ -59,7 +59,7 @@ class Suppression {
 
  private:
   __aicore__ inline static int64_t BytesOf(int64_t entries) {
-    return PadTo(entries * Entries::kBits, kBlockBytes * 8) / 8;
+    return RoundUp(entries * Entries::kBits, kBlockBytes * 8) / 8;
   }
 
   // How many of the tile's rows lie before `end`.

@@ -63,7 +63,7 @@ class GreedyWalk {
  private:
   static constexpr int64_t kBandWords = kBand / kWordBits;
 
-  __aicore__ inline static int64_t BytesOf(int64_t bits) { return PadTo(bits, kBand) / 8; }
+  __aicore__ inline static int64_t BytesOf(int64_t bits) { return RoundUp(bits, kBand) / 8; }
 
   __aicore__ inline void LoadRemoved(const Range& columns) {
     const Runs runs(columns.begin / 8, BytesOf(columns.Size()));
@@ -76,8 +76,8 @@ class GreedyWalk {
                                const Range& columns) {
     const int64_t per_item = packed_ ? 8 * matrix_.item_bytes : 1;
     const int64_t step = packed_ ? kBand : 16;
-    const int64_t pitch = PadTo(count_, step) / per_item;
-    const int64_t width = PadTo(columns.Size(), step) / per_item;
+    const int64_t pitch = RoundUp(count_, step) / per_item;
+    const int64_t width = RoundUp(columns.Size(), step) / per_item;
     const Runs runs((first_row_ + row) * pitch + columns.begin / per_item, width, rows, pitch,
                     width);
     const LocalTensor<uint8_t> raw = reader_.Read(matrix_, runs);
@@ -93,7 +93,7 @@ class GreedyWalk {
     Muls(entries_, entries_, static_cast<int16_t>(0x3c00), count);
     Fence();
     CompareScalar(As<uint8_t>(bits_), As<half>(entries_), static_cast<half>(0.0f), CMPMODE::EQ,
-                  PadTo(count, 2 * kLanes));
+                  RoundUp(count, 2 * kLanes));
     Fence();
   }
 
@@ -101,7 +101,8 @@ class GreedyWalk {
     LoadRemoved(band_);
     ZeroBytes(square_, band_.Size() * kBand / 8);
     // Rows of int16 that are shorter than a band would not line up with the square's.
-    const int64_t step = packed_ ? kBand : band_.Size() == kBand ? kReadBytes / 2 / kBand : 1;
+    const int64_t int16_rows = band_.Size() == kBand ? kReadBytes / sizeof(int16_t) / kBand : 1;
+    const int64_t step = packed_ ? kBand : int16_rows;
     for (int64_t row = 0; row < band_.Size(); row += step) {
       Merge(square_[row * kBand / 16], band_.begin + row, Least(band_.Size() - row, step), band_);
     }

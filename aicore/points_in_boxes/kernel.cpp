@@ -42,7 +42,7 @@ class Containment {
     for (int64_t column = 0; column < columns.Size(); ++column) {
       boxes_.At(scan * box_count_ + columns.begin + column).Mark(BitsOf(column), points);
     }
-    const int64_t pitch = columns.Size() == box_count_ ? box_count_ : PadTo(columns.Size(), 8);
+    const int64_t pitch = columns.Size() == box_count_ ? box_count_ : RoundUp(columns.Size(), 8);
     const int64_t step = kWrittenItems / pitch / kWordBits * kWordBits;
     for (int64_t index = 0; index * step < rows.Size(); ++index) {
       WriteRows(rows.begin, TileOf(index, rows.Size(), step, output_.Block()), columns, pitch);

@@ -1,166 +1,62 @@
-// The host side of roiaware_pool3d, its indices, and the last two launches of its gradient.
-#include "../common/host.h"
-
-#include "../box_census/plan.h"
+// The tiling of roiaware_pool3d, its indices, and the last two launches of its gradient.
 #include "../common/matrix_plan.h"
 #include "sizes.h"
 
-namespace optiling {
-
-BEGIN_TILING_DATA_DEF(MsOpsRoiawarePool3dTiling)
-TILING_DATA_FIELD_DEF(int64_t, units);
-TILING_DATA_FIELD_DEF(int64_t, shares);
-TILING_DATA_FIELD_DEF(int64_t, shares_tile);
-TILING_DATA_FIELD_DEF(int64_t, rois);
-TILING_DATA_FIELD_DEF(int64_t, voxels);
-TILING_DATA_FIELD_DEF(int64_t, fewest_rows);
-TILING_DATA_FIELD_DEF(int64_t, points);
-TILING_DATA_FIELD_DEF(int64_t, channels);
-TILING_DATA_FIELD_DEF(int64_t, slots);
-TILING_DATA_FIELD_DEF(int32_t, out_x);
-TILING_DATA_FIELD_DEF(int32_t, out_y);
-TILING_DATA_FIELD_DEF(int32_t, out_z);
-TILING_DATA_FIELD_DEF(int32_t, average);
-TILING_DATA_FIELD_DEF(int32_t, roi_type);
-TILING_DATA_FIELD_DEF(int32_t, point_type);
-TILING_DATA_FIELD_DEF(int32_t, feature_type);
-TILING_DATA_FIELD_DEF(int32_t, z_center);
-END_TILING_DATA_DEF;
-REGISTER_TILING_DATA_CLASS(MsOpsRoiawarePool3d, MsOpsRoiawarePool3dTiling)
-REGISTER_TILING_DATA_CLASS(MsOpsRoiawarePool3dIndices, MsOpsRoiawarePool3dTiling)
-REGISTER_TILING_DATA_CLASS(MsOpsRoiawarePool3dSums, MsOpsRoiawarePool3dTiling)
-
-BEGIN_TILING_DATA_DEF(MsOpsRoiawarePool3dGradTiling)
-TILING_DATA_FIELD_DEF(int64_t, units);
-TILING_DATA_FIELD_DEF(int64_t, batch);
-TILING_DATA_FIELD_DEF(int64_t, rows);
-TILING_DATA_FIELD_DEF(int64_t, rows_tile);
-TILING_DATA_FIELD_DEF(int64_t, columns);
-TILING_DATA_FIELD_DEF(int64_t, columns_tile);
-TILING_DATA_FIELD_DEF(int64_t, type);
-END_TILING_DATA_DEF;
-REGISTER_TILING_DATA_CLASS(MsOpsRoiawarePool3dGrad, MsOpsRoiawarePool3dGradTiling)
-
-}  // namespace optiling
-
 namespace ms_ops {
 
-struct RoiawarePool3d {
-  using Tiling = optiling::MsOpsRoiawarePool3dTiling;
-  enum Attr { kOutX, kOutY, kOutZ, kSlots, kMode, kZCenter };
+// `row_bytes` is the shortest row that the kernel stores.
+struct VoxelTiling : Tiling {
+  VoxelTiling(const Arguments& call, const Chip& chip, int64_t row_bytes)
+      : Tiling(call, chip), fewest_rows(chip.CanShare(row_bytes) ? 1 : kNarrowRow) {}
 
-  static Signature Describe() {
-    return {{Floats("rois"), Floats("pts"), Floats("pts_feature"), Int32("members"),
-             Float32("tallies")},
-            {Like("pooled", 2)},
-            {IntAttr("out_x"), IntAttr("out_y"), IntAttr("out_z"), IntAttr("max_pts_per_voxel"),
-             IntAttr("mode"), IntAttr("z_center")}};
-  }
+  int64_t rois = Size("R");
+  int64_t points = Size("N");
+  int64_t channels = Size("C");
+  int64_t slots = Int("max_pts_per_voxel", 1);
+  int32_t out_x = Int("out_x", 1, kMaxSide);
+  int32_t out_y = Int("out_y", 1, kMaxSide);
+  int32_t out_z = Int("out_z", 1, kMaxSide);
+  int64_t voxels = CountVoxels();
+  int64_t fewest_rows;
+  int32_t average = Flag("mode");
+  int32_t roi_type = TypeOf("rois");
+  int32_t point_type = TypeOf("pts");
+  int32_t feature_type = TypeOf("pts_feature");
+  int32_t z_center = Flag("z_center");
+  // A unit is one core's share, which the kernel finds; see common/box_share.h.
+  int64_t shares = chip.CoresFor(rois * voxels / fewest_rows);
+  int64_t shares_tile = 1;
+  const int64_t list_bytes = RoundUp(points, kPointTile) * kListItems * sizeof(int32_t);
+  const Launch launch = Launch(shares, shares* list_bytes);
 
-  static Shape Features(const Call& call) {
-    return call.Input(2, {call.Input(1, {kAny, kPointItems})[0], kAny});
-  }
-
-  static Shapes Infer(const Call& call) {
-    const Shape pooled = {call.Input(0, {kAny, kBoxItems})[0], call.Int(kOutX, 1, kMaxSide),
-                          call.Int(kOutY, 1, kMaxSide), call.Int(kOutZ, 1, kMaxSide),
-                          Features(call)[1]};
-    Require(pooled[1] * pooled[2] <= INT32_MAX / pooled[3], "an RoI has at most 2^31 - 1 voxels");
-    CheckCensus(call, 3, {pooled[0]}, Features(call)[0]);
-    return {pooled};
-  }
-
-  static Launch Tile(const Call& call, const Chip& chip, Tiling& t) {
-    return TileRows(call, chip, call.Input(2)[1] * call.ItemBytes(2), t);
-  }
-
-  // `row_bytes` is the shortest row that the kernel stores.
-  static Launch TileRows(const Call& call, const Chip& chip, int64_t row_bytes, Tiling& t) {
-    const int64_t rois = call.Input(0)[0];
-    const int64_t voxels = call.Int(kOutX) * call.Int(kOutY) * call.Int(kOutZ);
-    t.set_rois(rois);
-    t.set_voxels(voxels);
-    t.set_fewest_rows(chip.CanShare(row_bytes) ? 1 : kNarrowRow);
-    t.set_points(call.Input(1)[0]);
-    t.set_channels(call.Input(2)[1]);
-    t.set_slots(call.Int(kSlots, 1));
-    t.set_out_x(call.Int(kOutX));
-    t.set_out_y(call.Int(kOutY));
-    t.set_out_z(call.Int(kOutZ));
-    t.set_average(call.Int(kMode, 0, 1));
-    t.set_roi_type(call.Type(0));
-    t.set_point_type(call.Type(1));
-    t.set_feature_type(call.Type(2));
-    t.set_z_center(call.Int(kZCenter, 0, 1));
-    const int64_t shares = SetShares(chip, rois * voxels / t.get_fewest_rows(), t);
-    const int64_t list_bytes = RoundUp(t.get_points(), kPointTile) * kListItems * sizeof(int32_t);
-    return Launch(shares, shares * list_bytes);
+  int64_t CountVoxels() const {
+    const int64_t columns = static_cast<int64_t>(out_x) * out_y;
+    Require(columns <= INT32_MAX / out_z, "an RoI has at most 2^31 - 1 voxels");
+    return columns * out_z;
   }
 };
 
-struct RoiawarePool3dIndices : RoiawarePool3d {
-  static Signature Describe() {
-    Signature signature = RoiawarePool3d::Describe();
-    signature.outputs = {Int32("argmax"), Int32("pts_idx_of_voxels")};
-    return signature;
-  }
-
-  static Shapes Infer(const Call& call) {
-    Shapes shapes(2, RoiawarePool3d::Infer(call)[0]);
-    shapes[1].back() = call.Int(kSlots, 1);
-    return shapes;
-  }
-
-  static Launch Tile(const Call& call, const Chip& chip, Tiling& t) {
-    return TileRows(call, chip, Min(call.Input(2)[1], call.Int(kSlots)) * sizeof(int32_t), t);
-  }
+struct RoiawarePool3dTiling : VoxelTiling {
+  RoiawarePool3dTiling(const Arguments& call, const Chip& chip)
+      : VoxelTiling(call, chip, call.Size("C") * call.ItemBytes("pts_feature")) {}
 };
 
-struct RoiawarePool3dSums : RoiawarePool3d {
-  static Signature Describe() {
-    Signature signature = RoiawarePool3d::Describe();
-    signature.inputs.push_back(Like("grad", 2));
-    signature.outputs = {Cleared(Float32("sums"))};
-    return signature;
-  }
-
-  static Shapes Infer(const Call& call) {
-    call.Input(5, RoiawarePool3d::Infer(call)[0]);
-    return {SumsFor(Features(call))};
-  }
-
-  static Launch Tile(const Call& call, const Chip& chip, Tiling& t) {
-    return TileRows(call, chip, kBlockBytes, t);
-  }
+struct RoiawarePool3dIndicesTiling : VoxelTiling {
+  RoiawarePool3dIndicesTiling(const Arguments& call, const Chip& chip)
+      : VoxelTiling(call, chip,
+                    Least(call.Size("C"), call.Int("max_pts_per_voxel")) * sizeof(int32_t)) {}
 };
 
-struct RoiawarePool3dGrad {
-  using Tiling = optiling::MsOpsRoiawarePool3dGradTiling;
+struct RoiawarePool3dSumsTiling : VoxelTiling {
+  RoiawarePool3dSumsTiling(const Arguments& call, const Chip& chip)
+      : VoxelTiling(call, chip, kBlockBytes) {}
 
-  static Signature Describe() {
-    return {{Floats("pts_feature"), Float32("sums")}, {Like("grad_pts_feature", 0)}, {}};
-  }
+  static std::string ClearedOutput() { return "sums"; }
+};
 
-  static Shapes Infer(const Call& call) {
-    const Shape features = call.Input(0, {kAny, kAny});
-    call.Input(1, SumsFor(features));
-    return {features};
-  }
-
-  static Launch Tile(const Call& call, const Chip& chip, Tiling& t) {
-    return TileCopy(chip, 1, call.Input(0)[0], call.Input(0)[1], call.Type(0), t);
-  }
+struct RoiawarePool3dGradTiling : CopyTiling {
+  RoiawarePool3dGradTiling(const Arguments& call, const Chip& chip)
+      : CopyTiling(call, chip, call.Size("N"), call.Size("C"), call.TypeOf("pts_feature")) {}
 };
 
 }  // namespace ms_ops
-
-namespace ops {
-MS_OPS_DEFINE(MsOpsRoiawarePool3d, ms_ops::RoiawarePool3d);
-OP_ADD(MsOpsRoiawarePool3d);
-MS_OPS_DEFINE(MsOpsRoiawarePool3dIndices, ms_ops::RoiawarePool3dIndices);
-OP_ADD(MsOpsRoiawarePool3dIndices);
-MS_OPS_DEFINE(MsOpsRoiawarePool3dSums, ms_ops::RoiawarePool3dSums);
-OP_ADD(MsOpsRoiawarePool3dSums);
-MS_OPS_DEFINE(MsOpsRoiawarePool3dGrad, ms_ops::RoiawarePool3dGrad);
-OP_ADD(MsOpsRoiawarePool3dGrad);
-}  // namespace ops

@@ -24,7 +24,7 @@ __aicore__ inline void ListPoints(Pooling& pooling, const VoxelTile& tile) {
 }  // namespace ms_ops
 
 extern "C" __global__ __aicore__ void ms_ops_roiaware_pool3d_indices(
-    GM_ADDR rois, GM_ADDR pts, GM_ADDR pts_feature, GM_ADDR members, GM_ADDR tallies,
+    GM_ADDR rois, GM_ADDR pts, GM_ADDR pts_feature, GM_ADDR members, GM_ADDR box_counts,
     GM_ADDR argmax, GM_ADDR pts_idx_of_voxels, GM_ADDR workspace, GM_ADDR tiling) {
   using namespace ms_ops;
   MS_OPS_VECTOR_TASK();
@@ -32,10 +32,10 @@ extern "C" __global__ __aicore__ void ms_ops_roiaware_pool3d_indices(
   const Gm winners(argmax, t.rois * t.voxels * t.channels, kInt32);
   const Gm lists(pts_idx_of_voxels, t.rois * t.voxels * t.slots, kInt32);
   Dma dma;
-  Pooling pooling(dma, t, {rois, pts, pts_feature, members, tallies, workspace});
+  Pooling pooling(dma, t, {rois, pts, pts_feature, members, box_counts, workspace});
 
   const float pick_cycles = t.average ? 0.0f : Pooling::kWinnerCycles;
-  VoxelTiles winner_tiles(t, pooling.picks, pooling.tallies,
+  VoxelTiles winner_tiles(t, pooling.picks, pooling.box_counts,
                           {t.channels, pooling.features.Block(), pick_cycles});
   for (VoxelTile tile; winner_tiles.Next(tile);) {
     if (t.average) {
@@ -47,7 +47,7 @@ extern "C" __global__ __aicore__ void ms_ops_roiaware_pool3d_indices(
     pooling.Store(winners, tile, pooling.winners);
   }
 
-  VoxelTiles list_tiles(t, pooling.picks, pooling.tallies,
+  VoxelTiles list_tiles(t, pooling.picks, pooling.box_counts,
                         {t.slots, lists.Block(), Pooling::kPickCycles});
   for (VoxelTile tile; list_tiles.Next(tile);) {
     ListPoints(pooling, tile);

@@ -16,7 +16,7 @@ struct PoolingInputs {
   GM_ADDR pts;
   GM_ADDR pts_feature;
   GM_ADDR members;
-  GM_ADDR tallies;
+  GM_ADDR box_counts;
   GM_ADDR workspace;
 };
 
@@ -49,7 +49,7 @@ class VoxelPicks {
         wanted_(Allocate<float>(kChunk / 32)),
         counts_(Allocate<int32_t>(kMost)),
         picks_(Allocate<int32_t>(3 * kMost)) {
-    const int64_t items = PadTo(t.points, kChunk) * kListItems;
+    const int64_t items = RoundUp(t.points, kChunk) * kListItems;
     list_ = Gm(in.workspace + GetBlockIdx() * items * sizeof(int32_t), items, kInt32);
   }
 

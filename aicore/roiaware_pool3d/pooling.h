@@ -27,7 +27,7 @@ class Pooling {
         work(Allocate<float>(kPointPoolItems)),
         pool(work, kPointTile),
         picks(dma, reader, writer, pool, work, t, in),
-        tallies(reader, in.tallies, t.rois),
+        box_counts(reader, in.box_counts, t.rois),
         dma_(dma) {}
 
   // One of three tiles' worth of UB that is free while `picks` is not searching.
@@ -54,7 +54,7 @@ class Pooling {
   __aicore__ inline void PoolMax(const VoxelTile& tile) {
     if (!FindMax(tile, false)) return ZeroBytes(values, tile.Elements() * sizeof(float));
     const LocalTensor<uint8_t> found = As<uint8_t>(Scratch(0));
-    Compare(found, values, values, CMPMODE::EQ, PadTo(tile.Elements(), kLanes));
+    Compare(found, values, values, CMPMODE::EQ, RoundUp(tile.Elements(), kLanes));
     Fence();
     Select(values, found, values, 0.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, tile.Elements());
     Fence();
@@ -121,7 +121,7 @@ class Pooling {
   LocalTensor<float> work;
   Pool pool;
   VoxelPicks picks;
-  Tallies tallies;
+  BoxCounts box_counts;
 
  private:
   __aicore__ inline int64_t ReadFeatures(const VoxelTile& tile) {
@@ -133,7 +133,7 @@ class Pooling {
   __aicore__ inline void FoldMax(const VoxelTile& tile, int64_t index, bool with_winners) {
     const VoxelPicks::Pick pick = picks.At(index);
     const int32_t count = tile.columns.Size();
-    const int32_t lanes = PadTo(count, kLanes);
+    const int32_t lanes = RoundUp(count, kLanes);
     const LocalTensor<float> feature = Scratch(0)[index * tile.pitch];
     const LocalTensor<float> best = values[pick.row * tile.pitch];
     const LocalTensor<float> point = Scratch(2);

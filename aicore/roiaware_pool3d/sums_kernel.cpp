@@ -44,7 +44,7 @@ __aicore__ inline void GiveToWinners(const LocalTensor<float>& rows, Pooling& po
   Fence();
   IntToFloat(pooling.Scratch(1), misses, elements);
   const LocalTensor<uint8_t> won = As<uint8_t>(pooling.Scratch(2));
-  CompareScalar(won, pooling.Scratch(1), 0.0f, CMPMODE::EQ, PadTo(elements, kLanes));
+  CompareScalar(won, pooling.Scratch(1), 0.0f, CMPMODE::EQ, RoundUp(elements, kLanes));
   Fence();
   Select(rows, won, pooling.Scratch(0), 0.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, elements);
   Fence();
@@ -59,9 +59,9 @@ __aicore__ inline void AddToPoints(const GlobalTensor<float>& sums, const Gm& gr
     pooling.writer.Finish();
     SetAtomicAdd<float>();
     for (int64_t pick = 0; pick < count; ++pick) {
-      const int64_t row = pooling.picks.At(pick).point * PadTo(tile.width, kSumLanes);
+      const int64_t row = pooling.picks.At(pick).point * RoundUp(tile.width, kSumLanes);
       DataCopy(sums[row + tile.columns.begin], rows[pick * tile.pitch],
-               PadTo(tile.columns.Size(), kSumLanes));
+               RoundUp(tile.columns.Size(), kSumLanes));
     }
     SetAtomicNone();
     pooling.writer.Release();
@@ -71,20 +71,20 @@ __aicore__ inline void AddToPoints(const GlobalTensor<float>& sums, const Gm& gr
 }  // namespace ms_ops
 
 extern "C" __global__ __aicore__ void ms_ops_roiaware_pool3d_sums(
-    GM_ADDR rois, GM_ADDR pts, GM_ADDR pts_feature, GM_ADDR members, GM_ADDR tallies, GM_ADDR grad,
-    GM_ADDR sums, GM_ADDR workspace, GM_ADDR tiling) {
+    GM_ADDR rois, GM_ADDR pts, GM_ADDR pts_feature, GM_ADDR members, GM_ADDR box_counts,
+    GM_ADDR grad, GM_ADDR sums, GM_ADDR workspace, GM_ADDR tiling) {
   using namespace ms_ops;
   MS_OPS_VECTOR_TASK();
   GET_TILING_DATA(t, tiling);
   const Gm grads(grad, t.rois * t.voxels * t.channels, t.feature_type);
   GlobalTensor<float> output;
   output.SetGlobalBuffer(reinterpret_cast<__gm__ float*>(sums),
-                         t.points * PadTo(t.channels, kSumLanes));
+                         t.points * RoundUp(t.channels, kSumLanes));
   Dma dma;
-  Pooling pooling(dma, t, {rois, pts, pts_feature, members, tallies, workspace});
+  Pooling pooling(dma, t, {rois, pts, pts_feature, members, box_counts, workspace});
   const float pick_cycles = Pooling::kMeanCycles + kCopyCycles +
                             (t.average ? Pooling::kPickCycles : Pooling::kWinnerCycles);
-  VoxelTiles tiles(t, pooling.picks, pooling.tallies,
+  VoxelTiles tiles(t, pooling.picks, pooling.box_counts,
                    {t.channels, grads.Block(), pick_cycles, true});
   for (VoxelTile tile; tiles.Next(tile);) {
     const bool any = t.average ? CountPicks(pooling, tile) : pooling.FindMax(tile, true);

@@ -34,18 +34,18 @@ struct Sweep {
 class VoxelTiles {
  public:
   template <typename Tiling>
-  __aicore__ inline VoxelTiles(const Tiling& t, VoxelPicks& picks, Tallies& tallies,
+  __aicore__ inline VoxelTiles(const Tiling& t, VoxelPicks& picks, BoxCounts& box_counts,
                                const Sweep& sweep)
       : picks_(picks),
-        tallies_(tallies),
+        box_counts_(box_counts),
         sweep_(sweep),
         voxels_(t.voxels),
         quota_(t.slots - 1),
         fewest_rows_(t.fewest_rows),
-        pitch_(PadTo(Least(Most(sweep.width, 1), kWidest), sweep.block)),
+        pitch_(RoundUp(Least(Most(sweep.width, 1), kWidest), sweep.block)),
         height_(Least(kTileItems / pitch_, VoxelPicks::kMost)) {
     if (t.units == 0 || sweep.width == 0) return;
-    const Share share = ShareOfBoxes(tallies, *this);
+    const Share share = ShareOfBoxes(box_counts, *this);
     const int64_t first = RowOf(share.begin);
     tile_ = {{first, first}, {0, sweep.width}, sweep.width, pitch_};
     // Finding the last cut lists the last RoI, so it waits until that RoI's turn.
@@ -101,7 +101,7 @@ class VoxelTiles {
   __aicore__ inline int64_t RowOf(const Cut& cut) {
     Range voxel = {0, 0};
     if (cut.fraction > 0.0f) {
-      const Population roi = tallies_.At(cut.box);
+      const Population roi = box_counts_.At(cut.box);
       const float per_member = PickCycles(roi) / AsFloat(Most(roi.members, 1));
       const float per_voxel = RowCycles(roi) / AsFloat(voxels_);
       const float wanted = cut.fraction * (PickCycles(roi) + RowCycles(roi));
@@ -112,18 +112,18 @@ class VoxelTiles {
         (before < wanted ? voxel.begin : voxel.end) = middle;
       }
     }
-    return RoundCut(cut.box * voxels_ + voxel.end, tallies_.Boxes() * voxels_, fewest_rows_);
+    return RoundCut(cut.box * voxels_ + voxel.end, box_counts_.Boxes() * voxels_, fewest_rows_);
   }
 
   // Rows that are passed over more than once stay within an RoI, which is then listed only once.
   __aicore__ inline Range RowsFrom(int64_t first) const {
     const bool once = !sweep_.only_reads && sweep_.width <= kWidest;
-    const int64_t end = once ? end_ : Least(end_, PadTo(first + 1, voxels_));
+    const int64_t end = once ? end_ : Least(end_, RoundUp(first + 1, voxels_));
     return {first, first + TileOf(0, end - first, height_, kNarrowRow).end};
   }
 
   VoxelPicks& picks_;
-  Tallies& tallies_;
+  BoxCounts& box_counts_;
   Sweep sweep_;
   int64_t voxels_;
   int64_t quota_;

@@ -61,7 +61,7 @@ class PointPooling {
  public:
   template <typename Tiling>
   __aicore__ inline PointPooling(Dma& dma, const Tiling& t, GM_ADDR points, GM_ADDR features,
-                                 GM_ADDR members, GM_ADDR tallies, GM_ADDR pooled,
+                                 GM_ADDR members, GM_ADDR box_counts, GM_ADDR pooled,
                                  GM_ADDR empty_flag)
       : dma_(dma),
         point_count_(t.points),
@@ -69,7 +69,7 @@ class PointPooling {
         boxes_per_scan_(t.boxes / Most(t.scans, 1)),
         channels_(t.channels),
         samples_(t.samples),
-        pitch_(kLead + PadTo(Least(channels_, kWidest), kLead)),
+        pitch_(kLead + RoundUp(Least(channels_, kWidest), kLead)),
         height_(kStagedItems / pitch_),
         features_(features, t.scans * t.points * channels_, t.feature_type),
         pooled_(pooled, t.boxes * samples_ * (kPointItems + channels_), t.feature_type),
@@ -77,7 +77,7 @@ class PointPooling {
         reader_(dma, kStagedItems * sizeof(float)),
         writer_(dma, kStagedItems * sizeof(float)),
         work_(Allocate<float>(2 * kStagedItems)),
-        tallies_(reader_, tallies, t.boxes),
+        box_counts_(reader_, box_counts, t.boxes),
         members_(dma, reader_, work_, Gm(points, t.scans * t.points * kPointItems, t.point_type),
                  t.points, members, t.boxes),
         cycle_(members_),
@@ -100,7 +100,7 @@ class PointPooling {
   }
 
   __aicore__ inline void PoolShare(int64_t fewest_rows) {
-    const Share share = ShareOfBoxes(tallies_, *this);
+    const Share share = ShareOfBoxes(box_counts_, *this);
     const int64_t first = RowOf(share.begin, fewest_rows);
     const int64_t count = RowOf(share.end, fewest_rows) - first;
     for (int64_t index = 0; index * height_ < count; ++index) {
@@ -121,7 +121,7 @@ class PointPooling {
       LocalTensor<int32_t> flags = As<int32_t>(writer_.Begin());
       Sync<HardEvent::V_S>();
       for (int64_t box = boxes.begin; box < boxes.end; ++box) {
-        flags.SetValue(box - boxes.begin, tallies_.At(box).members == 0 ? 1 : 0);
+        flags.SetValue(box - boxes.begin, box_counts_.At(box).members == 0 ? 1 : 0);
       }
       Sync<HardEvent::S_MTE3>();
       writer_.Write(flags_, Runs(boxes.begin, boxes.Size()));
@@ -148,7 +148,7 @@ class PointPooling {
       const int64_t scan = box / boxes_per_scan_;
       if (box != box_) {
         box_ = box;
-        empty_ = tallies_.At(box).members == 0;
+        empty_ = box_counts_.At(box).members == 0;
         if (!empty_) cycle_.Start(box, scan, {(rows.begin + row) % samples_, samples_});
       }
       if (empty_) {
@@ -212,7 +212,7 @@ class PointPooling {
   Reader reader_;
   Writer writer_;
   LocalTensor<float> work_;
-  Tallies tallies_;
+  BoxCounts box_counts_;
   MemberScan members_;
   MemberCycle cycle_;
   LocalTensor<int32_t> offsets_;
@@ -225,14 +225,14 @@ class PointPooling {
 }  // namespace ms_ops
 
 extern "C" __global__ __aicore__ void ms_ops_roipoint_pool3d(GM_ADDR points, GM_ADDR point_features,
-                                                             GM_ADDR members, GM_ADDR tallies,
+                                                             GM_ADDR members, GM_ADDR box_counts,
                                                              GM_ADDR pooled, GM_ADDR empty_flag,
                                                              GM_ADDR workspace, GM_ADDR tiling) {
   using namespace ms_ops;
   MS_OPS_VECTOR_TASK();
   GET_TILING_DATA(t, tiling);
   Dma dma;
-  PointPooling pooling(dma, t, points, point_features, members, tallies, pooled, empty_flag);
+  PointPooling pooling(dma, t, points, point_features, members, box_counts, pooled, empty_flag);
   if (t.units == 0) return;
   pooling.PoolShare(t.fewest_rows);
   pooling.FlagShare();

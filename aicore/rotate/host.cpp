@@ -1,32 +1,8 @@
-// The host side of rotate, which is its own gradient.
-#include "../common/host.h"
-
+// The tiling of rotate, which is its own gradient.
 #include <utility>
 
+#include "../common/tiling.h"
 #include "axes.h"
-
-namespace optiling {
-
-// Sizes are the output's, and `inner` counts words.
-BEGIN_TILING_DATA_DEF(MsOpsRotateTiling)
-TILING_DATA_FIELD_DEF(int64_t, units);
-TILING_DATA_FIELD_DEF(int64_t, outer);
-TILING_DATA_FIELD_DEF(int64_t, outer_tile);
-TILING_DATA_FIELD_DEF(int64_t, rows);
-TILING_DATA_FIELD_DEF(int64_t, rows_tile);
-TILING_DATA_FIELD_DEF(int64_t, middle);
-TILING_DATA_FIELD_DEF(int64_t, middle_tile);
-TILING_DATA_FIELD_DEF(int64_t, columns);
-TILING_DATA_FIELD_DEF(int64_t, columns_tile);
-TILING_DATA_FIELD_DEF(int64_t, inner);
-TILING_DATA_FIELD_DEF(int64_t, inner_tile);
-TILING_DATA_FIELD_DEF(int64_t, tile_words);
-TILING_DATA_FIELD_DEF(int32_t, word_bytes);
-TILING_DATA_FIELD_DEF(int32_t, turns);
-END_TILING_DATA_DEF;
-REGISTER_TILING_DATA_CLASS(MsOpsRotate, MsOpsRotateTiling)
-
-}  // namespace optiling
 
 namespace ms_ops {
 
@@ -47,7 +23,7 @@ class RotateTile {
     for (Shape grown = smallest; Double(input_) | Double(output_); tile = grown) {
       grown = tile;
       Trim(smallest);
-      if (Cost() > least && Cost() > 1.08) continue;
+      if (Cost() > least && Cost() > kGoodCost) continue;
       least = Cost();
       best = tile;
     }
@@ -61,12 +37,17 @@ class RotateTile {
   }
 
   // The most that a tile takes in UB, where each run is padded to whole blocks.
-  int64_t Words() const { return Max(PaddedWords(input_), PaddedWords(output_)); }
+  int64_t Words() const { return Most(PaddedWords(input_), PaddedWords(output_)); }
 
   Shape tile;
 
  private:
   static constexpr int64_t kMaxWords = 6144;
+  // Values of `Cost`. A larger tile is taken if it is good, even where a smaller one is better, and
+  // one that is about ideal is trimmed no further. A trim must lower the cost by `kClearGain`.
+  static constexpr double kGoodCost = 1.08;
+  static constexpr double kIdealCost = 1.04;
+  static constexpr double kClearGain = 1.005;
 
   // The place in `order` of the axis where a tile's runs end.
   size_t Cut(const Shape& order) const {
@@ -89,14 +70,14 @@ class RotateTile {
     for (size_t place = kAxes; place-- > 0; stride *= sizes_[order[place]]) {
       const int64_t axis = order[place];
       const int64_t wanted = stride < kBlockBytes ? blocks * CeilDiv(kBlockBytes, stride) : 1;
-      tile[axis] = Max(tile[axis], Min(sizes_[axis], wanted));
+      tile[axis] = Most(tile[axis], Least(sizes_[axis], wanted));
     }
   }
 
   bool Double(const Shape& order) {
     const int64_t axis = order[Cut(order)];
     const int64_t before = tile[axis];
-    tile[axis] = Min(2 * before, sizes_[axis]);
+    tile[axis] = Least(2 * before, sizes_[axis]);
     if (Words() > kMaxWords || Units() < chip_.cores) tile[axis] = before;
     return tile[axis] > before;
   }
@@ -117,9 +98,9 @@ class RotateTile {
       for (int64_t axis : output_) {
         int64_t best = tile[axis];
         double least = Cost();
-        const int64_t shortest = Max(smallest[axis], best / 2);
-        while (least > 1.04 && --tile[axis] >= shortest) {
-          if (Cost() * 1.005 > least || Words() > kMaxWords) continue;
+        const int64_t shortest = Most(smallest[axis], best / 2);
+        while (least > kIdealCost && --tile[axis] >= shortest) {
+          if (Cost() * kClearGain > least || Words() > kMaxWords) continue;
           least = Cost();
           best = tile[axis];
         }
@@ -135,60 +116,42 @@ class RotateTile {
   Shape input_;
 };
 
-struct Rotate {
-  using Tiling = optiling::MsOpsRotateTiling;
+// Sizes are the output's, and `inner` counts words.
+struct RotateTiling : Tiling {
+  using Tiling::Tiling;
 
-  static Signature Describe() {
-    const Types types = {ge::DT_BOOL,     ge::DT_INT8,    ge::DT_UINT8, ge::DT_INT16,
-                         ge::DT_UINT16,   ge::DT_FLOAT16, ge::DT_BF16,  ge::DT_INT32,
-                         ge::DT_UINT32,   ge::DT_FLOAT,   ge::DT_INT64, ge::DT_UINT64,
-                         ge::DT_COMPLEX64};
-    return {{Typed("image", types)},
-            {Like("rotated", 0)},
-            {IntAttr("turns"), IntAttr("row_axis"), IntAttr("column_axis")}};
+  int32_t turns = Int("turns", 0, 3);
+  const Shape in_bytes = FiveAxes();
+  int32_t word_bytes = WidestWord(in_bytes[kInner]);
+  int64_t outer = in_bytes[kOuter];
+  int64_t rows = in_bytes[kRows];
+  int64_t middle = in_bytes[kMiddle];
+  int64_t columns = in_bytes[kColumns];
+  int64_t inner = in_bytes[kInner] / word_bytes;
+  const RotateTile chosen =
+      RotateTile({outer, rows, middle, columns, inner}, word_bytes, turns % 2 == 1, chip);
+  int64_t outer_tile = chosen.tile[kOuter];
+  int64_t rows_tile = chosen.tile[kRows];
+  int64_t middle_tile = chosen.tile[kMiddle];
+  int64_t columns_tile = chosen.tile[kColumns];
+  int64_t inner_tile = chosen.tile[kInner];
+  int64_t tile_words = chosen.Words();
+  const Launch launch = Launch(chosen.Units());
+
+  // The output as the axes of axes.h, the last one in bytes. With no turn it is all one run.
+  Shape FiveAxes() const {
+    const Shape& shape = ShapeOf("rotated");
+    if (turns == 0) return {1, 1, 1, 1, Product(shape) * ItemBytes("image")};
+    const size_t row_axis = Int("row_axis");
+    const size_t column_axis = Int("column_axis");
+    return {Product(shape, 0, row_axis), shape[row_axis], Product(shape, row_axis + 1, column_axis),
+            shape[column_axis], Product(shape, column_axis + 1) * ItemBytes("image")};
   }
 
-  static Shapes Infer(const Call& call) {
-    Shape shape = call.Input(0);
-    const int64_t row_axis = call.Int(1);
-    const int64_t column_axis = call.Int(2, row_axis + 1, static_cast<int64_t>(shape.size()) - 1);
-    if (call.Int(0, 0, 3) % 2 == 1) std::swap(shape[row_axis], shape[column_axis]);
-    return {shape};
-  }
-
-  static Launch Tile(const Call& call, const Chip& chip, Tiling& t) {
-    const Shape shape = Infer(call)[0];
-    const int64_t turns = call.Int(0);
-    const size_t row_axis = call.Int(1);
-    const size_t column_axis = call.Int(2);
-    Shape sizes = {Product(shape, 0, row_axis), shape[row_axis],
-                   Product(shape, row_axis + 1, column_axis), shape[column_axis],
-                   Product(shape, column_axis + 1) * call.ItemBytes(0)};
-    if (turns == 0) sizes = {1, 1, 1, 1, Product(sizes)};
-    const int64_t word_bytes = sizes[kInner] % 4 == 0 ? 4 : sizes[kInner] % 2 == 0 ? 2 : 1;
-    sizes[kInner] /= word_bytes;
-
-    const RotateTile chosen(sizes, word_bytes, turns % 2 == 1, chip);
-    t.set_outer(sizes[kOuter]);
-    t.set_outer_tile(chosen.tile[kOuter]);
-    t.set_rows(sizes[kRows]);
-    t.set_rows_tile(chosen.tile[kRows]);
-    t.set_middle(sizes[kMiddle]);
-    t.set_middle_tile(chosen.tile[kMiddle]);
-    t.set_columns(sizes[kColumns]);
-    t.set_columns_tile(chosen.tile[kColumns]);
-    t.set_inner(sizes[kInner]);
-    t.set_inner_tile(chosen.tile[kInner]);
-    t.set_tile_words(chosen.Words());
-    t.set_word_bytes(word_bytes);
-    t.set_turns(turns);
-    return Launch(chosen.Units());
+  static int32_t WidestWord(int64_t run_bytes) {
+    if (run_bytes % 4 == 0) return 4;
+    return run_bytes % 2 == 0 ? 2 : 1;
   }
 };
 
 }  // namespace ms_ops
-
-namespace ops {
-MS_OPS_DEFINE(MsOpsRotate, ms_ops::Rotate);
-OP_ADD(MsOpsRotate);
-}  // namespace ops

@@ -27,7 +27,7 @@ class BoxLayout {
       repeats_[axis] = cut_axis_ != kAxes;
       if (!repeats_[axis] && (tiles[axis] < sizes[axis] || place == 0)) {
         cut_axis_ = axis;
-        words = PadTo(words, block);
+        words = RoundUp(words, block);
       }
       // One DMA takes the axis with the most runs, and a loop takes the others.
       if (repeats_[axis] && (row_axis_ == kAxes || tiles[axis] > tiles[row_axis_]))

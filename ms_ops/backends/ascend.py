@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ctypes
-import itertools
 import os
 import tempfile
 from collections.abc import Callable, Sequence
@@ -16,14 +15,14 @@ import mindspore as ms
 import numpy as np
 from mindspore import Tensor, ops
 
-from ms_ops import inference
 from ms_ops._mindspore.custom import device_soc
 from ms_ops._mindspore.graphs import compiling
 from ms_ops.backends import aot
+from ms_ops.backends.npu import op_types
 from ms_ops.backends.npu.assembly import kernel_files, op_type
 from ms_ops.backends.npu.backend import NpuBackend
 from ms_ops.inference import Call
-from ms_ops.schema import Signature
+from ms_ops.specs import SPECS
 
 # In a graph MindSpore infers in C++, through functions named after the operator. These forward to
 # the ones that serve every signature (csrc/binding/aot.cpp).
@@ -109,21 +108,21 @@ def primitive(launch: Call, missing_dtypes: tuple[str, ...]) -> ops.Custom:
         path = Path(folder, f"{name}_infer.cc")
         path.write_text(source, encoding="utf-8")
         return aot.inferring(
-            f"{path}:{name}", launch, None, registration(signature, missing_dtypes)
+            f"{path}:{name}", launch, None, registration(signature.kernel, missing_dtypes)
         )
 
 
-def registration(signature: Signature, missing_dtypes: tuple[str, ...]) -> dict[str, Any]:
-    """The operator as its OpDef has it, with a row for each combination of the inputs' types."""
-    info = ops.CustomRegOp(f"aclnn{op_type(signature.kernel)}")
-    for index, name in enumerate(signature.inputs):
+def registration(kernel: str, missing_dtypes: tuple[str, ...]) -> dict[str, Any]:
+    """The op type as its OpDef has it, with a row for each column of types."""
+    described = op_types.describe(kernel, SPECS.values())
+    info = ops.CustomRegOp(f"aclnn{op_type(kernel)}")
+    for index, name in enumerate(described.inputs):
         info.input(index, name, "required")
-    for name, value in signature.attrs.items():
-        info.attr(name, "required", "float" if isinstance(value, float) else "int")
-    for index, name in enumerate(signature.outputs):
+    for name, kind in described.attrs.items():
+        info.attr(name, "required", kind)
+    for index, name in enumerate(described.outputs):
         info.output(index, name, "required")
-    for dtypes in itertools.product(*(tensor.dtypes for tensor in signature.inputs.values())):
-        if not set(dtypes) & set(missing_dtypes):
-            outputs = inference.infer_dtypes(signature.kernel, signature, dtypes)
-            info.dtype_format(*((dtype, "DefaultFormat") for dtype in (*dtypes, *outputs)))
+    for column in described.columns:
+        if not set(column) & set(missing_dtypes):
+            info.dtype_format(*((dtype, "DefaultFormat") for dtype in column))
     return info.target("Ascend").get_op_info()

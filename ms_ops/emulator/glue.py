@@ -3,35 +3,36 @@
 from __future__ import annotations
 
 import re
+from typing import NamedTuple
 
 import numpy as np
 
+from ms_ops.chips import CHIPS
 from ms_ops.emulator.host import HostOp, OpDef
 
-# __CCE_AICORE__ and __NPU_ARCH__ of each chip.
-ARCHITECTURES = {
-    "ascend910b": (220, 2201),
-    "ascend910_93": (220, 2201),
-    "ascend310p": (200, 2002),
-    "ascend950": (310, 3510),
-}
 
-# For each dtype: the kernel's type, and the name and value of the host's enumerator.
-_TYPES = {
-    "float32": ("float", "DT_FLOAT", 0),
-    "float16": ("half", "DT_FLOAT16", 1),
-    "int8": ("int8_t", "DT_INT8", 2),
-    "int32": ("int32_t", "DT_INT32", 3),
-    "uint8": ("uint8_t", "DT_UINT8", 4),
-    "int16": ("int16_t", "DT_INT16", 6),
-    "uint16": ("uint16_t", "DT_UINT16", 7),
-    "uint32": ("uint32_t", "DT_UINT32", 8),
-    "int64": ("int64_t", "DT_INT64", 9),
-    "uint64": ("uint64_t", "DT_UINT64", 10),
-    "float64": ("double", "DT_DOUBLE", 11),
-    "bool": ("bool", "DT_BOOL", 12),
-    "complex64": ("complex64", "DT_COMPLEX64", 16),
-    "bfloat16": ("bfloat16_t", "DT_BF16", 27),
+class ElementType(NamedTuple):
+    in_kernel: str
+    enumerator: str
+    """Of the host's `ge::DataType`."""
+    value: int
+
+
+TYPES = {
+    "float32": ElementType("float", "DT_FLOAT", 0),
+    "float16": ElementType("half", "DT_FLOAT16", 1),
+    "int8": ElementType("int8_t", "DT_INT8", 2),
+    "int32": ElementType("int32_t", "DT_INT32", 3),
+    "uint8": ElementType("uint8_t", "DT_UINT8", 4),
+    "int16": ElementType("int16_t", "DT_INT16", 6),
+    "uint16": ElementType("uint16_t", "DT_UINT16", 7),
+    "uint32": ElementType("uint32_t", "DT_UINT32", 8),
+    "int64": ElementType("int64_t", "DT_INT64", 9),
+    "uint64": ElementType("uint64_t", "DT_UINT64", 10),
+    "float64": ElementType("double", "DT_DOUBLE", 11),
+    "bool": ElementType("bool", "DT_BOOL", 12),
+    "complex64": ElementType("complex64", "DT_COMPLEX64", 16),
+    "bfloat16": ElementType("bfloat16_t", "DT_BF16", 27),
 }
 
 
@@ -50,14 +51,14 @@ def kernel_unit(host: HostOp, soc: str, column: int | None) -> str:
     """The kernel with its macros and tiling struct, behind an entry that takes an array."""
     definition = host.describe(soc)
     tensors = definition.inputs + definition.outputs
-    core, arch = ARCHITECTURES[soc]
-    lines = [f"#define __CCE_AICORE__ {core}", f"#define __NPU_ARCH__ {arch}"]
+    chip = CHIPS[soc]
+    lines = [f"#define __CCE_AICORE__ {chip.cce_aicore}", f"#define __NPU_ARCH__ {chip.npu_arch}"]
     # As in the vendor's CPU debugger, which kernels test to leave out their <<<...>>> launches.
     lines.append("#define __CCE_KT_TEST__ 1")
     if column is not None:
-        lines += [f"#define {name} {value}" for _, name, value in _TYPES.values()]
+        lines += [f"#define {name} {value}" for _, name, value in TYPES.values()]
         for tensor in tensors:
-            kernel_type, enumerator, _ = _TYPES[tensor.dtypes[column]]
+            kernel_type, enumerator, _ = TYPES[tensor.dtypes[column]]
             lines.append(f"#define DTYPE_{tensor.name.upper()} {kernel_type}")
             lines.append(f"#define ORIG_DTYPE_{tensor.name.upper()} {enumerator}")
     lines.append("#include <stdint.h>")
@@ -65,7 +66,7 @@ def kernel_unit(host: HostOp, soc: str, column: int | None) -> str:
         lines.append(f"struct {host.struct_name} {{")
         for field in host.fields:
             extent = f"[{field.length}]" if field.length else ""
-            lines.append(f"{_TYPES[np.dtype(field.dtype).name][0]} {field.name}{extent};")
+            lines.append(f"{TYPES[np.dtype(field.dtype).name].in_kernel} {field.name}{extent};")
         lines.append(f"}};\nusing MsOpsTilingData = {host.struct_name};")
     entry = snake_case(host.op_type)
     arguments = ", ".join(f"arguments[{index}]" for index in range(len(tensors) + 2))

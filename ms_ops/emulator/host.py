@@ -15,7 +15,11 @@ from ms_ops import native
 from ms_ops.emulator import runtime
 from ms_ops.native import TensorType
 
-Attrs = Sequence[float] | Mapping[str, float]
+Value = float | Sequence[float]
+Attrs = Sequence[Value] | Mapping[str, Value]
+
+# In the order of `OpAttrDef::Kind`.
+_ATTR_TYPES = ("int", "float", "bool", "listInt", "listFloat")
 
 
 @dataclass(frozen=True)
@@ -30,9 +34,9 @@ class TensorDef:
 class AttrDef:
     name: str
     type: str
-    """`"int"`, `"float"` or `"bool"`."""
+    """`"int"`, `"float"`, `"bool"`, `"listInt"` or `"listFloat"`."""
     required: bool
-    default: int | float
+    default: Value
 
 
 @dataclass(frozen=True)
@@ -94,25 +98,34 @@ class HostOp:
             )
         return self._described[soc]
 
-    def bind(self, attrs: Attrs) -> dict[str, int | float]:
+    def bind(self, attrs: Attrs) -> dict[str, Value]:
         """Every attribute's value, in the definition's order and of its type."""
         declared = self.describe().attrs
         names = [attr.name for attr in declared]
         given = dict(attrs) if isinstance(attrs, Mapping) else dict(zip(names, attrs))
         if len(given) != len(attrs) or not given.keys() <= set(names):
             raise TypeError(f"{self.op_type}: the attributes are {names}, got {attrs!r}")
-        bound: dict[str, int | float] = {}
+        bound: dict[str, Value] = {}
         for attr in declared:
             if attr.required and attr.name not in given:
                 raise TypeError(f"{self.op_type}: the attribute {attr.name!r} is missing")
             value: Any = given.get(attr.name, attr.default)
-            kind: type = numbers.Real if attr.type == "float" else numbers.Integral
-            if not issubclass(type(value), kind):
+            if not attr.type.startswith("list"):
+                bound[attr.name] = self._number(attr, value)
+            elif isinstance(value, (tuple, list)):
+                bound[attr.name] = tuple(self._number(attr, item) for item in value)
+            else:
                 raise TypeError(f"{self.op_type}: {attr.name} must be {attr.type}, got {value!r}")
-            if attr.type != "float" and not -(2**63) <= value < 2**63:
-                raise ValueError(f"{self.op_type}: {attr.name} must fit int64, got {value}")
-            bound[attr.name] = float(value) if attr.type == "float" else int(value)
         return bound
+
+    def _number(self, attr: AttrDef, value: Any) -> float:
+        """An attribute's value, or one item of it."""
+        is_float = attr.type in ("float", "listFloat")
+        if not issubclass(type(value), numbers.Real if is_float else numbers.Integral):
+            raise TypeError(f"{self.op_type}: {attr.name} must be {attr.type}, got {value!r}")
+        if not is_float and not -(2**63) <= value < 2**63:
+            raise ValueError(f"{self.op_type}: {attr.name} must fit int64, got {value}")
+        return float(value) if is_float else int(value)
 
     def infer(self, inputs: Sequence[TensorType], attrs: Attrs, soc: str) -> list[TensorType]:
         call = native.make_call(self.op_type, inputs, (), self.bind(attrs))
@@ -144,5 +157,5 @@ class HostOp:
 
 
 def _attr_def(name: str, kind: int, required: int, integer: int, real: str) -> AttrDef:
-    default = (integer, float.fromhex(real), bool(integer))[kind]
-    return AttrDef(name, ("int", "float", "bool")[kind], bool(required), default)
+    defaults: tuple[Value, ...] = (integer, float.fromhex(real), bool(integer), (), ())
+    return AttrDef(name, _ATTR_TYPES[kind], bool(required), defaults[kind])

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from ms_ops import native
+from ms_ops.chips import CHIPS
 from ms_ops.emulator import compiler, glue, runtime
 from ms_ops.emulator.errors import EmulatorError
 from ms_ops.emulator.host import Attrs, HostOp, OpDef, Tiling
@@ -202,8 +203,8 @@ class Project:
 
 
 def _checked(soc: str) -> str:
-    if soc not in glue.ARCHITECTURES:
-        raise ValueError(f"soc must be one of {list(glue.ARCHITECTURES)}, got {soc!r}")
+    if soc not in CHIPS:
+        raise ValueError(f"soc must be one of {list(CHIPS)}, got {soc!r}")
     return soc
 
 

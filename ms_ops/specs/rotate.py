@@ -72,7 +72,7 @@ ROTATE = OpSpec(
     forms=[
         ((rank,), angle, axes)
         for rank in range(2, 9)
-        for angle in (90, 180)
+        for angle in (0, 90, 180)
         for axes in combinations(range(rank), 2)
     ],
     gradients=("image",),

@@ -19,7 +19,12 @@ from tests.ascend.support import launches_of, sample_calls
 
 pytestmark = pytest.mark.skipif(not aot.BINDING.exists(), reason=aot.NOT_COMPILED)
 
-C_TYPES = {"int": "int64_t", "float": "double"}
+C_TYPES = {
+    "int": "int64_t",
+    "float": "double",
+    "listInt": "const aclIntArray *",
+    "listFloat": "const aclFloatArray *",
+}
 # Without attributes, with integer and float ones, and with several outputs.
 KINDS = ["three_interpolate", "rotate", "ball_query", "three_nn"]
 

@@ -7,15 +7,23 @@ import pytest
 
 from ms_ops.backends.npu import assembly
 from ms_ops.emulator import Project
+from ms_ops.schema import Input, OpSpec, Output, Signature
 
 COUNT = 4099
 both_designs = pytest.mark.parametrize("soc", ["ascend910b", "ascend310p"])
 
 
+def describe(ranks):
+    inputs = {"angles": Input("N", ("float32",)), "wide": Input("N", ("int64",))}
+    outputs = {"rotations": Output("N 2", "float32"), "narrowed": Output("N", "int32")}
+    return Signature("probe", inputs, outputs)
+
+
 @pytest.fixture(scope="module")
 def probe(tmp_path_factory):
     folder = tmp_path_factory.mktemp("probe")
-    assembly.write(assembly.flatten([Path(__file__).parent / "probe"]), folder)
+    spec = OpSpec("probe", ("angles", "wide"), describe, forms=[((1, 1),)])
+    assembly.write(assembly.flatten([Path(__file__).parent / "probe"], [spec]), folder)
     project = Project(folder)
 
     def run(soc, angles=0, wide=0):

@@ -3,15 +3,16 @@
 import contextlib
 import itertools
 import math
+import re
 from functools import cache
-from operator import itemgetter
 
 import pytest
 
 from ms_ops import inference
 from ms_ops.backends import ascend, emulator
 from ms_ops.backends.npu.assembly import kernel_files, op_type
-from ms_ops.emulator import EmulatorError
+from ms_ops.emulator import EmulatorError, runtime
+from ms_ops.schema import ABSENT
 from ms_ops.selection import SOCS
 from ms_ops.sizes import UNKNOWN
 from tests.ascend.support import every_chip, launches_of, sample_calls
@@ -89,22 +90,31 @@ def test_definition_has_the_tensors_attributes_and_types_that_python_registers(k
     missing = emulator.EmulatorBackend(soc).missing_dtypes
     assert not set(missing) & set(itertools.chain(*columns))
 
-    for launch in launches_of(kernel, calls_with(kernel)):
-        registered = ascend.registration(launch.signature, missing)
-        assert [(attr["name"], attr["type"]) for attr in registered.get("attr", [])] == [
-            (attr.name, attr.type) for attr in definition.attrs
-        ]
-        names = [tensor["name"] for tensor in registered["inputs"] + registered["outputs"]]
-        declared = [tensor.name for tensor in definition.inputs + definition.outputs]
-        # Launches are wired by name, so an op type of one input may meet it under several.
-        assert len(registered["inputs"]) == len(definition.inputs)
-        assert names == declared or len(declared) == len(names) == 2
+    registered = ascend.registration(kernel, missing)
+    assert [(attr["name"], attr["type"]) for attr in registered.get("attr", [])] == [
+        (attr.name, attr.type) for attr in definition.attrs
+    ]
+    for side in ("inputs", "outputs"):
+        names = [tensor["name"] for tensor in registered[side]]
+        assert names == [tensor.name for tensor in getattr(definition, side)]
+    assert {tuple(dtype for dtype, _ in row) for row in registered["dtype_format"]} == columns
 
-        rows = {tuple(dtype for dtype, _ in row) for row in registered["dtype_format"]}
-        assert columns <= rows
-        # A gradient always arrives in its output's type, so a definition may take no other.
-        free = [position for position, name in enumerate(names) if name != "grad"]
-        assert set(map(itemgetter(*free), columns)) == set(map(itemgetter(*free), rows))
+    # Whatever types Python lets through have a column, and no others do.
+    accepted = set()
+    for signature in {launch.signature for launch in launches_of(kernel, sample_calls())}:
+        assert list(signature.attrs) == [attr.name for attr in definition.attrs]
+        choices = [("int32",) if t == ABSENT else t.dtypes for t in signature.inputs.values()]
+        for dtypes in itertools.product(*(set(each) - set(missing) for each in choices)):
+            with contextlib.suppress(TypeError):
+                accepted.add((*dtypes, *inference.infer_dtypes(kernel, signature, dtypes)))
+    assert accepted == columns
+
+
+@every_kernel
+def test_every_sample_fits_a_form_of_the_host(kernel):
+    for launch in launches_of(kernel, sample_calls()):
+        inferred = emulator.project(kernel).infer(*query(launch))
+        assert inferred == list(zip(launch.out_shapes, launch.out_dtypes)), launch.signature
 
 
 @every_kernel
@@ -124,8 +134,7 @@ def test_host_refuses_the_sizes_that_python_refuses(kernel):
     name, inputs, attrs = query(launch)
     outputs = list(zip(launch.out_shapes, launch.out_dtypes))
     for position, (shape, dtype) in enumerate(inputs):
-        is_placeholder = list(launch.signature.inputs.values())[position].shape == "1"
-        for axis in range(0 if is_placeholder else len(shape)):
+        for axis in range(len(shape)):
             longer = (*shape[:axis], shape[axis] + 17, *shape[axis + 1 :])
             wrong = [*inputs[:position], (longer, dtype), *inputs[position + 1 :]]
             with contextlib.suppress(ValueError):
@@ -134,6 +143,34 @@ def test_host_refuses_the_sizes_that_python_refuses(kernel):
                     continue
             with pytest.raises(EmulatorError):
                 emulator.project(kernel).tiling(name, wrong, attrs, outputs=outputs)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "shapes", "attrs", "cause"),
+    [
+        ("three_nn", [(2, 5, 3), (4, 3, 6)], (), "axis 0 of source must be B = 2, got 4"),
+        ("three_nn", [(2, 5, 3), (2, 3, 0)], (), "no points to pick from"),
+        ("three_nn", [(2, 2**31, 3), (2, 3, 6)], (), "target has an axis past 2^31 - 1"),
+        ("three_nn", [(5, 3), (3, 6)], (), "no form"),
+        # These shapes would fit the other form.
+        ("boxes_iou", [(4, 7), (5, 7)], (0, 1, 0), "axis 0 of boxes_b must be M = 4, got 5"),
+        ("boxes_iou", [(4, 7), (4, 7)], (0, 2, 0), "no form"),
+        ("boxes_iou", [(4, 7), (4, 7)], (3, 1, 0), "measure is out of range"),
+        ("furthest_point_sample", [(2, 3, 9)], (-1,), "num_points is out of range"),
+        ("nms3d_mask", [(4, 7)], (math.nan,), "iou_threshold is out of range"),
+        ("rotate", [(4, 7)], (1, 0, 2), "no form"),
+    ],
+)
+def test_host_says_why_it_refuses_a_call(kernel, shapes, attrs, cause, capfd):
+    inputs = [(shape, "float32") for shape in shapes]
+    with pytest.raises(EmulatorError, match="refused the call"):
+        emulator.project(kernel).tiling(op_type(kernel), inputs, attrs)
+    assert cause in capfd.readouterr().err
+
+
+def test_the_emulator_has_a_row_for_every_chip_and_no_other():
+    table = (runtime.SOURCES / "runtime" / "chip.h").read_text()
+    assert tuple(re.findall(r'\{"(ascend\w+)"', table)) == SOCS == tuple(CORES)
 
 
 @every_kernel

@@ -2,6 +2,7 @@
 
 import multiprocessing
 import re
+from pathlib import Path
 
 import mindspore as ms
 import numpy as np
@@ -29,13 +30,18 @@ def test_every_kernel_call_is_planned_onto_op_types_and_ends_in_its_outputs():
     assert used == set(assembly.kernel_files())
 
 
-def test_assembly_keeps_each_line_where_it_was():
-    for text in assembly.flatten(assembly.folders()).values():
+def test_assembly_keeps_each_line_where_it_was_and_one_entry_in_a_file():
+    for name, text in assembly.flatten(assembly.folders()).items():
+        if name.startswith("op_host") and name.endswith(".cpp"):
+            assert text.startswith("// Generated")
+            continue
         marker, *lines = text.splitlines()
         source = assembly.AICORE / re.fullmatch(r'#line 1 "aicore/(.+)"', marker)[1]
         original = source.read_text().splitlines()
         assert len(lines) == len(original)
-        assert all(a == b or a.startswith("#include") for a, b in zip(lines, original))
+        assert all(a in (b, "") or a.startswith("#include") for a, b in zip(lines, original))
+        entries = re.findall(r"__global__ __aicore__ void (\w+)", text)
+        assert entries == ([Path(name).stem] if name.endswith(".cpp") else [])
 
 
 @pytest.mark.parametrize("wrap", [lambda function: function, ms.jit], ids=["eager", "jit"])

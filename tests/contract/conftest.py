@@ -6,13 +6,15 @@ from pathlib import Path
 import pytest
 
 from ms_ops import selection
-from ms_ops.backends import aot, cpu, emulator
+from ms_ops.backends import aot, cpu
 from ms_ops.backends.hybrid import _kernels
-from ms_ops.backends.npu import backend as npu
+from ms_ops.backends.npu import assembly
 from ms_ops.specs import SPECS
 from tests.contract import hybrid
 from tests.contract.specs import PROBES
 from tests.support import ROOT
+
+HERE = Path(__file__).parent
 
 
 @pytest.fixture(scope="session")
@@ -21,7 +23,7 @@ def probe_library(tmp_path_factory):
     sources = [csrc / "cpu" / f"{name}.cpp" for name in ("kernel", "parallel", "cpu_count")]
     flags = ["-std=c++17", "-fPIC", "-shared", "-pthread", "-fvisibility=hidden", f"-I{csrc}"]
     compiler = shlex.split(os.environ.get("CXX") or "c++")
-    sources.append(Path(__file__).with_name("kernels.cpp"))
+    sources.append(HERE / "kernels.cpp")
     subprocess.run([*compiler, *flags, *sources, "-o", library], check=True)
     return str(library)
 
@@ -36,7 +38,5 @@ def probes(probe_library, monkeypatch):
     monkeypatch.setattr(
         cpu.CpuBackend, "bind", lambda self, call, bprop: aot.primitive(call, bprop, probe_library)
     )
-    # The CPU kernels stand in for Ascend C ones here, so only the launches' wiring is tested.
-    monkeypatch.setattr(npu, "_has_kernels", lambda signature: True)
-    monkeypatch.setattr(emulator, "_by_op_type", lambda launch: launch)
-    monkeypatch.setattr(emulator.EmulatorBackend, "_library", lambda self, launch: probe_library)
+    kernels = {**assembly.kernel_files(), **assembly.entries(HERE.glob("aicore/*.cpp"))}
+    monkeypatch.setattr(assembly, "kernel_files", lambda: kernels)

@@ -14,6 +14,7 @@ from ms_ops._mindspore.graphs import with_bprop
 from ms_ops.backends.base import Backend
 from ms_ops.backends.npu import assembly, sequences
 from ms_ops.backends.npu.plan import plan
+from ms_ops.chips import CHIPS, MISSING_EVERYWHERE
 from ms_ops.inference import Call
 from ms_ops.schema import OpSpec, Signature
 from ms_ops.sizes import UNKNOWN
@@ -23,7 +24,7 @@ from ms_ops.tensors import MS_DTYPES
 class NpuBackend(Backend):
     def __init__(self, soc: str | None = None) -> None:
         super().__init__(soc)
-        self.missing_dtypes = ("float64", "bfloat16") if soc == "ascend310p" else ("float64",)
+        self.missing_dtypes = CHIPS[soc].missing_dtypes if soc in CHIPS else MISSING_EVERYWHERE
 
     def lacks(self, spec: OpSpec) -> bool:
         return not all(map(_has_kernels, spec.signatures))

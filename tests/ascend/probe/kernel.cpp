@@ -8,7 +8,7 @@ extern "C" __global__ __aicore__ void ms_ops_probe(GM_ADDR angles, GM_ADDR wide,
                                                    GM_ADDR tiling) {
   using namespace ms_ops;
   GET_TILING_DATA(t, tiling);
-  const int64_t room = PadTo(t.count, kLanes);
+  const int64_t room = RoundUp(t.count, kLanes);
   Dma dma;
   Reader reader(dma, 8 * room);
   Writer writer(dma, 8 * room);

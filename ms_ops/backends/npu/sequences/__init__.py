@@ -2,7 +2,8 @@
 
 Its `SEQUENCES` maps a kernel's name to a function from that kernel's `Signature` to the signatures
 of its launches, in order. They are wired by tensor name: each input is one of the outer inputs or
-an earlier output, and the outer outputs are found among the outputs.
+an earlier output, and the outer outputs are found among the outputs. The host code of each
+launch's op type is generated from these signatures.
 """
 
 from __future__ import annotations

@@ -1,4 +1,8 @@
-"""Pooling opens with a census of the points in each box, by which the cores share the rest."""
+"""The poolings of points in boxes.
+
+Each opens with a census: a launch that finds which points lie in which boxes, and counts them. The
+cores share the pooling by those counts. `aicore/common/box_layout.h` describes its two outputs.
+"""
 
 from __future__ import annotations
 
@@ -10,10 +14,14 @@ from ms_ops.schema import Input, Output, Signature
 
 def _census(kernel: str, signature: Signature, points: str, boxes: str) -> Signature:
     each = signature.inputs[boxes].shape.removesuffix(" 7")
+    # A bit for each point, in whole blocks of 256, as 32-bit words; and a block of counts.
     return Signature(
         kernel,
         {name: signature.inputs[name] for name in (points, boxes)},
-        {"members": Output(f"{each} N^256/32", "int32"), "tallies": Output(f"{each} 8", "float32")},
+        {
+            "members": Output(f"{each} N^256/32", "int32"),
+            "box_counts": Output(f"{each} 8", "float32"),
+        },
         {"z_center": signature.attrs["z_center"]},
     )
 

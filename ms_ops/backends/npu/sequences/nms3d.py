@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from ms_ops.schema import Input, Output, Signature
+from ms_ops.schema import Attr, Input, Output, Signature
 
 
 def _sort_test_walk(signature: Signature) -> list[Signature]:
-    def attrs(*names: str) -> dict[str, int | float]:
+    def attrs(*names: str) -> dict[str, Attr]:
         return {name: signature.attrs[name] for name in names}
 
     each = signature.inputs["scores"].shape
+    # A sorted box is one block of 8 words. Its row of bits is whole blocks of 256, as 32-bit words.
     records, bits = f"{each} 8", f"{each} N^256/32"
     sorted_input = {"sorted": Input(records, ("float32",))}
     return [

@@ -1,4 +1,7 @@
-"""A gather's gradient is summed in float32 by all cores, then given its own layout and type."""
+"""A gather's gradient is summed in float32 by all cores, then given its own layout and type.
+
+The sums have their channels last, rounded up to 8: 310P adds only whole blocks atomically.
+"""
 
 from __future__ import annotations
 

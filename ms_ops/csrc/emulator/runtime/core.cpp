@@ -5,7 +5,7 @@
 
 namespace ms_ops::emu {
 
-std::string Describe(const Call& call) {
+std::string Describe(const ApiCall& call) {
   const char* file = call.site.file;
   if (!file) return call.name;
   // Clang puts "./" before a relative path, and GCC does not.

@@ -68,12 +68,13 @@ struct Event {
   Site site{"", 0};
 };
 
-struct Call {
+// A call that a kernel makes to the Ascend C API.
+struct ApiCall {
   const char* name = "the kernel's entry";
   Site site{nullptr, 0};
 };
 
-std::string Describe(const Call& call);
+std::string Describe(const ApiCall& call);
 
 // Zeroed memory that costs nothing until it is touched.
 template <typename T>
@@ -105,7 +106,7 @@ struct CoreMemory {
   Zeroed<Stamp> stamps{kTracks * kBlocks};
   Zeroed<ByteMask> marks{kBlocks};  // zero between calls
   Zeroed<uint8_t> scratch{kScratchBytes};
-  Zeroed<Call> history{kHistory};
+  Zeroed<ApiCall> history{kHistory};
   Tick last_tick = 0;
 };
 
@@ -138,7 +139,7 @@ struct Core {
   const Chip& chip;
   const int index;
 
-  Call call;
+  ApiCall call;
   Tick now = 0, started = 0;
   Tick known[4][4] = {};
   Int scratch_used = 0;

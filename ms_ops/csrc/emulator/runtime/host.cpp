@@ -57,8 +57,8 @@ void CheckDefinition(const ops::OpDef& definition) {
             tensor.formats_ != columns ||
             (tensor.unknown_shape_formats_ && tensor.unknown_shape_formats_ != columns)) {
           Fail(Rule::kLaunch,
-               "the type and format lists of '%s' must each have %zu entries, and at most 64",
-               tensor.name_, columns);
+               "the type and format lists of '%s' must each have %zu entries, and at most %zu",
+               tensor.name_, columns, kMaxColumns);
         }
       }
     }
@@ -74,20 +74,35 @@ static void TakeTensor(gert::Tensor& tensor, const MsOpsTensor& given) {
   }
 }
 
-static void TakeAttrs(gert::RuntimeAttrs& attrs, const ops::OpDef& definition,
-                      const MsOpsCall& call) {
-  attrs.count_ = definition.attrs_.size;
-  if (call.num_attrs > static_cast<Int>(attrs.count_))
-    Fail(Rule::kLaunch, "expected %zu attributes, got %ld", attrs.count_, call.num_attrs);
-  for (size_t i = 0; i < attrs.count_; ++i) {
-    const ops::OpAttrDef& attr = definition.attrs_.items[i];
-    const bool given = static_cast<Int>(i) < call.num_attrs;
+// Attributes come in the definition's order. A list is as many entries as have its name.
+void HostCall::TakeAttrs(const MsOpsCall& call) {
+  // Lists point into these, so they must never grow.
+  list_integers_.resize(call.num_attrs);
+  list_reals_.resize(call.num_attrs);
+  Int next = 0;
+  for (const ops::OpAttrDef& attr : definition_.attrs_) {
+    gert::RuntimeAttrs::Value& value = node.attrs.values_[node.attrs.count_++];
+    if (attr.kind_ == ops::OpAttrDef::kListInt || attr.kind_ == ops::OpAttrDef::kListFloat) {
+      const Int first = next;
+      for (; next < call.num_attrs && !strcmp(call.attrs[next].name, attr.name_); ++next) {
+        list_integers_[next] = call.attrs[next].integer;
+        list_reals_[next] = call.attrs[next].real;
+      }
+      value.list = {list_integers_.data() + first, static_cast<size_t>(next - first)};
+      if (attr.kind_ == ops::OpAttrDef::kListFloat) value.list.items_ = list_reals_.data() + first;
+      continue;
+    }
+    const bool given = next < call.num_attrs;
     if (!given && attr.required_) Fail(Rule::kLaunch, "the attribute '%s' is missing", attr.name_);
-    const int64_t integer = given ? call.attrs[i].integer : attr.integer_;
-    if (attr.kind_ == ops::OpAttrDef::kInt) attrs.values_[i].integer = integer;
-    if (attr.kind_ == ops::OpAttrDef::kBool) attrs.values_[i].flag = integer != 0;
-    if (attr.kind_ == ops::OpAttrDef::kFloat)
-      attrs.values_[i].real = given ? call.attrs[i].real : attr.real_;
+    const MsOpsAttr taken =
+        given ? call.attrs[next++] : MsOpsAttr{attr.name_, attr.integer_, attr.real_};
+    if (attr.kind_ == ops::OpAttrDef::kInt) value.integer = taken.integer;
+    if (attr.kind_ == ops::OpAttrDef::kBool) value.flag = taken.integer != 0;
+    if (attr.kind_ == ops::OpAttrDef::kFloat) value.real = taken.real;
+  }
+  if (next < call.num_attrs) {
+    Fail(Rule::kLaunch, "expected %zu attributes, got '%s' as well", node.attrs.count_,
+         call.attrs[next].name);
   }
 }
 
@@ -106,7 +121,7 @@ HostCall::HostCall(const ops::OpDef& definition, const Chip& chip, const MsOpsCa
     Fail(Rule::kLaunch, "expected %zu outputs, got %ld", node.output_count, call.num_outputs);
   for (Int i = 0; i < call.num_inputs; ++i) TakeTensor(node.inputs[i], call.inputs[i]);
   for (Int i = 0; i < call.num_outputs; ++i) TakeTensor(node.outputs[i], call.outputs[i]);
-  TakeAttrs(node.attrs, definition, call);
+  TakeAttrs(call);
 
   const auto types_of = [&](const ops::OpParamDef& tensor) -> const auto& {
     return OnChip(definition, chip.name, tensor).types_;

@@ -31,9 +31,13 @@ class HostCall {
   int column = 0;
 
  private:
+  void TakeAttrs(const MsOpsCall& call);
+
   const ops::OpDef& definition_;
   const Chip& chip_;
   std::vector<uint8_t> tiling_bytes_;
+  std::vector<int64_t> list_integers_;
+  std::vector<float> list_reals_;
 };
 
 // Keeps a finished launch's counts, as a JSON object, for whoever is recording.

@@ -38,7 +38,7 @@ struct GmTensor {
   Zeroed<GmStamp> stamps[kUses];
   std::unordered_map<Int, CacheLineState> lines;
   // For an output: which call left undefined bytes in a block.
-  std::unordered_map<Int, std::pair<int, Call>> spoiled;
+  std::unordered_map<Int, std::pair<int, ApiCall>> spoiled;
 };
 
 struct Counts {

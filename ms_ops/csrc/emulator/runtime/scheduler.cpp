@@ -141,7 +141,7 @@ class Scheduler {
   std::condition_variable turn_changed_[kMostCores];
   int turn_ = 0;
   int rounds_[kMostCores] = {};
-  Call last_sync_;
+  ApiCall last_sync_;
   std::string failure_;
 };
 

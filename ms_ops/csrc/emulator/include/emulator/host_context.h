@@ -11,6 +11,7 @@ namespace ms_ops {
 namespace emu {
 constexpr size_t kMaxTensors = 32;
 constexpr size_t kMaxAttrs = 32;
+constexpr size_t kMaxColumns = 256;
 constexpr size_t kMaxRank = 25;
 }  // namespace emu
 }  // namespace ms_ops
@@ -140,6 +141,22 @@ struct Tensor : StorageShape, CompileTimeTensorDesc {
   int64_t GetShapeSize() const { return shape_.GetShapeSize(); }
 };
 
+// The value of a list attribute.
+class ContinuousVector {
+ public:
+  size_t GetSize() const { return size_; }
+  const void* GetData() const { return items_; }
+
+  const void* items_;
+  size_t size_;
+};
+
+template <typename T>
+class TypedContinuousVector : public ContinuousVector {
+ public:
+  const T* GetData() const { return static_cast<const T*>(items_); }
+};
+
 struct RuntimeAttrs {
   size_t GetAttrNum() const { return count_; }
   template <typename T>
@@ -149,11 +166,18 @@ struct RuntimeAttrs {
   const int64_t* GetInt(size_t index) const { return GetAttrPointer<int64_t>(index); }
   const float* GetFloat(size_t index) const { return GetAttrPointer<float>(index); }
   const bool* GetBool(size_t index) const { return GetAttrPointer<bool>(index); }
+  const TypedContinuousVector<int64_t>* GetListInt(size_t index) const {
+    return GetAttrPointer<TypedContinuousVector<int64_t>>(index);
+  }
+  const TypedContinuousVector<float>* GetListFloat(size_t index) const {
+    return GetAttrPointer<TypedContinuousVector<float>>(index);
+  }
 
   union Value {
     int64_t integer;
     float real;
     bool flag;
+    ContinuousVector list;
   };
   Value values_[ms_ops::emu::kMaxAttrs] = {};
   size_t count_ = 0;

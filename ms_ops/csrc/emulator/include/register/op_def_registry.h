@@ -72,14 +72,14 @@ class OpParamDef {
   }
 
   const char* name_ = nullptr;
-  ms_ops::emu::List<ge::DataType, 64> types_;
+  ms_ops::emu::List<ge::DataType, ms_ops::emu::kMaxColumns> types_;
   size_t formats_ = 0, unknown_shape_formats_ = 0;
   bool auto_contiguous_ = false, cleared_ = false;
 };
 
 class OpAttrDef {
  public:
-  enum Kind { kInt, kFloat, kBool };
+  enum Kind { kInt, kFloat, kBool, kListInt, kListFloat };
 
   OpAttrDef& AttrType(Option option) {
     required_ = option == REQUIRED;
@@ -88,6 +88,8 @@ class OpAttrDef {
   OpAttrDef& Int(int64_t fallback = 0) { return Set(kInt, fallback, 0); }
   OpAttrDef& Float(float fallback = 0) { return Set(kFloat, 0, fallback); }
   OpAttrDef& Bool(bool fallback = false) { return Set(kBool, fallback, 0); }
+  OpAttrDef& ListInt() { return Set(kListInt, 0, 0); }
+  OpAttrDef& ListFloat() { return Set(kListFloat, 0, 0); }
 
   const char* name_ = nullptr;
   Kind kind_ = kInt;
@@ -118,7 +120,7 @@ class OpAICoreConfig {
   OpAICoreConfig& PrecisionReduceFlag(bool) { return *this; }
 
   const char* name_ = nullptr;
-  ms_ops::emu::List<OpParamDef, ms_ops::emu::kMaxTensors> tensors_;
+  ms_ops::emu::List<OpParamDef, 2 * ms_ops::emu::kMaxTensors> tensors_;
 };
 
 class OpAICoreDef {

@@ -3,7 +3,7 @@
 //
 // The features are [batch, channels, points] in GM. For each pick and tile they pass through UB a
 // few channels at a time, so any number of channels fits.
-#include "../furthest_point_sample/sampler.h"
+#include "sampler.h"
 
 namespace ms_ops {
 
