@@ -22,7 +22,8 @@ struct CensusTiling : Tiling {
   int64_t windows = Most(CeilDiv(points, kWindowPoints), 1);
   int64_t boxes;
   // Long tiles of points keep the vector calls long, so the boxes are cut first.
-  int64_t boxes_tile = chip.EvenTile(boxes, kBoxTile, 1, batch* CeilDiv(windows, kMostWindows));
+  const int64_t point_tiles = batch * CeilDiv(windows, kMostWindows);
+  int64_t boxes_tile = chip.EvenTile(boxes, kBoxTile, 1, point_tiles);
   const int64_t copies = batch * CeilDiv(boxes, boxes_tile);
   int64_t windows_tile = chip.EvenTile(windows, kMostWindows, 1, copies);
   int32_t point_type;

@@ -58,8 +58,8 @@ class Census {
         windows += found > 0;
       }
       LocalTensor<float> counts = box_counts[box * kCountItems];
-      counts.SetValue(kMembersCount, static_cast<float>(members));
-      counts.SetValue(kWindowsCount, static_cast<float>(windows));
+      counts.SetValue(kCountOfMembers, static_cast<float>(members));
+      counts.SetValue(kCountOfWindows, static_cast<float>(windows));
     }
     Sync<HardEvent::S_MTE3>();
     count_writer_.Finish();
@@ -77,7 +77,7 @@ class Census {
   Writer bit_writer_;
   Writer count_writer_;
   Pool pool_;
-  SolidReader boxes_;
+  Box3dReader boxes_;
 };
 
 template <typename Tiling>

@@ -25,6 +25,6 @@ constexpr int64_t kBoxTile = 128;
 // `box_counts` has a block of float32 for each box, which opens with two counts: of its points, and
 // of the windows that hold any.
 constexpr int64_t kWindowPoints = 8 * kBlockBytes;
-enum BoxCountItem { kMembersCount, kWindowsCount, kCountItems = kBlockBytes / sizeof(float) };
+enum BoxCountItem { kCountOfMembers, kCountOfWindows, kCountItems = kBlockBytes / sizeof(float) };
 
 }  // namespace ms_ops

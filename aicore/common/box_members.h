@@ -30,7 +30,7 @@ class MemberScan {
   }
 
   // What it costs to find all of a box's members.
-  __aicore__ inline float Cycles(const Population& box) const {
+  __aicore__ inline float Cycles(const BoxCount& box) const {
     constexpr float kWindow = kCopyCycles + kCallCycles + kWindowPoints * kPointItems * kItemCycles;
     return AsFloat(windows_) * (kWindowPoints / kWordBits) * kScalarCycles +
            AsFloat(box.windows) * kWindow + AsFloat(box.members) * 7 * kScalarCycles;

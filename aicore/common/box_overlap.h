@@ -22,7 +22,7 @@ struct Overlap {
 };
 
 // The longer box, and the integral along one edge of the other.
-struct Window {
+struct ClipRectangle {
   __aicore__ inline Vec ClampX(const Vec& x) const { return Lesser(Greater(x, left), right); }
   __aicore__ inline Vec ClampY(const Vec& y) const { return Lesser(Greater(y, bottom), top); }
 
@@ -102,14 +102,14 @@ struct Corners {
 };
 
 __aicore__ inline Vec SharedArea(const RelativePose& p) {
-  const Window window = {-(p.frame_half_dx + p.x), p.frame_half_dx - p.x, -(p.frame_half_dy + p.y),
-                         p.frame_half_dy - p.y};
+  const ClipRectangle clip = {-(p.frame_half_dx + p.x), p.frame_half_dx - p.x,
+                              -(p.frame_half_dy + p.y), p.frame_half_dy - p.y};
   const Corners x(p.half_dx * p.cos, -(p.half_dy * p.sin));
   const Corners y(p.half_dx * p.sin, p.half_dy * p.cos);
   Vec twice = Splat(p.x.pool, 0.0f);
   for (int32_t edge = 0; edge < 4; ++edge) {
     const int32_t next = (edge + 1) % 4;
-    twice += window.TwiceIntegral(x.at[edge], y.at[edge], x.at[next], y.at[next]);
+    twice += clip.TwiceIntegral(x.at[edge], y.at[edge], x.at[next], y.at[next]);
   }
   return Greater(twice, 0.0f) * 0.5f;
 }

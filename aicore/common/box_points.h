@@ -28,7 +28,8 @@ __aicore__ inline Coordinates ReadPoints(Pool& pool, Reader& reader, const Gm& p
   return split;
 }
 
-struct Solid {
+// A box, ready to have points tested against it.
+struct Box3d {
   // From the middle of the box's floor and along its sides, rounded as on every backend.
   __aicore__ inline Coordinates Local(const Coordinates& points) const {
     const Vec east = points.x - x;
@@ -66,15 +67,15 @@ struct Solid {
 };
 
 // Hands out boxes by index, loading many at a time.
-class SolidReader {
+class Box3dReader {
  public:
-  __aicore__ inline SolidReader(Reader& reader, const Gm& boxes, bool z_center)
+  __aicore__ inline Box3dReader(Reader& reader, const Gm& boxes, bool z_center)
       : reader_(reader),
         boxes_(boxes),
         z_center_(z_center),
         items_(Allocate<float>(kAtOnce * kBoxItems)) {}
 
-  __aicore__ inline Solid At(int64_t index) {
+  __aicore__ inline Box3d At(int64_t index) {
     if (index / kAtOnce != loaded_) {
       loaded_ = index / kAtOnce;
       const Range items =

@@ -12,7 +12,8 @@
 namespace ms_ops {
 
 // Rough cycles for a scalar access to UB, a short vector call, a short DMA, and each further 32-bit
-// element that is moved and worked on. Only their ratios matter, and only to the balance.
+// element that is moved and worked on. Only their ratios matter, and only to the balance. A number
+// that multiplies one in a cost is about how many of them the code in question makes.
 constexpr float kScalarCycles = 4.0f;
 constexpr float kCallCycles = 16.0f;
 constexpr float kCopyCycles = 64.0f;
@@ -24,7 +25,7 @@ __aicore__ inline float AsFloat(int64_t count) {
 
 // How many points a box holds, and how many windows of its row of bits hold any. They come through
 // float32, so past 2^24 they are rounded.
-struct Population {
+struct BoxCount {
   int64_t members;
   int64_t windows;
 };
@@ -39,15 +40,15 @@ class BoxCounts {
 
   __aicore__ inline int64_t Boxes() const { return boxes_; }
 
-  __aicore__ inline Population At(int64_t box) {
+  __aicore__ inline BoxCount At(int64_t box) {
     if (box / kAtOnce != loaded_) {
       const Range boxes = TileOf(loaded_ = box / kAtOnce, boxes_, kAtOnce);
       reader_.Floats(items_, box_counts_, Runs(boxes.begin, boxes.Size()).Scaled(kCountItems));
       Sync<HardEvent::V_S>();
     }
     const LocalTensor<float> counts = items_[box % kAtOnce * kCountItems];
-    return {static_cast<int32_t>(counts.GetValue(kMembersCount)),
-            static_cast<int32_t>(counts.GetValue(kWindowsCount))};
+    return {static_cast<int32_t>(counts.GetValue(kCountOfMembers)),
+            static_cast<int32_t>(counts.GetValue(kCountOfWindows))};
   }
 
  private:
@@ -103,7 +104,7 @@ __aicore__ inline Share FillCores(BoxCounts& box_counts, const CostOf& cost_of, 
   return share;
 }
 
-// This core's share. `cost_of` maps a `Population` to a `BoxCost` whose `divided` is positive.
+// This core's share. `cost_of` maps a `BoxCount` to a `BoxCost` whose `divided` is positive.
 template <typename CostOf>
 __aicore__ inline Share ShareOfBoxes(BoxCounts& box_counts, const CostOf& cost_of) {
   const int64_t last = GetBlockNum() - 1;

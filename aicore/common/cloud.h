@@ -10,6 +10,7 @@ namespace ms_ops {
 constexpr float kInfinity = __builtin_huge_valf();
 
 struct Point {
+  // A number less itself is 0, and an infinity or a NaN less itself is NaN.
   __aicore__ inline bool IsFinite() const { return (x - x) + (y - y) + (z - z) == 0.0f; }
 
   float x;

@@ -43,7 +43,8 @@ struct CopyTiling : Tiling {
   const int64_t copies = batch * CeilDiv(columns, columns_tile);
   int64_t rows_tile = is_flat ? kFewRows : TallRowsTile();
   // Tiles that span whole lines are stored as one run, so only a whole matrix can be too short.
-  const Launch launch = chip.Storing(rows * columns * item_bytes, copies* CeilDiv(rows, rows_tile));
+  const int64_t tiles = copies * CeilDiv(rows, rows_tile);
+  const Launch launch = chip.Storing(rows * columns * item_bytes, tiles);
 
   int64_t FlatColumnsTile() const {
     return RoundUp(WrittenTile(chip, columns, kTileItems / Most(rows, 1), batch, item_bytes), 8);

@@ -26,7 +26,8 @@ struct SearchTiling : Tiling {
   int64_t slots = search.slots;
   int64_t slots_step = Chip::LongestTile(slots, kMaxSlots, 16);
   int64_t centres = ShapeOf(search.centres)[search.transposed ? 2 : 1];
-  const int64_t largest_group = InTurns(chip, batch* centres, search.least_group,
+  const int64_t all_centres = batch * centres;
+  const int64_t largest_group = InTurns(chip, all_centres, search.least_group,
                                         Least(kMaxCentres, kMaxSearchStep / slots_step));
   int64_t centres_tile = WrittenTile(chip, centres, largest_group, batch, sizeof(int32_t));
   int32_t point_type = TypeOf(search.cloud);

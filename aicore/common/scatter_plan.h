@@ -24,8 +24,8 @@ struct ScatterTiling : Tiling {
   const int64_t copies = batch * CeilDiv(channels, channels_tile);
   const int64_t most_rows = Least(RoundDown(kMaxValues / lanes, 16), kMaxRows);
   int64_t rows;
-  int64_t rows_tile =
-      chip.EvenTile(rows, InTurns(chip, rows* copies, kLanes, most_rows), 1, copies);
+  const int64_t all_rows = rows * copies;
+  int64_t rows_tile = chip.EvenTile(rows, InTurns(chip, all_rows, kLanes, most_rows), 1, copies);
   int32_t index_type = TypeOf("indices");
   int32_t grad_type = TypeOf("grad");
   const Launch launch = Launch(copies * CeilDiv(rows, rows_tile));

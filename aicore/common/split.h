@@ -1,5 +1,6 @@
 // How the host cuts work into tiles. A tiling field `x_tile` cuts the axis whose length is the
-// field `x`, and the launch's `units` is the product of the tile counts of all such axes.
+// field `x`, and the launch's `units` is the product of the tile counts of all such axes. When one
+// axis is being cut, `copies` is that product for the others.
 #pragma once
 
 #include "types.h"
@@ -53,8 +54,8 @@ struct Chip {
     return RoundUp(CeilDiv(size, CeilDiv(size, Most(RoundDown(limit, step), step))), step);
   }
 
-  // The longest such tile that loads all cores about evenly. `copies` is the number of tiles of the
-  // other axes together, and no tile is cut below `shortest` for evenness' sake.
+  // The longest such tile that loads all cores about evenly. No tile is cut below `shortest` for
+  // evenness' sake.
   int64_t EvenTile(int64_t size, int64_t limit, int64_t step, int64_t copies = 1,
                    int64_t shortest = 1) const {
     int64_t best = LongestTile(size, limit, step);

@@ -52,8 +52,8 @@ struct GridSampleTiling : GridTiling {
   int64_t channels_tile = channels_at_once;
   const int64_t copies = batch * CeilDiv(channels, channels_tile);
   int64_t points_tile = PointsTile(copies, ItemBytes("input"));
-  const Launch launch =
-      chip.Storing(points * channels * ItemBytes("input"), copies* CeilDiv(points, points_tile));
+  const int64_t tiles = copies * CeilDiv(points, points_tile);
+  const Launch launch = chip.Storing(points * channels * ItemBytes("input"), tiles);
 };
 
 struct GridSampleGradTiling : GridTiling {
@@ -64,8 +64,8 @@ struct GridSampleGradTiling : GridTiling {
   int64_t channels_step = channels_at_once;
   int64_t points_tile = PointsTile(batch, ItemBytes("grid"));
   int32_t grad_type = TypeOf("grad");
-  const Launch launch =
-      chip.Storing(points * axes * ItemBytes("grid"), batch* CeilDiv(points, points_tile));
+  const int64_t tiles = batch * CeilDiv(points, points_tile);
+  const Launch launch = chip.Storing(points * axes * ItemBytes("grid"), tiles);
 };
 
 // `input` is not read: it gives the result's type, and the channels before they were rounded up.

@@ -47,9 +47,8 @@ struct GroupPointsTiling : Tiling {
   int64_t picks_tile = plan.output_tile;
   int64_t channels_tile = plan.channel_tile;
   int64_t channels_step = plan.channel_step;
-  const Launch launch =
-      chip.Storing(channels * picks * item_bytes,
-                   batch* CeilDiv(picks, picks_tile) * CeilDiv(channels, channels_tile));
+  const int64_t tiles = batch * CeilDiv(picks, picks_tile) * CeilDiv(channels, channels_tile);
+  const Launch launch = chip.Storing(channels * picks * item_bytes, tiles);
 
   ColumnPlan Plan() const {
     const ColumnJob job = {batch,     channels, points, picks, 1, item_bytes, ItemBytes("indices"),

@@ -34,7 +34,7 @@ class Suppression {
   __aicore__ inline Suppression(Dma& dma, const Tiling& t, GM_ADDR boxes, int64_t items,
                                 bool use_labels, GM_ADDR matrix)
       : count_(t.boxes),
-        hands_(CeilDiv(t.boxes, t.boxes_tile)),
+        units_per_scene_(CeilDiv(t.boxes, t.boxes_tile)),
         row_bytes_(BytesOf(count_)),
         threshold_(t.iou_threshold),
         use_labels_(use_labels),
@@ -46,11 +46,12 @@ class Suppression {
 
   __aicore__ inline void Process(const Range& units) {
     for (int64_t unit = units.begin; unit < units.end; ++unit) {
-      const int64_t scene = unit / hands_ * count_;
+      const int64_t scene = unit / units_per_scene_ * count_;
       for (int64_t index = 0; index * kPairColumns < count_; ++index) {
         const Range columns = TileOf(index, count_, kPairColumns);
         table_.Load(BoxTable::kColumns, boxes_, scene + columns.begin, columns.Size());
-        for (int64_t row = unit % hands_; row < count_; row += kPairRows * hands_) {
+        for (int64_t row = unit % units_per_scene_; row < count_;
+             row += kPairRows * units_per_scene_) {
           WriteTile(scene, row, columns);
         }
       }
@@ -64,19 +65,19 @@ class Suppression {
 
   // How many of the tile's rows lie before `end`.
   __aicore__ inline int64_t RowsBefore(int64_t first_row, int64_t end) const {
-    return Least(CeilDiv(Most(end - first_row, 0), hands_), kPairRows);
+    return Least(CeilDiv(Most(end - first_row, 0), units_per_scene_), kPairRows);
   }
 
   __aicore__ inline void WriteTile(int64_t scene, int64_t first_row, const Range& columns) {
     const Runs runs((scene + first_row) * row_bytes_ + BytesOf(columns.begin),
-                    BytesOf(columns.Size()), RowsBefore(first_row, count_), hands_ * row_bytes_,
-                    BytesOf(kPairColumns));
+                    BytesOf(columns.Size()), RowsBefore(first_row, count_),
+                    units_per_scene_ * row_bytes_, BytesOf(kPairColumns));
     LocalTensor<uint16_t> tile = As<uint16_t>(writer_.Begin());
     Duplicate(As<int32_t>(tile), +Entries::kUnmarkedWord, runs.Extent() / sizeof(int32_t));
     const int64_t tested = RowsBefore(first_row, columns.end - 1);
     if (tested > 0) {
-      table_.Load(BoxTable::kRows, boxes_, scene + first_row, tested, hands_);
-      pairs_.Start(tested, columns.Size(), first_row + 1 - columns.begin, hands_);
+      table_.Load(BoxTable::kRows, boxes_, scene + first_row, tested, units_per_scene_);
+      pairs_.Start(tested, columns.Size(), first_row + 1 - columns.begin, units_per_scene_);
       for (int64_t count = pairs_.Next(); count > 0; count = pairs_.Next()) MarkBatch(tile, count);
       Sync<HardEvent::S_MTE3>();
     }
@@ -109,7 +110,7 @@ class Suppression {
   }
 
   int64_t count_;
-  int64_t hands_;  // The units of one scene.
+  int64_t units_per_scene_;
   int64_t row_bytes_;
   float threshold_;
   bool use_labels_;

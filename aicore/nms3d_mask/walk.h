@@ -3,7 +3,7 @@
 // It takes the matrix a band at a time: the rows of `kBand` consecutive boxes. The band's square on
 // the diagonal is loaded as bits, and the scalar unit settles which of its boxes are kept. Then the
 // rest of each kept row streams through the vector unit, into a bit for each later box. Those bits
-// live in the core's slab of the workspace, so UB limits nothing, and past the diagonal only kept
+// live in the core's part of the workspace, so UB limits nothing, and past the diagonal only kept
 // rows are read.
 #pragma once
 
@@ -27,7 +27,7 @@ class GreedyWalk {
         matrix_(matrix),
         count_(count),
         packed_(matrix.type != kInt16),
-        slab_(workspace + GetBlockIdx() * BytesOf(count), BytesOf(count), 1),
+        removed_in_gm_(workspace + GetBlockIdx() * BytesOf(count), BytesOf(count), 1),
         square_(Allocate<uint16_t>(kBand * kBand / 16)),
         removed_(Allocate<uint16_t>(kReadBytes / 16)),
         entries_(Allocate<int16_t>(kReadBytes / 2)),
@@ -38,14 +38,14 @@ class GreedyWalk {
     first_row_ = scene * count_;
     band_ = {0, 0};
     kept_count_ = 0;
-    writer_.Fill(slab_, {0, BytesOf(count_)}, 0);
+    writer_.Fill(removed_in_gm_, {0, BytesOf(count_)}, 0);
   }
 
   // Settles the next band, keeping at most `limit` of its boxes. False when none is left.
   __aicore__ inline bool Next(int64_t limit) {
     Sync<HardEvent::MTE3_MTE2>();
     if (band_.end == count_ || limit == 0) {
-      PipeBarrier<PIPE_MTE3>();  // The next scene clears the slab.
+      PipeBarrier<PIPE_MTE3>();  // The next scene clears those bits.
       return false;
     }
     if (kept_count_ > 0) Spread();
@@ -67,7 +67,7 @@ class GreedyWalk {
 
   __aicore__ inline void LoadRemoved(const Range& columns) {
     const Runs runs(columns.begin / 8, BytesOf(columns.Size()));
-    CopyBytes(removed_, reader_.Read(slab_, runs), runs.count);
+    CopyBytes(removed_, reader_.Read(removed_in_gm_, runs), runs.count);
     reader_.Release();
   }
 
@@ -134,7 +134,7 @@ class GreedyWalk {
       for (int64_t index = 0; index < kept_count_; ++index) {
         Merge(removed_, band_.begin + Kept(index), 1, columns);
       }
-      writer_.Items(slab_, Runs(first / 8, BytesOf(columns.Size())), removed_);
+      writer_.Items(removed_in_gm_, Runs(first / 8, BytesOf(columns.Size())), removed_);
     }
     Sync<HardEvent::MTE3_MTE2>();
   }
@@ -144,7 +144,7 @@ class GreedyWalk {
   Gm matrix_;
   int64_t count_;
   bool packed_;
-  Gm slab_;
+  Gm removed_in_gm_;
   LocalTensor<uint16_t> square_;
   LocalTensor<uint16_t> removed_;
   LocalTensor<int16_t> entries_;

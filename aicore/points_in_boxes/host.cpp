@@ -20,8 +20,8 @@ struct PointsInBoxesTiling : Tiling {
   int32_t point_type = TypeOf("points");
   int32_t box_type = TypeOf("boxes");
   int32_t z_center = Flag("z_center");
-  const Launch launch = chip.Storing(Least(points * columns, kBlockBytes) * sizeof(int32_t),
-                                     copies* CeilDiv(points, points_tile));
+  const int64_t tiles = copies * CeilDiv(points, points_tile);
+  const Launch launch = chip.Storing(Least(points * columns, kBlockBytes) * sizeof(int32_t), tiles);
 };
 
 }  // namespace ms_ops

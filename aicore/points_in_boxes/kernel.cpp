@@ -27,7 +27,7 @@ class Containment {
     const Vec first = Splat<int32_t>(pool_, -1);
     // Backwards, so that the first box is the last to be written.
     for (int32_t index = box_count_ - 1; index >= 0; --index) {
-      const Solid box = boxes_.At(scan * box_count_ + index);
+      const Box3d box = boxes_.At(scan * box_count_ + index);
       if (box.empty) continue;
       const Mask inside = box.Holds(points);
       Select(first.data, inside.Bits(), Splat(pool_, index).data, first.data,
@@ -80,7 +80,7 @@ class Containment {
   Reader reader_;
   Writer writer_;
   Pool pool_;
-  SolidReader boxes_;
+  Box3dReader boxes_;
   LocalTensor<uint8_t> bits_;
 };
 

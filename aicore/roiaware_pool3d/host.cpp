@@ -27,7 +27,8 @@ struct VoxelTiling : Tiling {
   int64_t shares = chip.CoresFor(rois * voxels / fewest_rows);
   int64_t shares_tile = 1;
   const int64_t list_bytes = RoundUp(points, kPointTile) * kListItems * sizeof(int32_t);
-  const Launch launch = Launch(shares, shares* list_bytes);
+  const int64_t workspace_bytes = shares * list_bytes;
+  const Launch launch = Launch(shares, workspace_bytes);
 
   int64_t CountVoxels() const {
     const int64_t columns = static_cast<int64_t>(out_x) * out_y;

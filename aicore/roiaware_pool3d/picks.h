@@ -1,6 +1,6 @@
 // The points that count towards some voxels. A voxel's row is its place in [RoIs, X, Y, Z].
 //
-// An RoI's members are listed once with their voxels, in the core's slab of the workspace, or only
+// An RoI's members are listed once with their voxels, in the core's part of the workspace, or only
 // in UB when they are one chunk. However many tiles its output takes, each then reads just that.
 #pragma once
 
@@ -94,11 +94,11 @@ class VoxelPicks {
   }
 
   // What it costs to list an RoI's members, and to go through that list once.
-  __aicore__ inline float ListingCycles(const Population& roi) const {
+  __aicore__ inline float ListingCycles(const BoxCount& roi) const {
     const float chunks = AsFloat(CeilDiv(roi.members, kChunk));
     return scan_.Cycles(roi) + chunks * 50 * kCallCycles + AsFloat(roi.members);
   }
-  __aicore__ inline float PassCycles(const Population& roi) const {
+  __aicore__ inline float PassCycles(const BoxCount& roi) const {
     const float chunks = AsFloat(CeilDiv(roi.members, kChunk));
     const float load = chunks > 1.0f ? kCopyCycles + kChunk * kListItems * kItemCycles : 0.0f;
     return chunks * (load + 8 * kCallCycles) + AsFloat(roi.members) * kItemCycles;
@@ -143,7 +143,7 @@ class VoxelPicks {
     Fence();
   }
 
-  __aicore__ inline void FindVoxels(const Solid& roi, int64_t count) {
+  __aicore__ inline void FindVoxels(const Box3d& roi, int64_t count) {
     pool_.Use(count);
     const Coordinates local =
         roi.Local({Vec(pool_, scan_.Axis(kBoxX)), Vec(pool_, scan_.Axis(kBoxY)),
@@ -155,7 +155,7 @@ class VoxelPicks {
   }
 
   __aicore__ inline void ListMembers() {
-    const Solid roi = rois_.At(roi_);
+    const Box3d roi = rois_.At(roi_);
     listed_roi_ = roi_;
     members_ = 0;
     scan_.Start(roi_, 0);
@@ -206,7 +206,7 @@ class VoxelPicks {
   int32_t sides_[kPointItems];
   int64_t voxels_;
   int64_t quota_;
-  SolidReader rois_;
+  Box3dReader rois_;
   MemberScan scan_;
   LocalTensor<float> wanted_;
   LocalTensor<int32_t> counts_;

@@ -70,7 +70,7 @@ class VoxelTiles {
     return true;
   }
 
-  __aicore__ inline BoxCost operator()(const Population& roi) const {
+  __aicore__ inline BoxCost operator()(const BoxCount& roi) const {
     if (sweep_.pick_cycles == 0.0f) return {0.0f, RowCycles(roi), 0.0f};
     const int64_t halvings = kWordBits - ScalarCountLeadingZero(voxels_ - 1);
     return {picks_.ListingCycles(roi), PickCycles(roi) + RowCycles(roi),
@@ -82,13 +82,13 @@ class VoxelTiles {
 
   __aicore__ inline float ColumnTiles() const { return AsFloat(CeilDiv(sweep_.width, kWidest)); }
 
-  __aicore__ inline float PickCycles(const Population& roi) const {
+  __aicore__ inline float PickCycles(const BoxCount& roi) const {
     if (sweep_.pick_cycles == 0.0f) return 0.0f;
     return AsFloat(Least(roi.members, voxels_ * quota_)) *
            (sweep_.pick_cycles * ColumnTiles() + AsFloat(sweep_.width) * kItemCycles);
   }
 
-  __aicore__ inline float RowCycles(const Population& roi) const {
+  __aicore__ inline float RowCycles(const BoxCount& roi) const {
     const float pass = sweep_.pick_cycles > 0.0f ? picks_.PassCycles(roi) : 0.0f;
     const float items = AsFloat(height_ * pitch_) * kItemCycles;
     // Narrow rows are packed by a Gather, which is slow.
@@ -101,7 +101,7 @@ class VoxelTiles {
   __aicore__ inline int64_t RowOf(const Cut& cut) {
     Range voxel = {0, 0};
     if (cut.fraction > 0.0f) {
-      const Population roi = box_counts_.At(cut.box);
+      const BoxCount roi = box_counts_.At(cut.box);
       const float per_member = PickCycles(roi) / AsFloat(Most(roi.members, 1));
       const float per_voxel = RowCycles(roi) / AsFloat(voxels_);
       const float wanted = cut.fraction * (PickCycles(roi) + RowCycles(roi));

@@ -91,7 +91,7 @@ class PointPooling {
 
   // What a box's rows cost. Only the first `samples_` members are listed, and a box without any
   // loads nothing.
-  __aicore__ inline BoxCost operator()(const Population& box) const {
+  __aicore__ inline BoxCost operator()(const BoxCount& box) const {
     const float listed = AsFloat(Least(box.members, samples_)) / AsFloat(Most(box.members, 1));
     const float load = kCopyCycles + 16 * kScalarCycles + AsFloat(channels_) * kItemCycles;
     const float row =

@@ -1,8 +1,8 @@
 // rotate: quarter turns, clockwise, of a tensor of any type.
 //
-// A unit of work is a box in the output's five axes (axes.h). The matching box of the input is
+// A unit of work is a tile in the output's five axes (axes.h). The matching tile of the input is
 // loaded as runs padded to whole blocks, one Gather puts its words in the output's order, and the
-// result is stored as runs again. A smaller box at an edge keeps the layout of a whole one, so the
+// result is stored as runs again. A smaller tile at an edge keeps the layout of a whole one, so the
 // Gather's offsets are built once. Words are 4 or 2 bytes where a pixel allows it; single bytes,
 // which Gather does not take, pass through float16.
 #include "../common/kernel.h"
@@ -11,15 +11,17 @@
 
 namespace ms_ops {
 
-// One side of the copy: where a box lies in a tensor, and how it is laid out in UB. Arrays are
+// One side of the copy: where a tile lies in a tensor, and how it is laid out in UB. Arrays are
 // indexed by the output's axes, and strides count words.
-class BoxLayout {
+class TileLayout {
  public:
-  __aicore__ inline BoxLayout(const int64_t* sizes, const int64_t* tiles, bool transposed,
-                              int64_t block) {
+  __aicore__ inline TileLayout(const int64_t* sizes, const int64_t* tiles, bool transposed,
+                               int64_t block) {
     int64_t stride = 1;
     for (int32_t place = kInner; place >= 0; --place) {
-      const int32_t axis = transposed && place % 2 == 1 ? kRows + kColumns - place : place;
+      int32_t axis = place;
+      if (transposed && place == kRows) axis = kColumns;
+      if (transposed && place == kColumns) axis = kRows;
       gm_stride[axis] = stride;
       ub_stride[axis] = words;
       stride *= sizes[axis];
@@ -41,7 +43,7 @@ class BoxLayout {
     return copies;
   }
 
-  // The runs of one of a box's copies, and their place in UB.
+  // The runs of one of a tile's copies, and their place in UB.
   __aicore__ inline Runs Copy(int64_t index, const int64_t* corner, const int64_t* extents,
                               int64_t& ub_offset) const {
     int64_t offset = 0;
@@ -118,14 +120,14 @@ class Rotate {
   }
 
   __aicore__ inline void CopyIn(const int64_t* corner) {
-    const LocalTensor<uint8_t> box = reader_.Begin();
+    const LocalTensor<uint8_t> tile = reader_.Begin();
     for (int64_t index = 0, at = 0; index < from_.Copies(extents_); ++index) {
       const Runs runs = from_.Copy(index, corner, extents_, at);
-      dma_.Load(box[at * image_.item_bytes], image_, runs);
+      dma_.Load(tile[at * image_.item_bytes], image_, runs);
     }
   }
 
-  // A flipped axis is read from its end, which in a smaller box comes `shift` words earlier.
+  // A flipped axis is read from its end, which in a smaller tile comes `shift` words earlier.
   __aicore__ inline LocalTensor<int32_t> Shifted(int32_t shift) {
     Adds(shifted_, offsets_, -shift * GatherBytes(), to_.words);
     Fence();
@@ -154,10 +156,10 @@ class Rotate {
   }
 
   __aicore__ inline void CopyOut(const int64_t* corner) {
-    const LocalTensor<uint8_t> box = writer_.Finish();
+    const LocalTensor<uint8_t> tile = writer_.Finish();
     for (int64_t index = 0, at = 0; index < to_.Copies(extents_); ++index) {
       const Runs runs = to_.Copy(index, corner, extents_, at);
-      dma_.Store(rotated_, runs, box[at * image_.item_bytes]);
+      dma_.Store(rotated_, runs, tile[at * image_.item_bytes]);
     }
     writer_.Release();
   }
@@ -198,8 +200,8 @@ class Rotate {
   int32_t turns_;
   Gm image_;
   Gm rotated_;
-  BoxLayout from_;
-  BoxLayout to_;
+  TileLayout from_;
+  TileLayout to_;
   Reader reader_;
   Writer writer_;
   LocalTensor<int32_t> offsets_;

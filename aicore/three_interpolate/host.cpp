@@ -33,8 +33,8 @@ struct ThreeInterpolateTiling : TapsTiling {
   ThreeInterpolateTiling(const Arguments& call, const Chip& chip) : TapsTiling(call, chip, true) {}
 
   int64_t channels_tile = plan.channel_tile;
-  const Launch launch =
-      chip.Storing(targets * ItemBytes("features"), copies* CeilDiv(channels, channels_tile));
+  const int64_t tiles = copies * CeilDiv(channels, channels_tile);
+  const Launch launch = chip.Storing(targets * ItemBytes("features"), tiles);
 };
 
 // The kernel group_points_grad turns these sums into the gradient to the features.

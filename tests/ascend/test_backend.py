@@ -12,10 +12,13 @@ import ms_ops
 from ms_ops import samples, selection
 from ms_ops._mindspore.graphs import CompileTime
 from ms_ops.backends import aot, ascend, emulator
+from ms_ops.backends.npu import op_types
 from ms_ops.backends.npu.assembly import kernel_files, op_type
 from ms_ops.inference import infer
+from ms_ops.specs import SPECS
 from ms_ops.tensors import MS_DTYPES
 from tests.ascend.support import launches_of, sample_calls
+from tests.contract.specs import PROBES
 
 pytestmark = pytest.mark.skipif(not aot.BINDING.exists(), reason=aot.NOT_COMPILED)
 
@@ -29,12 +32,11 @@ C_TYPES = {
 KINDS = ["three_interpolate", "rotate", "ball_query", "three_nn"]
 
 
-def aclnn_header(kernel):
-    definition = emulator.project(kernel).describe(op_type(kernel))
+def aclnn_header(kernel, inputs, attrs, outputs):
     parameters = [
-        *(f"const aclTensor *{tensor.name}" for tensor in definition.inputs),
-        *(f"{C_TYPES[attr.type]} {attr.name}" for attr in definition.attrs),
-        *(f"const aclTensor *{tensor.name}Out" for tensor in definition.outputs),
+        *(f"const aclTensor *{name}" for name in inputs),
+        *(f"{C_TYPES[kind]} {name}" for name, kind in attrs),
+        *(f"const aclTensor *{name}Out" for name in outputs),
         "uint64_t *workspaceSize",
         "aclOpExecutor **executor",
     ]
@@ -48,7 +50,14 @@ def cann(tmp_path_factory):
         (root / folder).mkdir(parents=True)
     (root / "include/acl/acl_base.h").write_text("#include <cstdint>\n")
     for kernel in kernel_files():
-        (root / f"vendor/op_api/include/aclnn_ms_ops_{kernel}.h").write_text(aclnn_header(kernel))
+        definition = emulator.project(kernel).describe(op_type(kernel))
+        header = aclnn_header(
+            kernel,
+            [tensor.name for tensor in definition.inputs],
+            [(attr.name, attr.type) for attr in definition.attrs],
+            [tensor.name for tensor in definition.outputs],
+        )
+        (root / f"vendor/op_api/include/aclnn_ms_ops_{kernel}.h").write_text(header)
     return root
 
 
@@ -102,6 +111,35 @@ def test_mindspore_finds_the_header_of_every_op_type(npu, kernel):
     tensors = [["aclTensor*"] * len(side) for side in (signature.inputs, signature.outputs)]
     found = CustomInfoGenerator(f"aclnn{op_type(kernel)}").get_aclnn_api_types()
     assert found[:-2] == tensors[0] + attrs + tensors[1]
+
+
+@pytest.mark.parametrize(
+    ("function", "shapes", "dtypes", "values", "c_type"),
+    [
+        ("probe_many", [(3,)] * 9, ["float32"] * 9, [1.5] * 5, "aclFloatArray*"),
+        (
+            "probe_ragged",
+            [(6,), (5, 2, 3), (2,)],
+            ["float32", "float16", "int64"],
+            (5, -7),
+            "aclIntArray*",
+        ),
+    ],
+)
+def test_mindspore_takes_a_tuple_for_the_vendors_list(
+    npu, cann, monkeypatch, function, shapes, dtypes, values, c_type
+):
+    from mindspore.ops.operations._custom_ops_utils import CustomInfoGenerator
+
+    monkeypatch.setitem(SPECS, function, PROBES[function])
+    described = op_types.describe(function, SPECS.values())
+    header = aclnn_header(function, described.inputs, described.attrs.items(), described.outputs)
+    (cann / f"vendor/op_api/include/aclnn_ms_ops_{function}.h").write_text(header)
+    signature = PROBES[function].signature([len(shape) for shape in shapes], values)
+    custom = ascend.primitive(infer(function, signature, shapes, dtypes), ("float64",))
+    assert custom.is_ascend_c
+    found = CustomInfoGenerator(f"aclnn{op_type(function)}").get_aclnn_api_types()
+    assert found[len(shapes)] == c_type
 
 
 @pytest.mark.parametrize("kernel", KINDS)
