@@ -320,6 +320,9 @@ class OpSpec:
         for each in forward:
             if each.saved and not each.gradients:
                 yield f"{each.kernel} saves an output, but has no gradient"
+            for name, output in each.outputs.items():
+                if output.dtype in self.optional:
+                    yield f"{name} takes its type from {output.dtype}, which may be absent"
             for name in each.gradients:
                 if each.inputs[name] != ABSENT and not set(each.inputs[name].dtypes) & set(FLOATS):
                     yield f"{name} holds integers, which have no gradient"

@@ -331,10 +331,34 @@ def test_casting_a_graph_to_float16_leaves_these_cells_in_float32(case):
     assert_close(run(cell, arrays, "graph"), wanted, 1e-6)
 
 
+class Within(nn.Cell):
+    def __init__(self, inner):
+        super().__init__()
+        self.inner = inner
+
+    def construct(self, *tensors):
+        return self.inner(*tensors)
+
+
 @every_cell
 def test_level_o2_leaves_a_cell_in_float32(case):
     cell, arrays, wanted = case(40, 1000.0)
     assert_close(run(amp.auto_mixed_precision(cell, "O2"), arrays), wanted, 1e-6)
+
+
+@every_cell
+@pytest.mark.parametrize("target", ["cpu", "python", "emulator-ascend910b"])
+@pytest.mark.parametrize("cast", [ms.float16, ms.bfloat16, ms.float32], ids=str)
+@pytest.mark.parametrize("narrow", [False, True], ids=["float32", "float16_features"])
+def test_a_cell_within_a_cast_network_keeps_its_coordinates(case, target, cast, narrow):
+    cell, arrays, _ = case(40, 1000.0)
+    if narrow:  # Only features lie near the origin.
+        arrays = [a.astype(np.float16) if a is not None and a.max() < 9 else a for a in arrays]
+    wanted = run(cell, arrays)
+    with on(target):
+        found = run(Within(cell).to_float(cast), arrays)
+    assert_close(found, wanted, 1e-6)
+    assert [each.dtype for each in found] == [each.dtype for each in wanted]
 
 
 @pytest.mark.parametrize("installed", [False, True])

@@ -26,8 +26,11 @@ def export_format() -> str | None:
 
 
 def goes_to_compile_cache() -> bool:
-    """Whether a later process may be given this graph, without any of our Python being asked."""
+    """Whether a later process may be given this graph, without any of our Python being asked.
+
+    A graph that is compiled for export goes there too.
+    """
     enabled = ms.get_context("enable_compile_cache")
     if enabled is None:
         enabled = os.environ.get("MS_COMPILER_CACHE_ENABLE") == "1"
-    return bool(enabled) and export_format() is None
+    return bool(enabled)

@@ -44,9 +44,8 @@ def primitive(call: Call, bprop: Bprop, library: str = "") -> ops.Custom:
         load(str(BINDING))
         registration = custom.host_registration(len(call.dtypes), len(call.out_dtypes))
         function = f"{BINDING}:{symbol(call.signature)}"
-        _primitives[key] = inferring(function, call, bprop, registration, library)
-        if cached:
-            _primitives[key].add_prim_attr("ms_ops_default_backend", device_backend())
+        more = {"ms_ops_default_backend": device_backend()} if cached else {}
+        _primitives[key] = inferring(function, call, bprop, registration, library, **more)
     return _primitives[key]
 
 
@@ -65,7 +64,12 @@ def symbol(signature: Signature) -> str:
 
 
 def inferring(
-    function: str, call: Call, bprop: Bprop, registration: dict[str, Any], library: str = ""
+    function: str,
+    call: Call,
+    bprop: Bprop,
+    registration: dict[str, Any],
+    library: str = "",
+    **more: str,
 ) -> ops.Custom:
     """A primitive that infers its outputs from the call's signature, in Python and in C++."""
     op, signature = call.op, call.signature
@@ -80,6 +84,7 @@ def inferring(
         "ms_ops_output_types": " ".join(str(custom.type_id(dtype)) for dtype in dtypes),
         "ms_ops_operator": op,
         **_attributes(signature, library),
+        **more,
     }
     return custom.native(function, out_shape, dtypes, bprop, registration, attributes)
 

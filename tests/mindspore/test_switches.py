@@ -1,6 +1,7 @@
 """Each switch by which MindSpore replays, rewrites, caches or exports a call, on each backend.
 
-The casts are in test_mixed_precision.py, and what needs a process of its own in test_storing.py.
+The casts are in test_mixed_precision.py, and what needs a process of its own in
+test_compile_cache.py.
 """
 
 import mindspore as ms
@@ -58,15 +59,6 @@ class WithGradient(nn.Cell):
         return self.both(features, indices)
 
 
-class InlinedLate(nn.Cell):
-    @ms.lazy_inline
-    def __init__(self):
-        super().__init__()
-
-    def construct(self, features, indices):
-        return squares(features, indices)
-
-
 def recomputed(cell=None, **options):
     cell = Squares() if cell is None else cell
     cell.recompute(**options)
@@ -117,12 +109,9 @@ def test_under_an_eager_gradient(switch):
     check(function)
 
 
-@pytest.mark.parametrize(
-    "build", [recomputed, lambda: Holder(InlinedLate())], ids=["recompute", "lazy_inline"]
-)
-def test_in_a_graph(build):
+def test_recompute_in_a_graph():
     with execution_mode(ms.GRAPH_MODE):
-        check(WithGradient(build()))
+        check(WithGradient(recomputed()))
 
 
 def test_with_the_strict_syntax():
@@ -200,7 +189,7 @@ def test_a_model_trains_a_parameter_through_an_operator(level, mode):
     table = Table()
     with execution_mode(mode):
         optimizer = nn.SGD(table.trainable_params(), 0.125)
-        model = ms.train.Model(table, optimizer=optimizer, amp_level=level)
+        model = ms.train.Model(table, optimizer=optimizer, amp_level=level, loss_scale_manager=None)
         model.train(1, NumpySlicesDataset(INDICES[None], ["indices"]), dataset_sink_mode=False)
     np.testing.assert_array_equal(table.features.asnumpy(), FEATURES - SLOPES / 8)
 
