@@ -16,6 +16,7 @@ from mindspore import Tensor, ops
 from ms_ops import routes
 from ms_ops._mindspore import eager
 from ms_ops._mindspore.graphs import CompileTime, EagerOnly, compiling, spelled_out, tracing
+from ms_ops._mindspore.precision import without_casts
 from ms_ops._mindspore.rows import head
 from ms_ops.arguments import plain
 from ms_ops.inference import Call
@@ -30,7 +31,7 @@ def run(route: Route, tensors: Sequence[Tensor]) -> Any:
     shapes = tuple([tensor.shape for tensor in tensors])
     dtypes = tuple([dtype_name(tensor.dtype) for tensor in tensors])
     if tracing():
-        with eager.as_written():
+        with eager.launch_lock, without_casts():
             return _bind(route, shapes, dtypes)(*tensors)
     call = routes.checked(shapes, dtypes, *route)
     return eager.differentiable(

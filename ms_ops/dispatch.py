@@ -32,8 +32,7 @@ def call(name: str, tensors: tuple[Any, ...], args: tuple[Any, ...]) -> Any:
     The result is the kernel's output, or a tuple of them all, each cut to its counted rows.
     """
 
-    # Mixed precision at level O1 rewrites the source of the functions that a network calls, and
-    # fails on those below. It leaves alone a function that defines another.
+    # Defining a function here keeps amp from rewriting this one: see `_mindspore/precision.py`.
     def in_graph() -> Any:
         # The compiler gives a Tensor that varies the value zero, so it must be asked which do.
         launch = _bind(name, ops.isconstant(args), *tensors, *args)

@@ -58,18 +58,5 @@ def host_registration(inputs: int, outputs: int) -> dict[str, Any]:
     return info.dtype_format(*any_types).target("CPU").get_op_info()
 
 
-def callback(
-    function: Callable[..., Any], inputs: int, out_shape: Any, out_dtype: Any, bprop: Bprop = None
-) -> ops.Custom:
-    """A primitive that calls `function(*arrays)`, which MindSpore then keeps for good."""
-    primitive = ops.Custom(function, out_shape, out_dtype, "pyfunc", bprop)
-    primitive.add_prim_attr("inputs_num", inputs)  # MindSpore would count `*arrays` as one.
-    return primitive
-
-
 def type_id(dtype: Any) -> int:
     return private("type_to_type_id")(dtype)
-
-
-def device_soc() -> str:
-    return private("MSContext").get_instance().get_ascend_soc_version()

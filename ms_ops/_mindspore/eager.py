@@ -1,10 +1,9 @@
-"""Eager launches: their casts, their threads, and their gradient."""
+"""Eager launches: their threads, their inputs and their gradient."""
 
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 
@@ -15,22 +14,6 @@ from ms_ops._mindspore.names import private
 launch_lock = threading.RLock()
 """Building a primitive and launching it at a new shape are not thread-safe. Launches are
 asynchronous, so the lock is not held while a kernel runs."""
-
-
-@contextmanager
-def as_written() -> Iterator[None]:
-    """Within the block, primitives get the very Tensors that Python hands them.
-
-    Under `to_float`, and so at amp levels O2 and O3, PyNative casts a primitive's floats after
-    Python has seen them. They would no longer be the types that the outputs were inferred from.
-    """
-    executor, unset = private("executor"), private("MixedPrecisionType").NOTSET
-    with launch_lock:
-        executor.set_mixed_precision_type(unset, True)  # Pushes,
-        try:
-            yield
-        finally:
-            executor.set_mixed_precision_type(unset, False)  # and pops.
 
 
 def await_launches() -> None:

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import ctypes
 import itertools
 import os
-import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import lru_cache
@@ -14,36 +12,16 @@ from typing import Any
 
 import mindspore as ms
 import numpy as np
-from mindspore import Tensor, ops
+from mindspore import ops
 
 from ms_ops import inference
-from ms_ops._mindspore.custom import device_soc
-from ms_ops._mindspore.graphs import compiling
+from ms_ops._mindspore import aclnn
+from ms_ops._mindspore.aclnn import device_soc
 from ms_ops.backends import aot
 from ms_ops.backends.npu.assembly import kernel_files, op_type
 from ms_ops.backends.npu.backend import NpuBackend
 from ms_ops.inference import Call
 from ms_ops.schema import Signature
-
-# In a graph MindSpore infers in C++, through functions named after the operator. These forward to
-# the ones that serve every signature (csrc/binding/aot.cpp).
-_INFERENCE = """#include <cstdint>
-#include <vector>
-template <typename T> using Outputs = {outputs};
-using Shapes = Outputs<std::vector<int64_t>>;
-extern "C" {{
-Shapes {generic}InferShape(int*, int64_t**, void*);
-Outputs<int> {generic}InferType(std::vector<int>, void*);
-Shapes {name}InferShape(int* ranks, int64_t** shapes, void* attrs) {{
-  return {generic}InferShape(ranks, shapes, attrs);
-}}
-Outputs<int> {name}InferType(std::vector<int> types, void* attrs) {{
-  return {generic}InferType(types, attrs);
-}}
-}}
-"""
-
-_MOST_EAGER_TENSORS = 12
 
 
 class AscendBackend(NpuBackend):
@@ -81,36 +59,17 @@ class AscendBackend(NpuBackend):
 @lru_cache(1024)
 def _launcher(launch: Call, missing_dtypes: tuple[str, ...]) -> Callable[..., Any]:
     """One for all sizes, so that a scan whose length changes is not compiled for again."""
-    custom = primitive(launch, missing_dtypes)
     attrs = tuple(launch.signature.attrs.values())
-    if not attrs and len(launch.dtypes) + len(launch.out_dtypes) <= _MOST_EAGER_TENSORS:
-        return custom
-
-    def with_attrs(*tensors: Tensor) -> Any:
-        return custom(*tensors, *attrs)
-
-    # An eager `Custom` takes nothing but Tensors, and only so many, so the rest needs a graph.
-    compiled = ms.jit(with_attrs, dynamic=1)
-
-    def launcher(*tensors: Tensor) -> Any:
-        return with_attrs(*tensors) if compiling() else compiled(*tensors)
-
-    return launcher
+    tensors = len(launch.dtypes) + len(launch.out_dtypes)
+    return aclnn.with_attributes(primitive(launch, missing_dtypes), attrs, tensors)
 
 
 def primitive(launch: Call, missing_dtypes: tuple[str, ...]) -> ops.Custom:
     """Takes the launch's Tensors, and then its attributes."""
     signature = launch.signature
-    name = f"aclnn{op_type(signature.kernel)}"
-    outputs = "T" if len(signature.outputs) == 1 else "std::vector<T>"
-    source = _INFERENCE.format(name=name, generic=aot.symbol(signature), outputs=outputs)
-    ctypes.CDLL(str(aot.BINDING), ctypes.RTLD_GLOBAL)
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, f"{name}_infer.cc")
-        path.write_text(source, encoding="utf-8")
-        return aot.inferring(
-            f"{path}:{name}", launch, None, registration(signature, missing_dtypes)
-        )
+    name, several = f"aclnn{op_type(signature.kernel)}", len(signature.outputs) > 1
+    with aclnn.inferring_through(aot.BINDING, aot.symbol(signature), name, several) as function:
+        return aot.inferring(function, launch, None, registration(signature, missing_dtypes))
 
 
 def registration(signature: Signature, missing_dtypes: tuple[str, ...]) -> dict[str, Any]:

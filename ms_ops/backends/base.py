@@ -14,6 +14,7 @@ from mindspore import Tensor
 from ms_ops._mindspore import eager, storing
 from ms_ops._mindspore.custom import Bprop
 from ms_ops._mindspore.names import private
+from ms_ops._mindspore.precision import without_casts
 from ms_ops.inference import Call
 from ms_ops.schema import OpSpec
 
@@ -87,7 +88,7 @@ class Backend(ABC):
 
     def launch(self, call: Call, tensors: Sequence[Tensor]) -> list[Tensor]:
         """The outputs for eager Tensors, cut to their counted rows, and without a gradient."""
-        with eager.as_written():
+        with eager.launch_lock, without_casts():
             found = _bound(self, call)(*tensors)
             outputs = found if isinstance(found, tuple) else (found,)
             return [

@@ -1,4 +1,4 @@
-"""What the Cells share: their precision, and checks of their arguments."""
+"""What the Cells share: checks of their arguments, and their types."""
 
 from __future__ import annotations
 
@@ -8,18 +8,6 @@ from typing import Any
 
 import mindspore as ms
 from mindspore import Tensor, nn, ops
-
-
-class GeometryCell(nn.Cell):
-    """A Cell that runs in float32 when mixed precision asks for float16 or bfloat16.
-
-    At 100 m from the sensor float16 coordinates are 6 cm apart, and bfloat16 ones 50 cm.
-    """
-
-    def add_flags(self, **flags: Any) -> GeometryCell:
-        if flags.get("fp16") or flags.get("bf16"):
-            flags.update(fp16=False, bf16=False, fp32=True)
-        return super().add_flags(**flags)
 
 
 @contextmanager

@@ -1,7 +1,6 @@
 """The Cells' steps that choose indices.
 
-Mixed precision at level O1 rewrites a Cell's source, loses the functions of its own module, and
-inlines others, wrongly at times. It leaves alone an imported function that defines another.
+Each defines another function, which keeps amp from rewriting it: see `_mindspore/precision.py`.
 """
 
 from __future__ import annotations

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from mindspore import Tensor
 
+from ms_ops._mindspore.precision import GeometryCell
 from ms_ops.arguments import plain
-from ms_ops.nn._base import GeometryCell, as_type, blaming, check_cloud, join_channels, real_type
+from ms_ops.nn._base import as_type, blaming, check_cloud, join_channels, real_type
 from ms_ops.nn._picks import pad_at_random
 from ms_ops.ops.ball_query import ball_query
 from ms_ops.ops.group_points import group_points

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 
 from mindspore import Tensor
 
+from ms_ops._mindspore.precision import GeometryCell
 from ms_ops.arguments import plain
-from ms_ops.nn._base import GeometryCell, blaming
+from ms_ops.nn._base import blaming
 from ms_ops.ops.roiaware_pool3d import roiaware_pool3d
 from ms_ops.ops.roipoint_pool3d import roipoint_pool3d
 from ms_ops.specs import SPECS

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 
 from mindspore import Tensor, ops
 
+from ms_ops._mindspore.precision import GeometryCell
 from ms_ops.arguments import plain
-from ms_ops.nn._base import GeometryCell, blaming, check_cloud
+from ms_ops.nn._base import blaming, check_cloud
 from ms_ops.nn._picks import sample_range
 from ms_ops.specs import _arguments as check
 

@@ -13,8 +13,9 @@ from mindspore import Tensor, nn, ops
 from mindspore.common.initializer import initializer
 
 import ms_ops
-from ms_ops._mindspore import custom, eager, graphs, names, storing
+from ms_ops._mindspore import callbacks, custom, graphs, names, precision, storing
 from ms_ops.tensors import execution_mode
+from tests.mindspore.rewritten import nesting, plain
 from tests.support import ROOT, on, run_python
 
 
@@ -46,7 +47,9 @@ def test_import_and_arrays_need_no_private_name(tmp_path):
 
 
 PUBLIC_MODULES = {"mindspore", "mindspore.ops"}
-PRIVATE_USE = re.compile(r"\b(ms|mindspore|ops|nn)\._[a-z]|add_prim_attr|__infer__|is_ascend_c")
+PRIVATE_USE = re.compile(
+    r"(?<![.\w])(ms|mindspore|ops|nn)\._[a-z]|add_prim_attr|__infer__|is_ascend_c"
+)
 
 
 def test_no_other_module_reaches_into_mindspore():
@@ -61,10 +64,10 @@ def test_no_other_module_reaches_into_mindspore():
     assert found == []
 
 
-def test_to_float_casts_a_primitives_inputs_except_as_written():
+def test_to_float_casts_a_primitives_inputs_unless_told_not_to():
     class Types(nn.Cell):
         def construct(self, x):
-            with eager.as_written():
+            with precision.without_casts():
                 within = ops.neg(x)
             return x.dtype, within.dtype, ops.neg(x).dtype
 
@@ -153,7 +156,29 @@ def test_a_callback_takes_starred_arrays_once_it_is_told_how_many():
         return arrays[0] - arrays[1]
 
     assert ops.Custom(subtract, (1,), ms.float32, "pyfunc").attrs["inputs_num"] == 1
-    assert custom.callback(subtract, 2, (1,), ms.float32)(Tensor([5.0]), Tensor([3.0])).item() == 2
+    primitive = callbacks.callback(subtract, 2, (1,), ms.float32)
+    assert primitive(Tensor([5.0]), Tensor([3.0])).item() == 2
+
+
+@pytest.mark.parametrize(("size", "dtype"), [(0, ms.float32), (1, ms.bfloat16)], ids=str)
+def test_a_callback_still_takes_no_empty_tensor_and_no_bfloat16(size, dtype):
+    def one(array):
+        return np.ones(1, array.dtype)
+
+    with pytest.raises((RuntimeError, ValueError)):
+        callbacks.callback(one, 1, (1,), dtype)(Tensor(np.ones(size), dtype)).asnumpy()
+
+
+class Calling(nn.Cell):
+    def construct(self, x):
+        first = plain(x)
+        second = nesting(x)
+        return first, second
+
+
+def test_level_o1_rewrites_a_function_unless_it_defines_another():
+    found = ms.amp.auto_mixed_precision(Calling(), "O1")(Tensor([[1 + 2**-12]]))
+    assert [each.item() > 1 for each in found] == [False, True]
 
 
 def test_type_numbers_are_those_that_files_store():
