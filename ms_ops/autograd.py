@@ -22,7 +22,7 @@ from ms_ops.arguments import plain
 from ms_ops.inference import Call
 from ms_ops.routes import Route
 from ms_ops.schema import ABSENT, Signature
-from ms_ops.sizes import Shape
+from ms_ops.sizes import UNKNOWN, Shape
 from ms_ops.tensors import dtype_name
 
 
@@ -33,6 +33,10 @@ def run(route: Route, tensors: Sequence[Tensor]) -> Any:
     if tracing():
         with eager.launch_lock, without_casts():
             return _bind(route, shapes, dtypes)(*tensors)
+    if any(UNKNOWN in shape for shape in shapes):
+        raise ValueError(
+            f"{route[0]}: a Tensor with unknown sizes holds no values; pass a real one"
+        )
     call = routes.checked(shapes, dtypes, *route)
     return eager.differentiable(
         partial(_forward, route, call), partial(_backward, route, call.signature), tensors

@@ -130,6 +130,11 @@ def test_sizes_that_disagree_raise_even_where_python_cannot_see_them(name, args)
             samples.run(samples.function_of(name), args, mode)
 
 
+def test_what_is_meant_for_set_inputs_is_refused_eagerly():
+    with pytest.raises(ValueError, match="nms3d: a Tensor with unknown sizes holds no values"):
+        ms_ops.nms3d(*unknown_sizes()[:2], 0.5)
+
+
 def test_a_static_graph_checks_its_arguments_while_it_compiles():
     args = {"boxes": np.ones((3, 7)), "scores": np.ones(2), "iou_threshold": 0.5}
     with pytest.raises(ValueError, match=r"nms3d: scores must have shape \(N,\) with N = 3"):
