@@ -5,10 +5,12 @@ from ms_ops.backends.emulator import record_launches
 from ms_ops.nn import GroupAll, PointsSampler, QueryAndGroup, RoIAwarePool3d, RoIPointPool3d
 from ms_ops.ops.ball_query import ball_query
 from ms_ops.ops.boxes_iou import boxes_iou3d, boxes_iou_bev, boxes_overlap_bev
+from ms_ops.ops.dynamic_scatter import dynamic_scatter
 from ms_ops.ops.furthest_point_sample import furthest_point_sample, furthest_point_sample_with_dist
 from ms_ops.ops.grid_sample import grid_sample
 from ms_ops.ops.group_points import gather_points, group_points, grouping_operation
 from ms_ops.ops.knn import knn, three_nn
+from ms_ops.ops.multi_scale_deformable_attn import multi_scale_deformable_attn
 from ms_ops.ops.nms3d import nms3d, nms3d_normal, nms3d_padded
 from ms_ops.ops.nms3d_mask import gather_nms3d_mask, nms3d_mask
 from ms_ops.ops.points_in_boxes import (
@@ -34,6 +36,7 @@ __all__ = [
     "boxes_iou3d",
     "boxes_iou_bev",
     "boxes_overlap_bev",
+    "dynamic_scatter",
     "furthest_point_sample",
     "furthest_point_sample_with_dist",
     "gather_nms3d_mask",
@@ -44,6 +47,7 @@ __all__ = [
     "group_points",
     "grouping_operation",
     "knn",
+    "multi_scale_deformable_attn",
     "nms3d",
     "nms3d_mask",
     "nms3d_normal",

@@ -69,6 +69,14 @@ def named_sizes(op: str, signature: Signature, shapes: Sequence[Shape]) -> dict[
             for size, actual in zip(rule, shape)
         ):
             raise ValueError(f"{op}: {_mismatch(signature, name, shape, sizes, origins)}")
+    for bounded, (low, high) in signature.bounds.items():
+        if not low <= sizes.get(bounded, low) <= high:
+            name = origins[bounded]
+            axes = ", ".join(signature.shape_of(signature.inputs[name]).split())
+            raise ValueError(
+                f"{op}: {name} must have shape ({axes}) with {bounded} from {low} to {high}, "
+                f"got {dict(zip(signature.inputs, shapes))[name]}"
+            )
     return sizes
 
 

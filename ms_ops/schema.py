@@ -110,6 +110,9 @@ class Signature:
     """The inputs that have a gradient. `OpSpec` fills it in."""
     adjoint_attrs: Mapping[str, Attr] | None = None
     """Set where the gradient is this same kernel, run on `grad` with these attributes."""
+    bounds: Mapping[str, tuple[int, int]] = field(default_factory=dict)
+    """The least and the most that some named sizes may be. A kernel checks them again, since Python
+    does not see the sizes of a dynamic-shape graph."""
 
     def __post_init__(self) -> None:
         try:
@@ -222,7 +225,11 @@ def _faults(signature: Signature) -> Iterator[str]:
         n for rule in signature.input_sizes + signature.output_sizes for s in rule for n in s[0]
     ]
     used += [t.index_range[1] for t in inputs.values() if t.index_range is not None]
-    used += [signature.picks_from, *(tensor.sums_to for tensor in inputs.values())]
+    used += [
+        signature.picks_from,
+        *signature.bounds,
+        *(tensor.sums_to for tensor in inputs.values()),
+    ]
     for name in used:
         if name and name not in known:
             yield f"the size {name} stands alone on no input's axis"

@@ -39,4 +39,4 @@ for source in "${sources[@]}"; do printf '%s\0' "$source" -o "$build/${source//\
 "${compiler[@]}" "${flags[@]}" "$build"/*.o -o "$build/serve"
 MS_OPS_SERVER="$runner $build/serve" .venv/bin/python -m pytest --quiet -p tests.native.remote \
   tests/ops tests/test_dirty_inputs.py tests/test_operators.py \
-  -k 'not (emulator or hybrid or python or pynative or graph or dynamic or budget or finite_diff)'
+  -k 'not (emulator or hybrid or python or pynative or graph or -dynamic- or budget or finite_diff)'

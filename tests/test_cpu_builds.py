@@ -11,7 +11,7 @@ import pytest
 import ms_ops
 from ms_ops import samples, selection
 from ms_ops.backends import aot, cpu
-from ms_ops.backends.base import empty_outputs
+from ms_ops.backends.base import counted_rows, empty_outputs
 from ms_ops.schema import FLOATS
 from ms_ops.specs import SPECS
 from tests.support import ROOT, assert_matches_oracle, run_python
@@ -23,7 +23,7 @@ GUARD_BYTES = 256
 
 
 class GuardedBackend(cpu.CpuBackend):
-    """Fails where a kernel writes outside an output, or leaves a byte of one as it found it."""
+    """Fails where a kernel writes outside an output, or leaves a byte that counts as it found it."""
 
     def __init__(self, isa):
         super().__init__()
@@ -31,7 +31,8 @@ class GuardedBackend(cpu.CpuBackend):
 
     def run(self, call, arrays):
         first, second = (self.run_on_poison(call, arrays, poison) for poison in (0xFF, 0x55))
-        assert [output.tobytes() for output in first] == [output.tobytes() for output in second]
+        for one, other in zip(counted_rows(call, first), counted_rows(call, second)):
+            assert one.tobytes() == other.tobytes()
         return first
 
     def run_on_poison(self, call, arrays, poison):

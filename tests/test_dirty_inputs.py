@@ -12,14 +12,23 @@ import ms_ops
 from ms_ops import samples
 from ms_ops.sizes import parse_shape
 from ms_ops.specs import SPECS
-from tests.support import TARGETS, assert_close, assert_matches_oracle, on
+from tests.support import TARGETS, assert_close, assert_matches_oracle, on, on_a_chip
 
 # On arrays `hybrid` is `python`, and the 910_93 runs the 910B's binary.
 CODE_PATHS = [target for target in TARGETS if target not in ("hybrid", "emulator-ascend910_93")]
 EXTREMES = [np.nan, np.inf, -np.inf, 1e38, -1e38, 1e-42, 0.0]
+# Sizes that another tensor's values point into, and what emptying one raises.
+POINTED_INTO = {("multi_scale_deformable_attn", "S"): "does not fit in the 0 pixels"}
+
+
+def every_operator_on(targets):
+    """Leaves out the emulator for an operator that has no Ascend C kernels."""
+    pairs = [(name, target) for name in SPECS for target in targets]
+    served = [(n, target) for n, target in pairs if on_a_chip(n) or "emulator" not in target]
+    return pytest.mark.parametrize(("name", "target"), served)
+
 
 every_operator = pytest.mark.parametrize("name", SPECS)
-every_code_path = pytest.mark.parametrize("target", CODE_PATHS)
 
 
 def typical(name, seed=0):
@@ -34,8 +43,7 @@ def first_call(name, args):
     return samples.kernel_calls(samples.function_of(name), args)[0][0]
 
 
-@every_code_path
-@every_operator
+@every_operator_on(CODE_PATHS)
 @settings(max_examples=8)
 @given(data=st.data(), seed=st.integers(1, 2**32))
 def test_any_seed_matches_the_oracle(name, target, data, seed):
@@ -44,8 +52,7 @@ def test_any_seed_matches_the_oracle(name, target, data, seed):
         assert_matches_oracle(name, samples.draw(sample, "float32", seed))
 
 
-@every_code_path
-@every_operator
+@every_operator_on(CODE_PATHS)
 def test_an_extreme_value_in_any_float_input_matches_the_oracle(name, target):
     rng = np.random.default_rng(0)
     with on(target):
@@ -56,8 +63,7 @@ def test_an_extreme_value_in_any_float_input_matches_the_oracle(name, target):
                 assert_matches_oracle(name, {**typical(name), key: dirty})
 
 
-@pytest.mark.parametrize("target", [*CODE_PATHS, "hybrid"])
-@every_operator
+@every_operator_on([*CODE_PATHS, "hybrid"])
 def test_an_empty_axis_in_any_position(name, target):
     args = typical(name)
     signature = first_call(name, args).signature
@@ -72,6 +78,12 @@ def test_an_empty_axis_in_any_position(name, target):
         with on(target):
             if size == signature.picks_from:
                 with pytest.raises(ValueError, match=f"{name}: cannot pick from zero points"):
+                    samples.run(samples.function_of(name), {**args, **emptied}, mode)
+            elif signature.bounds.get(size, (0, 0))[0] > 0:
+                with pytest.raises(ValueError, match=f"{name}: .* with {size} from"):
+                    samples.run(samples.function_of(name), {**args, **emptied}, mode)
+            elif (name, size) in POINTED_INTO:
+                with pytest.raises(RuntimeError, match=POINTED_INTO[name, size]):
                     samples.run(samples.function_of(name), {**args, **emptied}, mode)
             elif indexed and target.startswith("emulator"):
                 assert not samples.run(samples.function_of(name), {**args, **emptied}, mode)[
@@ -126,8 +138,7 @@ def transposed_tensor(array, tmp_path):
     return Tensor(array.T.copy()).permute(*reversed(range(array.ndim)))
 
 
-@pytest.mark.parametrize("target", ["cpu", "python", "emulator-ascend910b"])
-@every_operator
+@every_operator_on(["cpu", "python", "emulator-ascend910b"])
 def test_any_form_of_array_gives_the_clean_result_and_is_not_changed(name, target, tmp_path):
     args, function = typical(name), samples.function_of(name)
     forms = [sliced, transposed, negative_strides, read_only, memory_mapped, unaligned, big_endian]
@@ -156,8 +167,7 @@ def test_numpy_scalars_serve_as_sizes_and_thresholds(name):
     )
 
 
-@every_code_path
-@every_operator
+@every_operator_on(CODE_PATHS)
 def test_each_input_may_have_its_own_float_type(name, target):
     args = typical(name)
     floats = [key for key, array in arrays_of(args).items() if array.dtype.kind == "f"]
