@@ -23,7 +23,7 @@ GUARD_BYTES = 256
 
 
 class GuardedBackend(cpu.CpuBackend):
-    """Fails where a kernel writes outside an output, or leaves a byte that counts as it found it."""
+    """Fails where a kernel writes outside an output, or leaves a byte of a counted row unset."""
 
     def __init__(self, isa):
         super().__init__()
