@@ -221,9 +221,8 @@ def _faults(signature: Signature) -> Iterator[str]:
             yield f"attribute {name} must be an int, a float, or a tuple of either, got {value!r}"
 
     known = {size.names[0] for rule in signature.input_sizes for size in rule if size.is_bare}
-    used = [
-        n for rule in signature.input_sizes + signature.output_sizes for s in rule for n in s[0]
-    ]
+    rules = signature.input_sizes + signature.output_sizes
+    used = [name for rule in rules for size in rule for name in size.names]
     used += [t.index_range[1] for t in inputs.values() if t.index_range is not None]
     used += [
         signature.picks_from,
@@ -254,10 +253,8 @@ def _faults(signature: Signature) -> Iterator[str]:
             if output.counted_by.upper() in known:
                 yield f"the size {output.counted_by.upper()} is kept for the rows of {name}"
 
-    if signature.adjoint_attrs is not None and (
-        len(inputs) != 1
-        or [replace(o, shape="") for o in outputs.values()] != [Output("", *inputs)]
-    ):
+    types = [output.dtype for output in outputs.values()]
+    if signature.adjoint_attrs is not None and (len(inputs) != 1 or types != list(inputs)):
         yield "a kernel that is its own gradient takes one tensor, and gives one of its type"
 
 
