@@ -29,7 +29,7 @@ def assert_same_bits(name, args):
     try:
         for threads in (1, 2, 3, 7):
             ms_ops.set_num_threads(threads)
-            (output,) = run("cpu", name, args)
+            output = run("cpu", name, args)[0]
             grad = awkward(np.random.default_rng(1), output.shape, output.dtype.name)
             results.append([output, *run("cpu", name, args, grad)])
     finally:
@@ -85,3 +85,24 @@ def test_roiaware_pool3d(mode, dtype):
     args = {"rois": rois, "pts": rng.uniform(-3, 3, (3001, 3)).astype(np.float32), "mode": mode}
     args |= {"pts_feature": awkward(rng, (3001, 103), dtype), "out_size": 3}
     assert_same_bits("roiaware_pool3d", args)
+
+
+@every_dtype
+@pytest.mark.parametrize("reduce_type", ["max", "sum", "mean"])
+def test_dynamic_scatter(reduce_type, dtype):
+    rng = np.random.default_rng(0)
+    args = {"feats": awkward(rng, (30_011, 19), dtype), "coors": rng.integers(-1, 20, (30_011, 3))}
+    assert_same_bits("dynamic_scatter", {**args, "reduce_type": reduce_type})
+
+
+@every_dtype
+def test_multi_scale_deformable_attn(dtype):
+    rng, each = np.random.default_rng(0), (1, 3001, 2, 2, 3)
+    args = {
+        "value": awkward(rng, (1, 2048 + 512, 2, 19), dtype),
+        "value_spatial_shapes": np.array([[32, 64], [16, 32]]),
+        "value_level_start_index": np.array([0, 2048]),
+        "sampling_locations": samples.cast(rng.integers(-4, 132, (*each, 2)) / 128, dtype),
+        "attention_weights": awkward(rng, each, dtype),
+    }
+    assert_same_bits("multi_scale_deformable_attn", args)
