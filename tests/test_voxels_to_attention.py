@@ -85,6 +85,20 @@ def test_frames_of_any_length_with_their_gradients(target, way):
             assert_close([each.asnumpy() for each in found], oracle(*arrays), 1e-5)
 
 
+def doubled_means(feats, coors):
+    return 2 * ms_ops.dynamic_scatter(feats, coors, "mean")[0]
+
+
+@pytest.mark.xfail(strict=True, reason="the gradient of `rows.head` slices by a Tensor")
+def test_an_eager_gradient_of_compiled_counted_rows():
+    feats, coors, _ = frame(40)
+    args = {"feats": feats, "coors": coors, "reduce_type": "mean"}
+    twos = np.full_like(expected("dynamic_scatter", args)[0], 2)
+    with on("cpu"):
+        found = ms.grad(ms.jit(doubled_means))(Tensor(feats), Tensor(coors))
+    assert_close([found.asnumpy()], expected("dynamic_scatter", args, twos), 1e-6)
+
+
 LOAD_AND_RUN = """
 import sys, mindspore as ms, numpy as np
 ms.set_context(mode=ms.GRAPH_MODE)
