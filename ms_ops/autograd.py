@@ -16,12 +16,13 @@ from mindspore import Tensor, ops
 from ms_ops import routes
 from ms_ops._mindspore import eager
 from ms_ops._mindspore.graphs import CompileTime, EagerOnly, compiling, spelled_out, tracing
+from ms_ops._mindspore.precision import without_casts
 from ms_ops._mindspore.rows import head
 from ms_ops.arguments import plain
 from ms_ops.inference import Call
 from ms_ops.routes import Route
 from ms_ops.schema import ABSENT, Signature
-from ms_ops.sizes import Shape
+from ms_ops.sizes import UNKNOWN, Shape
 from ms_ops.tensors import dtype_name
 
 
@@ -30,8 +31,12 @@ def run(route: Route, tensors: Sequence[Tensor]) -> Any:
     shapes = tuple([tensor.shape for tensor in tensors])
     dtypes = tuple([dtype_name(tensor.dtype) for tensor in tensors])
     if tracing():
-        with eager.as_written():
+        with eager.launch_lock, without_casts():
             return _bind(route, shapes, dtypes)(*tensors)
+    if any(UNKNOWN in shape for shape in shapes):
+        raise ValueError(
+            f"{route[0]}: a Tensor with unknown sizes holds no values; pass a real one"
+        )
     call = routes.checked(shapes, dtypes, *route)
     return eager.differentiable(
         partial(_forward, route, call), partial(_backward, route, call.signature), tensors

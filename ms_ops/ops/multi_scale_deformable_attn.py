@@ -47,6 +47,14 @@ def multi_scale_deformable_attn(
         >>> ms_ops.multi_scale_deformable_attn(value, *levels, centre_and_top_right, weights)
         array([[[22.5]]], dtype=float32)
     """
-    levels = (value_spatial_shapes, value_level_start_index)
-    tensors = (value, *levels, sampling_locations, attention_weights)
-    return call("multi_scale_deformable_attn", tensors, ())
+    return call(
+        "multi_scale_deformable_attn",
+        (
+            value,
+            value_spatial_shapes,
+            value_level_start_index,
+            sampling_locations,
+            attention_weights,
+        ),
+        (),
+    )
