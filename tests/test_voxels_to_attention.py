@@ -89,7 +89,6 @@ def doubled_means(feats, coors):
     return 2 * ms_ops.dynamic_scatter(feats, coors, "mean")[0]
 
 
-@pytest.mark.xfail(strict=True, reason="the gradient of `rows.head` slices by a Tensor")
 def test_an_eager_gradient_of_compiled_counted_rows():
     feats, coors, _ = frame(40)
     args = {"feats": feats, "coors": coors, "reduce_type": "mean"}

@@ -35,8 +35,9 @@ class _Slice(nn.Cell):
         return values[:stop]
 
     def bprop(self, values: Tensor, stop: Tensor, out: Any, dout: Any) -> Any:
-        padded = ops.cat((dout, ops.zeros_like(values)[stop:]))
-        return padded.reshape(values.shape), ops.zeros_like(stop)
+        spare = ops.zeros((values.shape[0] - dout.shape[0],) + values.shape[1:], values.dtype)
+        # The fallbacks take only static shapes, which the reshape restores.
+        return ops.cat((dout, spare)).reshape(values.shape), ops.zeros_like(stop)
 
 
 _slice = _Slice()

@@ -89,6 +89,18 @@ class Loss(nn.Cell):
         return ops.cat(squares + [ops.zeros(1, ms.float32)]).sum()
 
 
+class JittedLoss(nn.Cell):
+    """Compiled, under an eager gradient."""
+
+    def __init__(self, *settings):
+        super().__init__()
+        self.loss = Loss(*settings)
+
+    @ms.jit
+    def construct(self, *tensors):
+        return self.loss(*tensors)
+
+
 class Gradients(nn.Cell):
     def __init__(self, loss):
         super().__init__()
@@ -100,8 +112,8 @@ class Gradients(nn.Cell):
 
 def gradients(function, args, chosen, mode):
     tensors = [samples.to_tensor(array) for array in arrays_of(args).values()]
-    network = Gradients(Loss(function, args, chosen))
-    with execution_mode(ms.PYNATIVE_MODE if mode == "pynative" else ms.GRAPH_MODE):
+    network = Gradients((JittedLoss if mode == "jit" else Loss)(function, args, chosen))
+    with execution_mode(ms.GRAPH_MODE if mode in ("graph", "dynamic") else ms.PYNATIVE_MODE):
         if mode == "dynamic":
             network.set_inputs(*(Tensor(shape=[None] * t.ndim, dtype=t.dtype) for t in tensors))
         return dict(zip(arrays_of(args), (each.asnumpy() for each in network(*tensors))))
@@ -120,7 +132,8 @@ def check(case, mode, dtype, chosen=None):
     formula, args = CASES[case]
     name = f"probe_{formula.__name__}"
     function, wanted = getattr(specs, name), formula(**args)
-    assert_close(samples.run(function, in_type(args, dtype), mode), wanted, 1e-6)
+    if mode != "jit":
+        assert_close(samples.run(function, in_type(args, dtype), mode), wanted, 1e-6)
     if mode != "arrays":
         chosen = chosen or tuple(range(len(wanted)))
         found = gradients(function, in_type(args, dtype), chosen, mode)
@@ -130,7 +143,9 @@ def check(case, mode, dtype, chosen=None):
             assert_close([found[key]], [slopes(formula, args, chosen, key)], tolerance)
 
 
-@pytest.mark.parametrize(("target", "mode"), WAYS)
+@pytest.mark.parametrize(
+    ("target", "mode"), WAYS + [(each, "jit") for each in ("cpu", "python", "emulator-ascend910b")]
+)
 @pytest.mark.parametrize("case", CASES)
 def test_values_and_gradients(case, target, mode):
     with on(target):
