@@ -88,7 +88,8 @@ class Output:
     """A type's name, `MEASURE`, or the name of the input whose type it takes."""
     counted_by: str = ""
     """An int32 output of shape "1" that says how many rows count. The first size is then only the
-    most that there can be. A kernel need not write the other rows, and no caller sees them."""
+    most that there can be. No caller sees the other rows, and only an Ascend kernel must write
+    them."""
     saved: bool = False
     """Whether the gradient kernel reads it."""
     constant: bool = False
@@ -287,7 +288,7 @@ class OpSpec:
     """The tensor arguments that have a gradient."""
     optional: tuple[str, ...] = ()
     """The tensor arguments that may be None. An attribute must tell the kernel when one is. The
-    signature then holds `ABSENT` for it, and the kernel need not write that one's gradient."""
+    signature then holds `ABSENT` for it, and only an Ascend kernel must write its gradient."""
     tolerance: float = 0.0
     """The float32 error allowed, relative to the largest value in a result (or to 1, if larger).
     Rounding the result to its own type comes on top. Integers always match exactly."""

@@ -4,8 +4,8 @@ import shlex
 import numpy as np
 import pytest
 
-from ms_ops import dispatch, selection
-from ms_ops.backends import cpu
+from ms_ops import selection
+from ms_ops.backends import base, cpu
 from ms_ops.backends.hybrid import _compiler
 from ms_ops.cli import main
 from ms_ops.specs import SPECS
@@ -49,9 +49,9 @@ def test_a_hybrid_function_that_failed_to_compile_is_unverified(capsys, monkeypa
     monkeypatch.setattr(cpu.CpuBackend, "why_unavailable", lambda: "not compiled")
     monkeypatch.setattr(_compiler._worker, "failure", None)
     monkeypatch.setattr(_compiler, "run", fail_and_interpret)
-    dispatch._bind.cache_clear()
+    base._bound.cache_clear()
     status, out, _ = check(capsys, "gather_points --backend hybrid --dtype float32 --json")
-    dispatch._bind.cache_clear()
+    base._bound.cache_clear()
     assert (status, verdicts(out)) == (1, {("gather_points", "float32"): "unverified"})
 
 
@@ -59,17 +59,15 @@ def test_a_hybrid_function_that_failed_to_compile_is_unverified(capsys, monkeypa
 def wrong_backend(monkeypatch, request, tmp_path):
     """The CPU backend, with the result of one kernel doubled."""
     backend = selection.named_backend("cpu")
-    right = backend.bind
+    right = backend.launch
 
-    def bind(call, bprop):
-        kernel = right(call, bprop)
-        return (lambda *x: kernel(*x) * 2) if call.signature.kernel == request.param else kernel
+    def launch(call, tensors):
+        factor = 2 if call.signature.kernel == request.param else 1
+        return [output * factor for output in right(call, tensors)]
 
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(backend, "bind", bind)
-    dispatch._bind.cache_clear()
-    yield request.param
-    dispatch._bind.cache_clear()
+    monkeypatch.setattr(backend, "launch", launch)
+    return request.param
 
 
 @pytest.mark.parametrize("wrong_backend", ["group_points", "group_points_grad"], indirect=True)
