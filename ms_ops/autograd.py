@@ -37,7 +37,7 @@ def run(route: Route, tensors: Sequence[Tensor]) -> Any:
         raise ValueError(
             f"{route[0]}: a Tensor with unknown sizes holds no values; pass a real one"
         )
-    call = routes.checked(shapes, dtypes, *route)
+    call = routes.checked(route, shapes, dtypes)
     return eager.differentiable(
         partial(_forward, route, call), partial(_backward, route, call.signature), tensors
     )
@@ -90,7 +90,7 @@ def _no_second_derivative(route: Route) -> str:
 
 
 def _bind(route: Route, shapes: tuple[Shape, ...], dtypes: tuple[str, ...]) -> Callable[..., Any]:
-    backend, call = routes.backend(route), routes.checked(shapes, dtypes, *route)
+    backend, call = routes.backend(route), routes.checked(route, shapes, dtypes)
     launch = backend.bind(backend.accept_in_graph(call), _bprop(route, call.signature))
     return launch if max(call.signature.counts) < 0 else _cutting(launch, call.signature)
 

@@ -16,7 +16,7 @@ from mindspore import Tensor, ops
 
 from ms_ops import autograd, routes, selection
 from ms_ops._mindspore import eager
-from ms_ops._mindspore.graphs import CompileTime, compiling
+from ms_ops._mindspore.graphs import CompileTime, compiling, spelled_out
 from ms_ops.arguments import are_tensors, plain
 from ms_ops.backends.base import counted_rows
 from ms_ops.specs import SPECS
@@ -35,8 +35,7 @@ def call(name: str, tensors: tuple[Any, ...], args: tuple[Any, ...]) -> Any:
     # Defining a function here keeps amp from rewriting this one: see `_mindspore/precision.py`.
     def in_graph() -> Any:
         # The compiler gives a Tensor that varies the value zero, so it must be asked which do.
-        launch = _bind(name, ops.isconstant(args), *tensors, *args)
-        return launch(*[Tensor([0], ms.int32) if each is None else each for each in tensors])
+        return _bind(name, ops.isconstant(args), *tensors, *args)(*tensors)
 
     if compiling():
         return in_graph()
@@ -57,7 +56,7 @@ def _call_eagerly(name: str, tensors: Sequence[Any], args: Sequence[Any]) -> Any
 
     arrays = [_ABSENT if each is None else each for each in tensors]
     shapes, dtypes = zip(*[(array.shape, array.dtype.name) for array in arrays])
-    checked = routes.checked(shapes, dtypes, *route)
+    checked = routes.checked(route, shapes, dtypes)
     if backend.arrays_go_to is not None:
         backend = selection.named_backend(backend.arrays_go_to)
     filled = backend.run(backend.accept(checked), [dense(array) for array in arrays])
@@ -93,6 +92,15 @@ def _bind(
         ranks.append(len(tensor["shape"]))
         tensors.append(autograd.shape_and_type(tensor))
     settings = [plain(name, arg["value"]) for arg in known[len(spec.tensors) :]]
-    return autograd.bind(
-        routes.forward(name, ranks, selection.current_backend(), settings), tensors
-    )
+    route = routes.forward(name, ranks, selection.current_backend(), settings)
+    launch = autograd.bind(route, tensors)
+    return _filling_in(launch, len(ranks)) if None in ranks else launch
+
+
+def _filling_in(launch: Callable[..., Any], count: int) -> Callable[..., Any]:
+    absent = _absent_tensor()
+
+    def filled(tensors: tuple[Tensor | None, ...]) -> Any:
+        return launch(*[absent if each is None else each for each in tensors])
+
+    return spelled_out(filled, count)

@@ -16,17 +16,17 @@ from ms_ops.specs import SPECS
 # Bounded, since a scan's shapes change with every frame.
 _CACHED_CALLS = 512
 
-Route = tuple[Any, ...]
-"""`(operator, ranks, backend, chip, order, *settings)`. The order is how many times the operator is
-differentiated. It is flat so that a cache can tell the settings 1, 1.0 and True apart."""
+Route = tuple[str, Ranks, str, "str | None", int, tuple[Any, ...], str]
+"""An operator, its tensors' ranks, a backend's name and chip, how many times the operator is
+differentiated, and the settings. Last comes their text, by which a cache tells 1 from 1.0."""
 
 
 def forward(op: str, ranks: Ranks, backend: Backend, settings: Sequence[Any]) -> Route:
-    return (op, tuple(ranks), backend.name, backend.soc, 0, *settings)
+    return op, tuple(ranks), backend.name, backend.soc, 0, tuple(settings), repr(settings)
 
 
 def backward(route: Route) -> Route:
-    return (*route[:4], order(route) + 1, *route[5:])
+    return route[:4] + (order(route) + 1,) + route[5:]
 
 
 def order(route: Route) -> int:
@@ -37,20 +37,21 @@ def backend(route: Route) -> Backend:
     return selection.named_backend(*route[2:4])
 
 
-@lru_cache(_CACHED_CALLS, typed=True)
-def checked(shapes: tuple[Shape, ...], dtypes: tuple[str, ...], *route: Any) -> Call:
+@lru_cache(_CACHED_CALLS)
+def checked(route: Route, shapes: tuple[Shape, ...], dtypes: tuple[str, ...]) -> Call:
     """The route's call on such tensors, or the error that it has for them."""
-    call = inference.infer(route[0], _signature(*route), shapes, dtypes)
+    call = inference.infer(route[0], _signature(route), shapes, dtypes)
     memory.check_fits(call)
     return call
 
 
-@lru_cache(_CACHED_CALLS, typed=True)
-def _signature(op: str, ranks: Ranks, name: str, soc: str, order: int, *settings: Any) -> Signature:
+@lru_cache(_CACHED_CALLS)
+def _signature(route: Route) -> Signature:
+    op, ranks, settings = route[0], route[1], route[5]
     try:
         signature = SPECS[op].signature(ranks, *settings)
     except (TypeError, ValueError) as error:
         raise type(error)(f"{op}: {error}") from None
-    for _ in range(order):
+    for _ in range(order(route)):
         signature = signature.backward()
     return signature

@@ -174,8 +174,9 @@ class Signature:
         """The gradient. `<kernel>_grad` has the same attributes, and gives `grad_<input>`s.
 
         It takes the inputs, then the saved outputs, then what arrives at each differentiable
-        output: `grad` where there is one, else `grad_<output>`s. Those of a counted output have at
-        least the rows that count, and may have more, which mean nothing.
+        output: `grad` where there is one, else `grad_<output>`s. For a counted output these have at
+        least the rows that count. In a graph they have more: zeros in a gradient, and anything in a
+        saved output.
         """
         if self.adjoint_attrs is not None:
             ((name, source),), (output,) = self.inputs.items(), self.outputs.values()
@@ -237,6 +238,8 @@ def _faults(signature: Signature) -> Iterator[str]:
     for position, (name, tensor) in enumerate(inputs.items()):
         if not tensor.dtypes or not set(tensor.dtypes) <= set(ITEM_BYTES):
             yield f"{name} has the unknown types {tensor.dtypes}"
+        if not tensor.shape.split():
+            yield f"{name} needs an axis"
         if tensor.like not in ("", MEASURE, *list(inputs)[:position]):
             yield f"{name} is like {tensor.like}, which is no earlier input"
         if (tensor.sums_to or tensor.index_range) and not set(tensor.dtypes) <= set(INTS):
@@ -253,6 +256,12 @@ def _faults(signature: Signature) -> Iterator[str]:
                 yield f"{name} is counted by {output.counted_by}, which is no int32 output of one"
             if output.counted_by.upper() in known:
                 yield f"the size {output.counted_by.upper()} is kept for the rows of {name}"
+            if output.saved and count is not None and not count.saved:
+                yield f"{name} is saved, so {output.counted_by} must be saved too"
+
+    for name, (low, high) in signature.bounds.items():
+        if not 0 <= low <= high:
+            yield f"no size {name} is from {low} to {high}"
 
     types = [output.dtype for output in outputs.values()]
     if signature.adjoint_attrs is not None and (len(inputs) != 1 or types != list(inputs)):
@@ -320,6 +329,8 @@ class OpSpec:
         for name in (*self.gradients, *self.optional):
             if name not in self.tensors:
                 yield f"{name} is not among its tensors"
+        if len(set(self.gradients)) < len(self.gradients):
+            yield "its gradients name a tensor twice"
         if self.tensors[0] in self.optional:
             yield "its first tensor cannot be optional"
         forward = self.signatures[: len(self.forms)]
@@ -328,9 +339,11 @@ class OpSpec:
         for each in forward:
             if each.saved and not each.gradients:
                 yield f"{each.kernel} saves an output, but has no gradient"
-            for name, output in each.outputs.items():
-                if output.dtype in self.optional:
-                    yield f"{name} takes its type from {output.dtype}, which may be absent"
+            sources = [(name, tensor.like) for name, tensor in each.inputs.items()]
+            sources += [(name, tensor.dtype) for name, tensor in each.outputs.items()]
+            for name, source in sources:
+                if source in self.optional:
+                    yield f"{name} takes its type from {source}, which may be absent"
             for name in each.gradients:
                 if each.inputs[name] != ABSENT and not set(each.inputs[name].dtypes) & set(FLOATS):
                     yield f"{name} holds integers, which have no gradient"

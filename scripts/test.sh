@@ -1,6 +1,13 @@
 #!/usr/bin/env bash
-# Sets everything up and runs the tests. Arguments go to pytest.
+# Sets everything up and runs the quick tier of the tests (tests/tiers.py), or with --all every test.
+# Other arguments go to pytest.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
+tier=(-m quick)
+arguments=()
+for argument in "$@"; do
+  if [[ $argument == --all ]]; then tier=(); else arguments+=("$argument"); fi
+done
 scripts/setup.sh plot test
-exec .venv/bin/python -m pytest --quiet --numprocesses auto --maxprocesses 4 --dist worksteal "$@"
+exec .venv/bin/python -m pytest --quiet --numprocesses auto --maxprocesses 4 --dist worksteal \
+  "${tier[@]}" "${arguments[@]}"

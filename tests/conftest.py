@@ -1,5 +1,9 @@
+import gc
+
 import pytest
 from hypothesis import HealthCheck, settings
+
+from tests.tiers import is_quick
 
 pytest.register_assert_rewrite("tests.support")
 
@@ -12,6 +16,24 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("repeatable")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "quick: in the tier that scripts/test.sh runs without --all")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if is_quick(item.nodeid):
+            item.add_marker("quick")
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _short_collections():
+    """MindSpore collects garbage before every compile, and would walk all that pytest holds."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True, scope="session")

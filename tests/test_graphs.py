@@ -1,5 +1,6 @@
 """What only compiled graphs do: dynamic shapes, data-dependent inputs, gradients and export."""
 
+import gc
 import shutil
 
 import mindspore as ms
@@ -93,6 +94,7 @@ def jitted_head():
 
 
 def test_a_dynamic_graph_compiles_once_and_takes_empty_frames():
+    gc.collect()  # A dead Cell, when it is collected, makes MindSpore forget its arguments' key.
     with execution_mode(ms.GRAPH_MODE):
         network = HeadWithGradient()
         network.set_inputs(*unknown_sizes())
@@ -209,6 +211,13 @@ def test_a_trace_refuses_a_tensor_as_a_setting(monkeypatch):
     monkeypatch.setattr(ms_ops.arguments, "tracing", lambda: True)
     with pytest.raises(TypeError, match="rotate: in a trace, .* cannot be Tensors"):
         ms_ops.rotate(Tensor([[1, 2]]), Tensor(90))
+
+
+def test_a_setting_is_not_taken_for_an_equal_one_of_another_type():
+    image = np.ones((2, 3))
+    ms_ops.rotate(image, 90, axes=(0, 1))
+    with pytest.raises(TypeError, match="axes must be an integer, got 0.0"):
+        ms_ops.rotate(image, 90, axes=(0.0, 1.0))
 
 
 def test_settings_that_shape_the_output_are_not_confused():

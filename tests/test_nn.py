@@ -1,6 +1,7 @@
 """The Cells, against the operators' oracles put together in NumPy."""
 
 import copy
+import gc
 import pickle
 
 import mindspore as ms
@@ -137,6 +138,7 @@ def test_a_cell_matches_the_oracles(case, mode):
 
 @every_cell
 def test_one_graph_serves_any_point_count(case):
+    gc.collect()  # A dead Cell, when it is collected, makes MindSpore forget its arguments' key.
     cell, arrays, _ = case(41)
     shapes = [[None if size == 41 else size for size in array.shape] for array in arrays]
     with execution_mode(ms.GRAPH_MODE):

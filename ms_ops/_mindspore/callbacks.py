@@ -15,6 +15,7 @@ from mindspore import Tensor, ops
 
 from ms_ops._mindspore.custom import Bprop
 from ms_ops._mindspore.graphs import spelled_out, with_bprop
+from ms_ops._mindspore.names import private
 
 Layout = tuple[tuple[int, ...], Any]
 """A tensor's shape and its MindSpore type."""
@@ -27,6 +28,16 @@ def callback(
     primitive = ops.Custom(function, out_shape, out_dtype, "pyfunc", bprop)
     primitive.add_prim_attr("inputs_num", inputs)  # MindSpore would count `*arrays` as one.
     return primitive
+
+
+def leave_dynamic_mode() -> None:
+    """Has the eager callbacks that follow set up for the shapes that they are given.
+
+    Under `recompute` and `set_inputs`, MindSpore resizes one kernel from call to call instead,
+    which a callback does not survive. The switch cannot be read, and so not restored: the rest of
+    that Cell gives the same values in the usual mode.
+    """
+    private("executor").set_cell_use_dynamic_shape_process(False)
 
 
 def carried(dtype: Any) -> Any:

@@ -12,8 +12,8 @@ PRIVATE = {
     # Python code as one step of an eager gradient. A Cell's `bprop` costs several times as much,
     # and cannot choose what it keeps alive.
     "Function": "mindspore.common:_Function",
-    # Holds the stack of `to_float` types, and waits for launches on the CPU, which
-    # `mindspore.runtime.synchronize` refuses.
+    # Holds the stack of `to_float` types and the dynamic-shape switch, and waits for launches on
+    # the CPU, which `mindspore.runtime.synchronize` refuses.
     "executor": "mindspore.graph.api:_pynative_executor",
     "MixedPrecisionType": "mindspore._c_expression:MixedPrecisionType",
     # Nothing public tells whether `jit` is tracing, or which chip the device is.

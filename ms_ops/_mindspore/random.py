@@ -35,10 +35,15 @@ def _eagerly(values: Tensor) -> Tensor:
     if tracing():
         return ops.rand_like(values, dtype=ms.float32)
     position = private("advance_generator")(Tensor(4, ms.int64))
-    seed = _seed_at(ms.get_seed(), *(int(each.asnumpy()) for each in position))
-    return Tensor.from_numpy(np.random.default_rng(seed).random(values.shape, np.float32))
+    seeds = _seeds_at(ms.get_seed(), *(int(each.asnumpy()) for each in position))
+    # It is drawn even in a replay, so that the stream never depends on what is remembered.
+    fresh = int.from_bytes(ops.rand(4).asnumpy().tobytes(), "little")
+    if not seeds:
+        seeds.append(fresh)
+    return Tensor.from_numpy(np.random.default_rng(seeds).random(values.shape, np.float32))
 
 
 @lru_cache(_REMEMBERED_DRAWS)
-def _seed_at(*position: int | None) -> int:
-    return int.from_bytes(ops.rand(4).asnumpy().tobytes(), "little")
+def _seeds_at(*position: int | None) -> list[int]:
+    """Where the seed of the first draw at this position is kept."""
+    return []

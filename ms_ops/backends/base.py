@@ -92,7 +92,7 @@ class Backend(ABC):
             found = _bound(self, call)(*tensors)
             outputs = found if isinstance(found, tuple) else (found,)
             return [
-                output if count < 0 else _first_rows(output, int(outputs[count].asnumpy()[0]))
+                output if count < 0 else _first_rows(call, output, outputs[count])
                 for output, count in zip(outputs, call.signature.counts)
             ]
 
@@ -107,8 +107,14 @@ def _bound(backend: Backend, call: Call) -> Callable[..., Any]:
     return backend.bind(call, None)
 
 
-def _first_rows(values: Tensor, rows: int) -> Tensor:
-    return Tensor.from_numpy(values.asnumpy()[:rows].copy())
+def _first_rows(call: Call, values: Tensor, count: Tensor) -> Tensor:
+    return Tensor.from_numpy(_head(call, values.asnumpy(), count.asnumpy()).copy())
+
+
+def _head(call: Call, values: np.ndarray, count: np.ndarray) -> np.ndarray:
+    if not 0 <= count[0] <= len(values):
+        raise RuntimeError(f"{call.op}: the kernel counted {count[0]} of {len(values)} rows")
+    return values[: count[0]]
 
 
 def numpy_type(name: str) -> Any:
@@ -127,7 +133,7 @@ def counted_rows(
     results = list(outputs)
     for position, count in enumerate(call.signature.counts):
         if count >= 0 and outputs[count][0] != len(outputs[position]):
-            rows = outputs[position][: outputs[count][0]]
+            rows = _head(call, outputs[position], outputs[count])
             results[position] = allocate(rows.shape, rows.dtype)
             results[position][...] = rows
     return results

@@ -12,8 +12,8 @@ def probe_select(values, threshold):
 
 
 @interpreted
-def probe_select_grad(values, sources, grad, threshold):
-    count = np.count_nonzero(values[:, 0] > threshold)
+def probe_select_grad(values, counts, sources, grad, threshold):
+    (count,) = counts
     grad_values = np.zeros_like(values)
     grad_values[sources[:count]] = grad[:count]
     return grad_values

@@ -35,15 +35,11 @@ MS_OPS_KERNEL(probe_select) {
 }
 
 MS_OPS_KERNEL(probe_select_grad) {
-  const Values values(call.Input(0)), grad(call.Input(2));
-  const int64_t columns = call.Input(0).dim(1);
-  int64_t count = 0;
-  for (int64_t n = 0; n < call.Input(0).dim(0); ++n) {
-    count += values[n * columns] > call.Real("threshold");
-  }
+  const Values grad(call.Input(3));
+  const int64_t columns = call.Input(0).dim(1), count = *call.Input(1).as<int32_t>();
   std::vector<double> found(call.Output(0).size());
   for (int64_t i = 0; i < count * columns; ++i) {
-    found.at(call.Input(1).as<int32_t>()[i / columns] * columns + i % columns) = grad[i];
+    found.at(call.Input(2).as<int32_t>()[i / columns] * columns + i % columns) = grad[i];
   }
   Store(found, call.Output(0));
 }

@@ -9,7 +9,7 @@ def _describe_select(ranks, threshold):
         "probe_select",
         {"values": Floats("N C")},
         {
-            "count": Output("1", "int32"),
+            "count": Output("1", "int32", saved=True),
             "rows": Output("N C", "values", counted_by="count"),
             "sources": Output("N", "int32", counted_by="count", saved=True),
         },

@@ -7,7 +7,7 @@ from mindspore import Tensor, nn, ops
 
 from ms_ops import samples
 from ms_ops.tensors import execution_mode
-from tests.contract import specs
+from tests.contract import hybrid, specs
 from tests.support import assert_close, on
 
 pytestmark = pytest.mark.usefixtures("probes")
@@ -190,6 +190,17 @@ def test_counts_that_do_not_add_up_are_refused(counts, message, target, mode):
 def test_a_product_is_checked_even_before_its_factors_are_met(mode, error):
     with pytest.raises(error, match=r"base must have shape \(H\*C,?\) with H = 2.*, C = 3"):
         samples.run(specs.probe_ragged, {**stacked(2, 3), "base": normal(5)}, mode)
+
+
+@pytest.mark.parametrize("mode", ["arrays", "pynative"])
+@pytest.mark.parametrize("count", [-1, 8])
+def test_a_count_beyond_the_rows_is_refused(count, mode, monkeypatch):
+    def miscounting(run, values, threshold):
+        return np.array([count]), values, np.arange(len(values))
+
+    monkeypatch.setattr(hybrid, "probe_select", miscounting)
+    with on("python"), pytest.raises(RuntimeError, match=f"the kernel counted {count} of 7 rows"):
+        samples.run(specs.probe_select, CASES["counted"][1], mode)
 
 
 def test_only_an_optional_tensor_may_be_none():

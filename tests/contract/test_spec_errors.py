@@ -56,6 +56,16 @@ FAULTS = {
         "inputs": {**X, "i": Ints("N")},
         "gradients": ("i",),
     },
+    "x needs an axis": {"inputs": {"x": Floats(""), "z": Floats("N")}},
+    "y is saved, so count must be saved too": {
+        "outputs": {"y": Output("N", "x", counted_by="count", saved=True), "count": COUNT}
+    },
+    "no size N is from 3 to 1": {"signature": {"bounds": {"N": (3, 1)}}},
+    "name a tensor twice": {"gradients": ("x", "x")},
+    "w takes its type from z, which may be absent": {
+        "inputs": {**X, "z": Floats("N"), "w": Input("N", ("float32",), like="z")},
+        "optional": ("z",),
+    },
     "z is not among its tensors": {"gradients": ("z",)},
     "saves an output, but has no gradient": {"outputs": {"y": Output("N", "x", saved=True)}},
     "would take two tensors named x": {

@@ -7,6 +7,7 @@ reports the types that it received, and the oracle is given its inputs in those.
 import importlib.util
 import itertools
 import sys
+from functools import cache
 
 import mindspore as ms
 import numpy as np
@@ -63,6 +64,7 @@ def arrays_of(args):
     return {key: value for key, value in args.items() if isinstance(value, np.ndarray)}
 
 
+@cache
 def drawn(name, dtype):
     args = samples.draw(SPECS[name].samples[0], "float32" if dtype == "mixed" else dtype)
     floats = [key for key, value in arrays_of(args).items() if value.dtype == np.float32]
@@ -138,10 +140,10 @@ def cases():
         dtypes = [dtype for dtype in INPUT_TYPES if not (on_emulator and dtype == "float64")]
         if target == "hybrid":  # These share one compiled function.
             dtypes = ["float32", "float16", "bfloat16"]
-        for mode, dtype in [
-            *(("pynative", d) for d in dtypes),
-            ("graph", dtypes[turn % len(dtypes)]),
-        ]:
+        ways = [("pynative", dtype) for dtype in dtypes]
+        if target != "hybrid" or cast == "to_float16":  # Its graphs are those of `python`.
+            ways.append(("graph", dtypes[turn % len(dtypes)]))
+        for mode, dtype in ways:
             yield pytest.param(
                 name, target, mode, dtype, cast, id=f"{name}-{target}-{mode}-{dtype}-{cast}"
             )

@@ -155,16 +155,27 @@ def test_a_second_derivative_is_right_or_refused():
         ms.grad(ms.grad(squares))(Tensor(FEATURES), Tensor(INDICES))
 
 
-def test_an_input_changed_before_the_gradient_is_noticed():
-    def overwriting(features, indices):
-        found = squares(features, indices)
-        indices[0, 0] = 1
-        return found
+class Distances(nn.Cell):
+    def construct(self, features, indices):
+        points = ops.stop_gradient(features[:, :1, :3])
+        return squares(features, indices) + ms_ops.three_nn(points, points)[0][..., :1]
 
-    try:
-        check(ms.value_and_grad(overwriting))
-    except RuntimeError as error:
-        assert "inplace" in str(error).replace("-", "")
+
+def any_size():
+    cell = Distances()
+    cell.set_inputs(Tensor(shape=[1, 2, None], dtype=ms.float32), Tensor(INDICES))
+    return Holder(cell)
+
+
+@pytest.mark.parametrize(
+    "build", [lambda: recomputed(Distances()), any_size], ids=["recompute", "set_inputs"]
+)
+def test_eager_launches_with_dynamic_shapes_take_changing_sizes_and_several_outputs(build):
+    gradient = ms.grad(build())
+    for spare in (0, 0, 1, 2):
+        widths = [(0, 0), (0, 0), (0, spare)]
+        found = gradient(Tensor(np.pad(FEATURES, widths)), Tensor(INDICES))
+        np.testing.assert_array_equal(found.asnumpy(), np.pad(SLOPES, widths))
 
 
 def test_changing_an_output_changes_nothing_else():
@@ -240,6 +251,17 @@ def test_set_seed_repeats_the_random_padding():
         return [uses_of_each_point(WithGradient(Padded())) for _ in range(2)]
 
     assert after(1) == after(1) != after(2)
+
+
+def test_seeding_both_generators_again_repeats_a_run_and_no_draw_within_it():
+    def run(draws):
+        ms.set_seed(12)
+        ms.manual_seed(12)
+        inputs = Tensor([[[1.0, 2, 3]]]), Tensor([[[0.0, 0, z] for z in (0, 0.1, 0.2)]])
+        return [str(Padded()(*inputs).tolist()) for _ in range(draws)], ops.rand(1).item()
+
+    first, second, third = run(2), run(5), run(5)
+    assert second[0][:2] == first[0] and len(set(second[0])) == 5 and second == third
 
 
 class Branching(nn.Cell):

@@ -10,7 +10,9 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from mindspore import Tensor
 
+from ms_ops._mindspore.callbacks import leave_dynamic_mode
 from ms_ops._mindspore.custom import Bprop
 from ms_ops.backends.base import Backend
 from ms_ops.backends.hybrid import _compiler, _custom, _kernels
@@ -31,6 +33,10 @@ class PythonBackend(Backend):
 
     def bind(self, call: Call, bprop: Bprop) -> Callable[..., Any]:
         return _custom.bind(self.name, _kernels.interpret, call, bprop)
+
+    def launch(self, call: Call, tensors: Sequence[Tensor]) -> list[Tensor]:
+        leave_dynamic_mode()
+        return super().launch(call, tensors)
 
     def run(self, call: Call, arrays: Sequence[np.ndarray]) -> list[np.ndarray]:
         return _kernels.execute(call, arrays, _kernels.interpret)

@@ -44,7 +44,7 @@ def interpreted(function: Callable[..., Any]) -> Callable[..., Any]:
     """
     hybrid = kernel(function)
 
-    def entry(run: Run, *inputs: Array, **attrs: Any) -> Any:
+    def entry(run: Run, /, *inputs: Array, **attrs: Any) -> Any:
         return hybrid(*inputs, *attrs.values())
 
     entry.is_interpreted = True  # type: ignore[attr-defined]

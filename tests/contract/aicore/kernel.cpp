@@ -78,15 +78,15 @@ extern "C" __global__ __aicore__ void ms_ops_probe_select(GM_ADDR values, GM_ADD
   Scalars(count, kInt32).Set(0, AsFloat(found));
 }
 
-extern "C" __global__ __aicore__ void ms_ops_probe_select_grad(GM_ADDR values, GM_ADDR sources,
-                                                               GM_ADDR grad, GM_ADDR grad_values,
+extern "C" __global__ __aicore__ void ms_ops_probe_select_grad(GM_ADDR values, GM_ADDR count,
+                                                               GM_ADDR sources, GM_ADDR grad,
+                                                               GM_ADDR grad_values,
                                                                GM_ADDR workspace, GM_ADDR tiling) {
   GET_TILING_DATA(t, tiling);
-  const Scalars given(values, t.type), origins(sources, kInt32), arriving(grad, t.type);
+  const Scalars origins(sources, kInt32), arriving(grad, t.type);
   const Scalars result(grad_values, t.type);
   result.Clear(t.rows * t.columns);
-  int64_t found = 0;
-  for (int64_t n = 0; n < t.rows; ++n) found += given[n * t.columns] > t.threshold;
+  const int64_t found = Scalars(count, kInt32).Int(0);
   for (int64_t i = 0; i < found * t.columns; ++i) {
     result.Set(origins.Int(i / t.columns) * t.columns + i % t.columns, arriving[i]);
   }
