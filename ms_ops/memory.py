@@ -19,16 +19,16 @@ def check_fits(call: Call) -> None:
         math.prod(1 if size == UNKNOWN else size for size in shape) * ITEM_BYTES[dtype]
         for shape, dtype in zip(call.out_shapes, call.out_dtypes)
     )
-    if needed > _memory_bytes():
+    if needed > memory_bytes():
         shapes = " and ".join(map(str, call.out_shapes))
         raise ValueError(
             f"{call.op}: an output of shape {shapes} needs {needed / 2**30:.3g} GiB, "
-            f"and this machine has {_memory_bytes() / 2**30:.3g} GiB of memory"
+            f"and this machine has {memory_bytes() / 2**30:.3g} GiB of memory"
         )
 
 
 @cache
-def _memory_bytes() -> int:
+def memory_bytes() -> int:
     """The machine's memory, or its container's if that is less."""
     limits = [Path(path).read_text().strip() for path in _CGROUP_LIMITS if os.path.exists(path)]
     physical = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")

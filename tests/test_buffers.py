@@ -78,7 +78,7 @@ def test_what_a_gradient_needs_outlives_the_forward():
 
 
 def test_idle_memory_is_bounded(monkeypatch):
-    monkeypatch.setattr(buffers, "_MOST_IDLE_BYTES", 2**23)
+    monkeypatch.setattr(buffers, "memory_bytes", lambda: 2**26)
     held = [filled(0) for _ in range(20)]
     held.clear()
     assert 2**22 < sum(map(len, buffers._idle.values())) <= 2**23

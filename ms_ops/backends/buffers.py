@@ -13,8 +13,10 @@ from typing import Any
 
 import numpy as np
 
+from ms_ops.memory import memory_bytes
+
 _LEAST_BYTES = 2**20  # The C library reuses smaller blocks by itself.
-_MOST_IDLE_BYTES = 2**29
+_IDLE_SHARE = 8  # At most this part of the machine's memory is kept idle.
 
 # The idle blocks by `id`, oldest first. A block is released from any thread, by the garbage
 # collector too, so there is no lock: taking one is a single `pop`, which only one caller wins.
@@ -24,7 +26,7 @@ _idle: dict[int, np.ndarray] = {}
 def empty(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
     """Like `np.empty`."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
-    if not _LEAST_BYTES <= size <= _MOST_IDLE_BYTES // 2:
+    if size < _LEAST_BYTES:
         return np.empty(shape, dtype)
     block = _take(size)
     # Every view of the result keeps this array alive, since its own base is not an array.
@@ -42,9 +44,11 @@ def _take(size: int) -> np.ndarray:
 
 
 def _release(block: np.ndarray) -> None:
+    total, most = 0, memory_bytes() // _IDLE_SHARE
+    if len(block) > most:
+        return
     _idle[id(block)] = block
-    total = 0
     for key, each in reversed(_idle.copy().items()):
         total += len(each)
-        if total > _MOST_IDLE_BYTES:
+        if total > most:
             _idle.pop(key, None)
