@@ -70,12 +70,13 @@ def _project(folder: Path) -> emulator.Project:
 
 
 @contextmanager
-def record_launches() -> Iterator[list[Any]]:
+def record_launches(trace: str | os.PathLike[str] | None = None) -> Iterator[list[Any]]:
     """Yields a list that holds, once the block ends, the emulator's launches within it.
 
     Each has `kernel` (the op type), `block_dim`, `gm_bytes` (read plus written),
-    `scalar_gm_accesses`, `vector_calls`, `ub_bytes` and `core_work` (an estimate per core, all in
-    one unit). They are counts, not an NPU's timings, and cover all threads.
+    `scalar_gm_accesses`, `vector_calls`, `ub_bytes`, and from the cycle model `cycles`,
+    `pipe_busy` and `core_work`. They rank designs, are not an NPU's timings, and cover all threads.
+    With `trace`, that file gets a timeline of the cores' pipes, which Perfetto opens.
 
     >>> import numpy as np, ms_ops
     >>> with ms_ops.use_backend("emulator"), ms_ops.record_launches() as launches:
@@ -84,7 +85,7 @@ def record_launches() -> Iterator[list[Any]]:
     [('MsOpsRotate', 16384)]
     """
     _await_tensors()
-    with emulator.record_launches() as launches:
+    with emulator.record_launches(trace) as launches:
         yield launches
         _await_tensors()
 

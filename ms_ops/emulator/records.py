@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
+import os
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields
+from typing import Any
 
 from ms_ops.emulator import runtime
+from ms_ops.emulator.trace import write_trace
 
 
 @dataclass(frozen=True)
@@ -24,18 +27,41 @@ class Launch:
     ub_bytes: int
     """The most that one core allocated."""
     core_work: tuple[int, ...]
-    """An estimate for each core, all in one unit."""
+    """The modelled cycles of each core's calls, as if none overlapped."""
+    cycles: int
+    """The launch's modelled length, set-up included."""
+    pipe_busy: dict[str, float] = field(hash=False)
+    """The share of `cycles` for which "S", "V", "MTE2" and "MTE3" work, on the mean core."""
 
 
 @contextlib.contextmanager
-def record_launches() -> Iterator[list[Launch]]:
-    """Yields a list that holds, once the block ends, the launches of all threads within it."""
+def record_launches(trace: str | os.PathLike[str] | None = None) -> Iterator[list[Launch]]:
+    """Yields a list that holds, once the block ends, the launches of all threads within it.
+
+    With `trace`, that file gets their timeline, which Perfetto opens.
+    """
     start = runtime.library().ms_ops_emu_start_recording
     start.restype = ctypes.c_size_t
-    first = ctypes.c_size_t(start())
     launches: list[Launch] = []
-    try:
-        yield launches
-    finally:
-        for record in runtime.ask("stop_recording", first):
-            launches.append(Launch(**record | {"core_work": tuple(record["core_work"])}))
+    with contextlib.ExitStack() as stack:
+        # Opened first, so that a bad path fails before the work and not after it.
+        file = None
+        if trace is not None:
+            file = stack.enter_context(open(os.fspath(trace), "w", encoding="utf-8"))
+        first = ctypes.c_size_t(start(file is not None))
+        try:
+            yield launches
+        finally:
+            records = runtime.ask("stop_recording", first, file is not None)
+            launches += map(_launch, records)
+            if file is not None:
+                write_trace(records, file)
+
+
+def _launch(record: dict[str, Any]) -> Launch:
+    available = record["cycles"] * record["block_dim"]
+    values = record | {
+        "core_work": tuple(record["core_work"]),
+        "pipe_busy": {pipe: busy / available for pipe, busy in record["busy"].items()},
+    }
+    return Launch(*(values[each.name] for each in fields(Launch)))

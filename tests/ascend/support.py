@@ -10,6 +10,7 @@ from ms_ops import samples
 from ms_ops.backends.npu.plan import plan
 from ms_ops.selection import SOCS
 from ms_ops.specs import SPECS
+from tests.emulator.streams import stream
 from tests.support import assert_matches_oracle, on, on_a_chip
 
 every_chip = pytest.mark.parametrize("soc", SOCS)
@@ -27,6 +28,30 @@ def checked_launches(soc, name, args):
 def assert_shared_evenly(launch):
     assert launch.block_dim > 1
     assert max(launch.core_work) <= 1.15 * np.mean(launch.core_work)
+
+
+def cycles_of(function, *args, soc="ascend910b", **named):
+    """The modelled cycles of all the launches that a call takes."""
+    with on(f"emulator-{soc}"), ms_ops.record_launches() as launches:
+        function(*args, **named)
+    assert launches
+    return sum(launch.cycles for launch in launches)
+
+
+@cache
+def copy_cycles(needed_bytes, soc="ascend910b"):
+    """Those of a plain copy by all cores, which reads half of these bytes and writes the rest."""
+    return stream("copy", needed_bytes // 4, soc=soc).cycles
+
+
+def assert_no_cliff(cycles, work):
+    """Between neighbouring sizes, the cycles for a unit of work at most double.
+
+    They may fall by any factor, as they do while a launch's set-up is most of its length.
+    """
+    each = np.divide(cycles, work)
+    assert len(each) > 1 and (np.diff(work) >= 0).all()
+    assert (each[1:] <= 2 * each[:-1]).all(), dict(zip(work, each))
 
 
 @cache

@@ -184,6 +184,13 @@ static void Fold(Core& core, Op op, const Operand& dst, const Operand& a, const 
   }
 }
 
+static VectorCost CostOf(Op op, bool two_tensors) {
+  if (op == Op::kDiv) return kDivideCost;
+  if (op == Op::kSqrt || op == Op::kExp || op == Op::kLn) return kRootCost;
+  if (op == Op::kSin || op == Op::kCos) return kPeriodicCost;
+  return two_tensors || op == Op::kMulAddDst ? kBinaryCost : kUnaryCost;
+}
+
 void Elementwise(const char* call, Op op, const Operand& dst, const Operand& a, const Operand& b,
                  const Extent& extent, Site site) {
   Core& core = Issue(call, site);
@@ -204,8 +211,7 @@ void Elementwise(const char* call, Op op, const Operand& dst, const Operand& a, 
   if (!fold) CheckOverlap(core, target, second, Sharing::kInPlace);
   if (target.shape && (op == Op::kMulAddDst || op == Op::kFusedMulAdd))
     CheckOverlap(core, target, target, Sharing::kInPlace);
-  const bool slow = op == Op::kDiv || (op >= Op::kSqrt && op <= Op::kLn);
-  UseVector(core, target, {&first, &second}, shape.repeats * (slow ? 2 : 1));
+  UseVector(core, target, {&first, &second}, CostOf(op, b.tensor)(shape.repeats));
   if (fold) return Fold(core, op, dst, a, shape);
   Apply(core, op, dst.type, target, first, b, second, shape.count);
 }
@@ -230,7 +236,6 @@ static Int RoutineScratch(const Core& core, Op op, Type type) {
 
 void Routine(const char* call, Op op, const Operand& dst, const Operand& src, const Local* scratch,
              Int count, Site site) {
-  constexpr Int kInstructions = 20;
   Core& core = Issue(call, site);
   core.Require({kReals, kReals, kReals}, dst.type);
   const Shape shape = CountedShape(count, kSizeOf[dst.type]);
@@ -251,7 +256,7 @@ void Routine(const char* call, Op op, const Operand& dst, const Operand& src, co
     memset(core.memory.defined + spoiled.begin, 0, room);
   }
   const bool periodic = op == Op::kSin || op == Op::kCos;
-  UseVector(core, target, {&source}, shape.repeats * (periodic ? kInstructions : 1));
+  UseVector(core, target, {&source}, CostOf(op, false)(shape.repeats));
   if (periodic) {
     const Lanes in = Read(core, source);
     const float* angles = static_cast<const float*>(Widen(core, src.type, in.data, count));
@@ -283,10 +288,13 @@ void Progression(const char* call, const Operand& dst, const void* first, const 
                                 Least(shape.count * size, kBlockBytes));
     CheckOrder(core, kScalar, head, true);
     Record(core, kScalarWrite, head);
+    core.timeline.Work(kScalar, (head.end - head.begin) / size * kUbElementCycles);
   }
   if (!by_scalar || whole_block || shape.count * size > kBlockBytes) {
     if (by_scalar) core.Order({kScalar, kVector});
-    UseVector(core, target, {}, shape.repeats);
+    // It fills a repeat block by block, and then adds to that for each further repeat.
+    const Int calls = by_scalar ? Least(CeilDiv(shape.count * size, kBlockBytes), 8) : 1;
+    UseVector(core, target, {}, (calls - 1) * kUnaryCost(1) + kUnaryCost(shape.repeats));
   }
   const Lanes out = Reserve(core, target);
   WithWideType(dst.type, [&](auto zero) {

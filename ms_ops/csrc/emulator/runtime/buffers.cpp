@@ -63,6 +63,7 @@ void ResetPipe(bool close, Site site) {
   }
   if (!close) return;
   core.OrderAll();
+  core.timeline.Barrier(kAllPipes);
   core.pipe = nullptr;
 }
 
@@ -164,8 +165,14 @@ static Buffer& HeldBuffer(Core& core, int id, const Local& tensor) {
   return buffer;
 }
 
+static Core& EnterQueueCall(const char* name, Site site) {
+  Core& core = Enter(name, site);
+  core.timeline.Work(kScalar, kQueueCycles);
+  return core;
+}
+
 Local AllocTensor(int id, Site site) {
-  Core& core = Enter("AllocTensor", site);
+  Core& core = EnterQueueCall("AllocTensor", site);
   Queue& queue = QueueOf(core, id);
   for (int tried = 0; tried < queue.buffers; ++tried) {
     Buffer& buffer = core.buffers[queue.first_buffer + queue.next];
@@ -181,7 +188,7 @@ Local AllocTensor(int id, Site site) {
 }
 
 void FreeTensor(int id, const Local& tensor, Site site) {
-  Core& core = Enter("FreeTensor", site);
+  Core& core = EnterQueueCall("FreeTensor", site);
   const Route route = QueueOf(core, id).route;
   Buffer& buffer = HeldBuffer(core, id, tensor);
   buffer.state = Buffer::kFree;
@@ -190,7 +197,7 @@ void FreeTensor(int id, const Local& tensor, Site site) {
 }
 
 void EnQue(int id, const Local& tensor, const Route* route, Site site) {
-  Core& core = Enter("EnQue", site);
+  Core& core = EnterQueueCall("EnQue", site);
   Queue& queue = QueueOf(core, id);
   Buffer& buffer = HeldBuffer(core, id, tensor);
   if (static_cast<Int>(queue.queued.size()) == queue.depth)
@@ -201,7 +208,7 @@ void EnQue(int id, const Local& tensor, const Route* route, Site site) {
 }
 
 Local DeQue(int id, Site site) {
-  Core& core = Enter("DeQue", site);
+  Core& core = EnterQueueCall("DeQue", site);
   Queue& queue = QueueOf(core, id);
   if (queue.queued.empty()) Fail(Rule::kQueue, "the queue is empty");
   Buffer& buffer = core.buffers[queue.queued.front()];

@@ -145,7 +145,7 @@ void Convert(const Operand& dst, const Operand& src, RoundMode mode, const Exten
       ShapeOf(core, extent, Most(to_bytes, from_bytes), Least(to_bytes, from_bytes));
   const Span target = SpanOf(core, "dst", dst, shape), source = SpanOf(core, "src", src, shape);
   CheckOverlap(core, target, source, Sharing::kNarrowing);
-  UseVector(core, target, {&source}, shape.repeats);
+  UseVector(core, target, {&source}, kUnaryCost(shape.repeats));
   const Lanes in = Read(core, source), out = Reserve(core, target);
   PropagateDefined(core, out.defined, to_bytes, {in.defined}, from_bytes, shape.count);
   ConvertElements(core, dst.type, out.data, src.type, in.data, mode, shape.count);

@@ -79,9 +79,24 @@ struct LocalRows {
   Int step, length;
 };
 
-static void CountCopy(Core& core, const Layout& layout) {
+// Counts a copy whose rows begin at `offset` in a tensor of GM.
+static void CountCopy(Core& core, Pipe pipe, const Layout& layout, Int offset) {
   core.launch.counts.gm_bytes += layout.count * layout.length;
-  core.work += kCopyCost + layout.count * (kCopyRowCost + layout.padded / kCopyBytesPerCycle);
+  const Int step = pipe == kLoad ? layout.source_step : layout.target_step;
+  // GM moves whole blocks, and rows that adjoin there are one run to it.
+  const bool adjoining = step == layout.length;
+  const Int runs = adjoining ? 1 : layout.count, length = layout.count / runs * layout.length;
+  Int bytes = 0, partial = 0;
+  for (Int run = 0; run < runs; ++run, offset += step) {
+    bytes += RoundUp(offset % kBlockBytes + length, kBlockBytes);
+    partial += (offset | length) % kBlockBytes != 0;
+  }
+  const CopyCost& cost = pipe == kLoad ? kLoadCost : kStoreCost;
+  const Int rows = layout.source_step == layout.target_step ? runs : layout.count;
+  Int cycles = cost.fixed + rows * cost.per_row + CeilDiv(bytes, cost.bytes_per_cycle);
+  if (pipe == kStore) cycles += partial * kPartialStoreCycles;
+  const bool read_and_written = pipe == kStore && core.atomic != Atomic::kNone;
+  core.timeline.Copy(pipe, cycles, read_and_written ? 2 * bytes : bytes);
 }
 
 void CopyIn(const Local& target, uint64_t source, Type type, const Rows& rows,
@@ -98,7 +113,7 @@ void CopyIn(const Local& target, uint64_t source, Type type, const Rows& rows,
   written.Check(core, kLoad);
   written.Use(core);
   Int to = target.address;
-  CountCopy(core, layout);
+  CountCopy(core, kLoad, layout, from.offset);
   for (Int row = 0; row < layout.count;
        ++row, from.offset += layout.source_step, to += layout.target_step) {
     uint8_t *data = core.memory.data + to, *defined = core.memory.defined + to;
@@ -131,7 +146,7 @@ void CopyOut(uint64_t target, const Local& source, Type type, const Rows& rows, 
   read.Check(core, kStore);
   read.Use(core);
   Int from = source.address;
-  CountCopy(core, layout);
+  CountCopy(core, kStore, layout, to.offset);
   for (Int row = 0; row < layout.count;
        ++row, to.offset += layout.target_step, from += layout.source_step) {
     StoreGm(core, to, layout.length, core.memory.data + from, core.memory.defined + from);
@@ -159,7 +174,7 @@ void CopyLocal(const Local& target, const Local& source, Type type, const Rows& 
   sources.Use(core);
   targets.Use(core);
   const Int to = target.address, from = source.address;
-  UseVector(core, Span(), {}, layout.count * CeilDiv(layout.length, kRepeatBytes));
+  UseVector(core, Span(), {}, kMoveCost(layout.count * CeilDiv(layout.length, kRepeatBytes)));
   for (uint8_t* plane : {+core.memory.data, +core.memory.defined}) {
     for (Int row = 0; row < layout.count; ++row) {
       memmove(plane + to + row * layout.target_step, plane + from + row * layout.source_step,

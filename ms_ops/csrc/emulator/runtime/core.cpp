@@ -13,7 +13,11 @@ std::string Describe(const ApiCall& call) {
 }
 
 Core::Core(Launch& launch, CoreMemory& memory, int index)
-    : launch(launch), memory(memory), chip(*launch.chip), index(index) {}
+    : launch(launch),
+      memory(memory),
+      chip(*launch.chip),
+      index(index),
+      timeline(launch.detail, &call) {}
 
 Core& Issue(const char* name, Site site) {
   Core& core = Enter(name, site);
@@ -53,6 +57,7 @@ void Core::Order(Route route) {
   Tick carries[4];
   Snapshot(*this, route.from, carries);
   Learn(*this, route.to, carries);
+  timeline.Wait(route.to, timeline.Set(route.from));
 }
 
 void Core::OrderAll() {
@@ -115,6 +120,7 @@ static void Raise(Core& core, Event& event, Route route, Int id) {
   event.set = true;
   event.site = core.call.site;
   Snapshot(core, route.from, event.carries);
+  event.flag = core.timeline.Set(route.from);
 }
 
 static void Await(Core& core, Event& event, Route route, Int id) {
@@ -122,6 +128,7 @@ static void Await(Core& core, Event& event, Route route, Int id) {
     Fail(Rule::kEvent, "%s was not set, so the wait never ends", EventName(route, id).c_str());
   event.set = false;
   Learn(core, route.to, event.carries);
+  core.timeline.Wait(route.to, event.flag);
 }
 
 int RaiseQueueEvent(Core& core, Route route) {
@@ -165,6 +172,7 @@ void WaitFlag(Route route, Int id, Site site) {
 void Barrier(Pipe pipe, Site site) {
   Core& core = Enter("PipeBarrier", site);
   if (pipe == kScalar) Fail(Rule::kUnsupported, "a barrier on PIPE_S is a hardware error");
+  core.timeline.Barrier(pipe);
   if (pipe == kAllPipes) return core.OrderAll();
   core.known[pipe][pipe] = core.launch.clock;
 }
@@ -185,7 +193,7 @@ void Core::Finish() {
     call = {"SetAtomic", atomic_site};
     Fail(Rule::kLaunch, "atomic mode is still on at exit; call SetAtomicNone");
   }
-  launch.counts.core_work[index] = work;
+  launch.timelines[index] = std::move(timeline);
 }
 
 Int BlockIndex() { return current_core->index; }

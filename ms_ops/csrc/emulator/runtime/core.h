@@ -12,6 +12,7 @@
 
 #include "chip.h"
 #include "fault.h"
+#include "timeline.h"
 
 namespace ms_ops::emu {
 
@@ -65,16 +66,9 @@ struct Event {
   Owner owner = kNobody;
   bool set = false;
   Tick carries[4] = {};
+  Int flag = 0;  // on the timeline
   Site site{"", 0};
 };
-
-// A call that a kernel makes to the Ascend C API.
-struct ApiCall {
-  const char* name = "the kernel's entry";
-  Site site{nullptr, 0};
-};
-
-std::string Describe(const ApiCall& call);
 
 // Zeroed memory that costs nothing until it is touched.
 template <typename T>
@@ -143,7 +137,7 @@ struct Core {
   Tick now = 0, started = 0;
   Tick known[4][4] = {};
   Int scratch_used = 0;
-  Int work = 0;
+  Timeline timeline;
 
   void* pipe = nullptr;
   std::vector<Buffer> buffers;
@@ -180,9 +174,5 @@ inline void InRange(const char* name, Int value, Int low, Int high) {
 // The events that queues use on the kernel's behalf.
 int RaiseQueueEvent(Core& core, Route route);
 void AwaitQueueEvent(Core& core, Route route, int id);
-
-// The cost model behind `core_work`, in rough cycles.
-constexpr Int kScalarCost = 4, kScalarGmCost = 40, kVectorCallCost = 16, kCopyCost = 64;
-constexpr Int kCopyRowCost = 2, kCopyBytesPerCycle = 32;
 
 }  // namespace ms_ops::emu

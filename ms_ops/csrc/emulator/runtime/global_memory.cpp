@@ -203,7 +203,7 @@ static GmRange ScalarAccess(Core& core, uint64_t address, Int index, int size, b
   const GmRange range = Locate(core, address + index * size, size, size, write);
   ++core.launch.counts.scalar_gm_accesses;
   core.launch.counts.gm_bytes += size;
-  core.work += kScalarGmCost;
+  core.timeline.TouchLine((address + index * size) / kLineBytes);
   GmTensor& tensor = *range.tensor;
   if (tensor.role == GmTensor::kInput) return range;
 
@@ -246,6 +246,7 @@ void SetGlobal(uint64_t address, Int index, int size, const void* value, Site si
 
 void FlushCache(uint64_t address, bool entire, Site site) {
   Core& core = Enter("DataCacheCleanAndInvalid", site);
+  core.timeline.Work(kScalar, kLatency[kStore]);
   // The manual promises only the part of a line from the given address on.
   const auto flush = [&](CacheLineState& state, Int from) {
     state.cached &= ~(1ULL << core.index);

@@ -7,6 +7,7 @@
 #include "../include/register/tilingdata_base.h"
 #include "chip.h"
 #include "fault.h"
+#include "timeline.h"
 
 namespace ms_ops::emu {
 
@@ -41,7 +42,7 @@ class HostCall {
 };
 
 // Keeps a finished launch's counts, as a JSON object, for whoever is recording.
-bool Recording();
+Timeline::Detail RecordedDetail();
 void KeepRecord(const std::string& record);
 
 }  // namespace ms_ops::emu

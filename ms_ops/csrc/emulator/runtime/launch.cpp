@@ -12,15 +12,16 @@ static Int BytesOf(const gert::Tensor& tensor) {
   return tensor.GetShapeSize() * ge::GetSizeByDataType(tensor.type_);
 }
 
-static std::string RecordOf(const char* kernel, const Launch& launch) {
+static std::string RecordOf(const char* kernel, Launch& launch) {
   const Counts& counts = launch.counts;
   std::string work;
-  for (const Int cycles : counts.core_work) work += Text(work.empty() ? "%ld" : ",%ld", cycles);
+  for (const Timeline& core : launch.timelines)
+    work += Text(work.empty() ? "%ld" : ",%ld", core.work);
   return Text(
              R"({"kernel":"%s","block_dim":%ld,"gm_bytes":%ld,"scalar_gm_accesses":%ld,"vector_calls":%ld,"ub_bytes":%ld,"core_work":[)",
              kernel, launch.block_dim, counts.gm_bytes, counts.scalar_gm_accesses,
              counts.vector_calls, counts.ub_bytes) +
-         work + "]}";
+         work + "]," + Replay(launch.timelines) + "}";
 }
 
 static void Run(const Kernel& kernel, const MsOpsCall& call, Launch& launch) {
@@ -53,11 +54,12 @@ static void Run(const Kernel& kernel, const MsOpsCall& call, Launch& launch) {
   const Zeroed<uint8_t> workspace(host.UserWorkspaceBytes());
   launch.AddTensor("the workspace", GmTensor::kWorkspace, workspace, host.UserWorkspaceBytes());
 
+  launch.detail = RecordedDetail();
   RunCores(launch, kernel.entry);
   if (!launch.key_matched && (launch.key_tested || launch.key != 0))
     Fail(Rule::kLaunch, "the kernel has no TILING_KEY_IS branch for key %lu", launch.key);
   launch.CheckOutputs();
-  if (Recording()) KeepRecord(RecordOf(definition.type_, launch));
+  if (launch.detail != Timeline::kNothing) KeepRecord(RecordOf(definition.type_, launch));
 }
 
 // Calls `body` on a new launch, and turns whatever it throws into the message.

@@ -43,7 +43,6 @@ struct GmTensor {
 
 struct Counts {
   Int gm_bytes = 0, scalar_gm_accesses = 0, vector_calls = 0, ub_bytes = 0;
-  std::vector<Int> core_work;
 };
 
 class Scheduler;
@@ -74,6 +73,8 @@ struct Launch {
   std::vector<std::pair<Tick, int>> turns;  // since then: when each core began to run
   Scheduler* scheduler = nullptr;
   Counts counts;
+  Timeline::Detail detail = Timeline::kNothing;
+  std::vector<Timeline> timelines;  // of the cores that have exited
 };
 
 // Runs `entry` on every core. Throws the finished message, as a std::string, at the first fault.

@@ -97,25 +97,29 @@ MS_OPS_QUERY const char* ms_ops_emu_tile(const ops::OpDef* definition, const cha
 // Launches on any thread are recorded while at least one recording is open.
 static std::mutex records_mutex;
 static std::vector<std::string> records;
-static std::atomic<int> recordings{0};
+static std::atomic<int> recordings{0}, traces{0};
 
-bool Recording() { return recordings > 0; }
+Timeline::Detail RecordedDetail() {
+  return traces > 0 ? Timeline::kCalls : recordings > 0 ? Timeline::kSteps : Timeline::kNothing;
+}
 
 void KeepRecord(const std::string& record) {
   const std::lock_guard<std::mutex> lock(records_mutex);
-  if (Recording()) records.push_back(record);
+  if (recordings > 0) records.push_back(record);
 }
 
-MS_OPS_QUERY size_t ms_ops_emu_start_recording() {
+MS_OPS_QUERY size_t ms_ops_emu_start_recording(int traced) {
   const std::lock_guard<std::mutex> lock(records_mutex);
   ++recordings;
+  traces += traced;
   return records.size();
 }
 
-MS_OPS_QUERY const char* ms_ops_emu_stop_recording(size_t start) {
+MS_OPS_QUERY const char* ms_ops_emu_stop_recording(size_t start, int traced) {
   return Answer("record_launches", [=] {
     const std::lock_guard<std::mutex> lock(records_mutex);
     const std::vector<std::string> own(records.begin() + start, records.end());
+    traces -= traced;
     if (--recordings == 0) records.clear();
     return JsonList(own, [](const std::string& record) { return record; });
   });

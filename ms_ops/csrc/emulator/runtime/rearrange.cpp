@@ -17,7 +17,7 @@ void Move(const char* call, const Operand& dst, const Operand& src, const Extent
   const Span target = SpanOf(core, "dst", dst, shape, max_stride),
              source = SpanOf(core, "src", src, shape, max_stride);
   CheckOverlap(core, target, source, Sharing::kInPlace);
-  UseVector(core, target, {&source}, shape.repeats);
+  UseVector(core, target, {&source}, (src.tensor ? kMoveCost : kFillCost)(shape.repeats));
   const Lanes in = Read(core, source), out = Reserve(core, target);
   if (src.tensor) {
     memmove(out.data, in.data, shape.count * size);
@@ -45,7 +45,7 @@ void BroadcastBlocks(const Operand& dst, const Local& src, Int repeats, Site sit
   const Span target = SpanOf(core, "dst", dst, shape, 4095),
              source = DenseSpan(core, "src", src, 0, 8 * repeats * size);
   CheckOverlap(core, target, source, Sharing::kNone);
-  UseVector(core, target, {&source}, repeats);
+  UseVector(core, target, {&source}, kMoveCost(repeats));
   const Lanes in = Read(core, source), out = Reserve(core, target);
   WithWord(size, [=](auto zero) {
     using Word = decltype(zero);
@@ -76,7 +76,7 @@ void BroadcastMatrix(const Operand& dst, const Local& src, Int rows, Int columns
   const Span target = DenseSpan(core, "dst", *dst.tensor, 0, rows * columns * size);
   const Span source = DenseSpan(core, "src", src, 0, (along_rows ? rows : columns) * size);
   CheckOverlap(core, target, source, Sharing::kNone);
-  UseVector(core, target, {&source}, 2 * CeilDiv(rows * columns * size, kRepeatBytes));
+  UseVector(core, target, {&source}, 2 * kMoveCost(CeilDiv(rows * columns * size, kRepeatBytes)));
   const Lanes in = Read(core, source), out = Reserve(core, target);
   for (const auto plane : {&Lanes::data, &Lanes::defined}) {
     for (Int row = 0; row < rows; ++row) {
@@ -150,8 +150,6 @@ static Shape IndexedShape(Core& core, const Extent& extent, int size) {
   return shape;
 }
 
-constexpr Int kIndexedLanesPerCycle = 5;
-
 void GatherLanes(const Operand& dst, const Local& src, const Local& offsets, Int base,
                  const Extent& extent, Site site) {
   Core& core = Issue("Gather", site);
@@ -162,7 +160,7 @@ void GatherLanes(const Operand& dst, const Local& src, const Local& offsets, Int
   const Offsets index = CheckedOffsets(core, offsets, "src", src, base, shape, size);
   CheckOverlap(core, target, index.reached, Sharing::kNone);
   CheckOverlap(core, target, index.span, Sharing::kNone);
-  UseVector(core, target, {&index.reached, &index.span}, shape.count / kIndexedLanesPerCycle);
+  UseVector(core, target, {&index.reached, &index.span}, kIndexedCostPerLane(shape.count));
   const Lanes out = Reserve(core, target);
   const Lanes table{core.memory.data + index.origin, core.memory.defined + index.origin};
   WithWord(size, [out, table, shape, values = index.values](auto word) {
@@ -187,7 +185,7 @@ void GatherBlocks(const Operand& dst, const Local& src, const Local& offsets, In
       CheckedOffsets(core, offsets, "src", src, 0, CountedShape(8 * repeats, 4), kBlockBytes);
   CheckOverlap(core, target, index.reached, Sharing::kNone);
   CheckOverlap(core, target, index.span, Sharing::kNone);
-  UseVector(core, target, {&index.reached, &index.span}, repeats);
+  UseVector(core, target, {&index.reached, &index.span}, kMoveCost(repeats));
   const Lanes out = Reserve(core, target);
   for (Int block = 0; block < 8 * repeats; ++block) {
     const Int from = index.origin + index.values[block];
@@ -207,7 +205,7 @@ void ScatterLanes(const Local& dst, const Operand& src, const Local& offsets, In
   const Offsets index = CheckedOffsets(core, offsets, "dst", dst, base, shape, size);
   CheckOverlap(core, index.reached, source, Sharing::kNone);
   CheckOverlap(core, index.reached, index.span, Sharing::kNone);
-  UseVector(core, index.reached, {&source, &index.span}, shape.count / kIndexedLanesPerCycle);
+  UseVector(core, index.reached, {&source, &index.span}, kIndexedCostPerLane(shape.count));
   const Lanes in = Read(core, source);
   ByteMask* marks = core.memory.marks;
   for (Int i = 0; i < shape.count; ++i) {
@@ -249,7 +247,7 @@ void TransposeSquare(const Local& dst, const Local& src, Type type, Site site) {
   const Span target = DenseSpan(core, "dst", dst, 0, 16 * kBlockBytes),
              source = DenseSpan(core, "src", src, 0, 16 * kBlockBytes);
   CheckOverlap(core, target, source, Sharing::kInPlace);
-  UseVector(core, target, {&source}, 4);
+  UseVector(core, target, {&source}, kTransposeCost(1));
   Int to[16], from[16];
   for (int row = 0; row < 16; ++row) {
     to[row] = target.begin + row * kBlockBytes;
@@ -296,7 +294,7 @@ void TransposeLists(const Local* dst, const Local* src, Type type, bool dst_high
     Record(core, kVectorRead, sources[row]);
     Record(core, kVectorWrite, targets[row]);
   }
-  UseVector(core, Span(), {}, 4 * repeats);
+  UseVector(core, Span(), {}, kTransposeCost(repeats));
   for (Int repeat = 0; repeat < repeats; ++repeat) {
     Int to[16], from[16];
     for (int row = 0; row < 16; ++row) {

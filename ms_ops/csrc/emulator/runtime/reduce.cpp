@@ -86,6 +86,11 @@ static void StoreResult(Lanes out, Type type, const Result<T>& result, ReduceOrd
   memset(out.defined, result.defined ? 0xFF : 0, pair ? 2 * size : size);
 }
 
+static VectorCost CostOf(Reduction reduction, ReduceScope scope) {
+  if (scope == ReduceScope::kBlock) return kBlockReduceCost;
+  return reduction == Reduction::kSum ? kSumCost : kExtremeCost;
+}
+
 void ReduceParts(const char* call, Reduction reduction, ReduceScope scope, ReduceOrder order,
                  const Local& dst, Int dst_stride, const Operand& src, const Extent& extent,
                  Site site) {
@@ -123,7 +128,7 @@ void ReduceParts(const char* call, Reduction reduction, ReduceScope scope, Reduc
     if (dst.address != source.begin) CheckOverlap(core, row, source, Sharing::kInPlace);
     CheckOrder(core, kVector, row, true);
   }
-  UseVector(core, Span(), {&source}, shape.repeats * (scope == ReduceScope::kRepeat ? 7 : 1));
+  UseVector(core, Span(), {&source}, CostOf(reduction, scope)(shape.repeats));
 
   WithTerms(core, src, source, shape, [&](const auto& terms, auto* scratch) {
     for (Int repeat = 0; repeat < shape.repeats; ++repeat) {
@@ -163,7 +168,14 @@ void ReduceAll(const char* call, Reduction reduction, bool with_index, const Loc
   const Span spoiled = DenseSpan(core, "the work tensor", work, 0, work_bytes);
   if (spoiled.begin != source.begin) CheckOverlap(core, spoiled, source, Sharing::kInPlace);
   CheckOrder(core, kVector, spoiled, true);
-  UseVector(core, target, {&source}, 7 * shape.repeats + 2 * kVectorCallCost);
+  // Each round reduces the results of the one before.
+  const VectorCost round_cost = CostOf(reduction, ReduceScope::kRepeat);
+  Int cycles = round_cost(shape.repeats);
+  for (Int repeats = shape.repeats; repeats > 1;) {
+    repeats = CeilDiv(repeats * result_bytes, kRepeatBytes);
+    cycles += round_cost(repeats);
+  }
+  UseVector(core, target, {&source}, cycles);
   Record(core, kVectorWrite, spoiled);
 
   WithTerms(core, src, source, shape, [&](const auto& terms, auto* scratch) {

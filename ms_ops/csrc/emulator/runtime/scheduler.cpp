@@ -70,6 +70,7 @@ class Scheduler {
       });
     }
     last_sync_ = core.call;
+    core.timeline.MeetOtherCores();
     PassTurn(core.index);
     if (!AwaitTurn(core.index)) throw Abandoned();
     BeginTurn(core);
@@ -151,7 +152,7 @@ void RunCores(Launch& launch, void (*entry)(uint8_t**)) {
   if (!memory || memory->last_tick > UINT32_MAX / 4) memory = std::make_unique<CoreMemory>();
   CatchTraps();
   launch.clock = memory->last_tick;
-  launch.counts.core_work.resize(launch.block_dim);
+  launch.timelines.resize(launch.block_dim);
   Scheduler scheduler(launch, entry);
   launch.scheduler = &scheduler;
   const std::string failure = scheduler.Run(*memory);

@@ -60,7 +60,8 @@ void CompareLanes(const Local& bits, const Operand& a, const Operand& b, CMPMODE
   const Span first = SpanOf(core, "src0", a, shape), second = SpanOf(core, "src1", b, shape);
   CheckOverlap(core, target, first, Sharing::kNarrowing);
   CheckOverlap(core, target, second, Sharing::kNarrowing);
-  UseVector(core, target, {&first, &second}, shape.repeats);
+  UseVector(core, target, {&first, &second},
+            (b.tensor ? kCompareCost : kCompareScalarCost)(shape.repeats));
 
   const Lanes x = Read(core, first), y = Read(core, second), out = Reserve(core, target);
   uint8_t* flags = core.Scratch<uint8_t>(count);
@@ -109,7 +110,7 @@ void SelectLanes(const Operand& dst, const Local& bits, const Operand& a, const 
   CheckOverlap(core, target, first, Sharing::kInPlace);
   CheckOverlap(core, target, second, Sharing::kInPlace);
   CheckOverlap(core, target, choice, Sharing::kNone);
-  UseVector(core, target, {&choice, &first, &second}, shape.repeats);
+  UseVector(core, target, {&choice, &first, &second}, kSelectCost(shape.repeats));
 
   const Lanes chosen = Read(core, choice), x = Read(core, first), out = Reserve(core, target);
   Lanes y = Read(core, second);
@@ -205,7 +206,7 @@ Int Compact(const Local& dst, const Operand& src, const Operand& pattern, Int bu
   if (length == 0) target = Span();
   CheckOverlap(core, target, source, Sharing::kNarrowing);
   CheckOverlap(core, target, choice, Sharing::kNone);
-  UseVector(core, target, {&source, &choice}, 2 * CeilDiv(total * size, kRepeatBytes));
+  UseVector(core, target, {&source, &choice}, kCompactCost(CeilDiv(total * size, kRepeatBytes)));
   memcpy(core.memory.data + target.begin, kept.data, length * size);
   memcpy(core.memory.defined + target.begin, kept.defined, length * size);
   return length;

@@ -197,7 +197,7 @@ void UseVector(Core& core, const Span& target, std::initializer_list<const Span*
   }
   if (target.buffer) Record(core, kVectorWrite, target);
   ++core.launch.counts.vector_calls;
-  core.work += kVectorCallCost + cycles;
+  core.timeline.Work(kVector, cycles);
 }
 
 void CheckOverlap(Core& core, const Span& target, const Span& source, Sharing allowed) {
@@ -307,7 +307,6 @@ void Fill(void* target, const void* element, int element_bytes, Int count) {
 }
 
 static Span ElementSpan(Core& core, const Local& tensor, Int index, int size) {
-  core.work += kScalarCost;
   InRange("the index", index, INT32_MIN, UINT32_MAX);
   return DenseSpan(core, "the element", tensor, index * size, size, size);
 }
@@ -316,6 +315,7 @@ void GetLocal(const Local& tensor, Int index, int size, void* value, Site site) 
   Core& core = Issue("GetValue", site);
   const Span span = ElementSpan(core, tensor, index, size);
   CheckOrder(core, kScalar, span, false);
+  core.timeline.Work(kScalar, kUbElementCycles);
   WithWord(size, [&](auto word) {
     memcpy(&word, core.memory.defined + span.begin, sizeof(word));
     if (static_cast<decltype(word)>(~word)) {
@@ -330,6 +330,7 @@ void SetLocal(const Local& tensor, Int index, int size, const void* value, Site 
   Core& core = Issue("SetValue", site);
   const Span span = ElementSpan(core, tensor, index, size);
   CheckOrder(core, kScalar, span, true);
+  core.timeline.Work(kScalar, kUbElementCycles);
   Record(core, kScalarWrite, span);
   WithWord(size, [&](auto word) {
     memcpy(core.memory.data + span.begin, value, sizeof(word));

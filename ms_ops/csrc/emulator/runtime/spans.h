@@ -74,7 +74,7 @@ void ForEachBlockOf(Int begin, Int end, Visit visit) {
 
 void CheckOrder(Core& core, Pipe pipe, const Span& span, bool write);
 void Record(Core& core, Track track, const Span& span);
-// Checks and records one call on the vector pipe, and counts it.
+// Checks and records one call on the vector pipe, which takes `cycles`; see costs.h.
 void UseVector(Core& core, const Span& target, std::initializer_list<const Span*> sources,
                Int cycles);
 
