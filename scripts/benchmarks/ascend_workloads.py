@@ -1,0 +1,123 @@
+"""What scripts/cycles.py runs: each operator at the sizes of PointRCNN, Part-A2 or a BEV model."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from benchmarks.job import Job
+from benchmarks.workloads import Jobs, with_gradients
+from ms_ops import samples
+from ms_ops.specs import SPECS
+
+Workloads = dict[str, Callable[[], Job]]
+
+
+def workloads(j: Jobs) -> Workloads:
+    """By name, which begins with the operator's. A gradient follows its forward."""
+    listed: Workloads = {}
+    for name, make in {**_copies(j), **_searches(j), **_boxes(j)}.items():
+        listed[name] = make
+        gradients = SPECS[name.split()[0]].gradients
+        if gradients and "uint8" not in name:
+            listed[f"{name}, gradient"] = partial(_gradient, make, gradients)
+    return listed
+
+
+def _gradient(make: Callable[[], Job], names: tuple[str, ...]) -> Job:
+    return with_gradients(make(), *names)
+
+
+def _copies(j: Jobs) -> Workloads:
+    def gather(shape: tuple[int, int, int], picks: int) -> Job:
+        args = j.group(shape, (picks, 1)).args
+        return Job(
+            "gather_points", {"features": args["features"], "indices": args["indices"][..., 0]}
+        )
+
+    picks = (1024, 32)
+    return {
+        "rotate 720x1280": lambda: j.rotate((720, 1280)),
+        "rotate 720x1280x3 uint8": lambda: j.rotate((720, 1280, 3), "uint8"),
+        "group_points N=4096 C=96, 1024x32": lambda: j.group((1, 96, 4096), picks),
+        "group_points N=16384 C=96, 1024x32": lambda: j.group((1, 96, 16_384), picks),
+        "group_points N=16384 C=3, 4096x32": lambda: j.group((1, 3, 16_384), (4096, 32)),
+        "group_points N=16384 C=96, 1024x32, channels last": lambda: j.group(
+            (1, 16_384, 96), picks, channels_last=True
+        ),
+        "gather_points B=2 N=16384 C=64, 4096": lambda: gather((2, 64, 16_384), 4096),
+        "three_interpolate B=4 C=128, 1024 to 4096": j.interpolate,
+        "grid_sample 2x32x64x64": lambda: j.sample((2, 32, 64, 64)),
+        "grid_sample 2x64x64x32, channels last": lambda: j.sample(
+            (2, 64, 64, 32), channels_last=True
+        ),
+        "grid_sample 1x128x128x64, channels last": lambda: j.sample(
+            (1, 128, 128, 64), channels_last=True
+        ),
+        "grid_sample 1x3x188x621": lambda: j.sample((1, 3, 188, 621)),
+        "grid_sample 1x16x32x32x16, channels last": lambda: j.sample(
+            (1, 16, 32, 32, 16), channels_last=True
+        ),
+    }
+
+
+def _searches(j: Jobs) -> Workloads:
+    def by_distances() -> Job:
+        points = j.ahead()[:, ::8]
+        distances = np.square(points[:, :, None] - points[:, None]).sum(axis=-1)
+        return Job("furthest_point_sample_with_dist", {"points_dist": distances, "num_points": 512})
+
+    def by_features() -> Job:
+        args = {"points_xyz": j.ahead()[:, ::4], "features": j.values((1, 64, 4096))}
+        return Job("furthest_point_sample_with_features", {**args, "num_points": 512})
+
+    def ball() -> Job:
+        args = {"xyz": j.ahead(), "center_xyz": j.ahead()[:, ::4]}
+        return Job("ball_query", {"min_radius": 0.0, "max_radius": 0.5, "sample_num": 32, **args})
+
+    return {
+        "furthest_point_sample 16384 to 4096": lambda: j.furthest(j.ahead(), 4096),
+        "furthest_point_sample 4096 to 1024": lambda: j.furthest(j.ahead()[:, ::4], 1024),
+        "furthest_point_sample_with_dist 2048 to 512": by_distances,
+        "furthest_point_sample_with_features 4096 to 512, C=64": by_features,
+        "ball_query N=16384, 4096x32": ball,
+        "knn N=16384, 4096 centres, k=16": j.knn,
+        "three_nn 16384 from 4096": j.three_nn,
+    }
+
+
+def _boxes(j: Jobs) -> Workloads:
+    def pairs(op: str, rows: int, columns: int) -> Job:
+        boxes = j.boxes(rows + columns)
+        return Job(op, {"boxes_a": boxes[:rows], "boxes_b": boxes[rows:]})
+
+    def padded() -> Job:
+        return Job("nms3d_padded", {**j.nms(1000, 0.2).args, "max_output": 100})
+
+    def mask() -> Job:
+        return Job("nms3d_mask", {"boxes": j.boxes(1000), "iou_threshold": 0.2})
+
+    def gather_mask() -> Job:
+        return Job("gather_nms3d_mask", {"mask": samples.function_of("nms3d_mask")(**mask().args)})
+
+    return {
+        "points_in_boxes_part N=34688, 69 boxes": j.inside,
+        "points_in_boxes_all N=34688, 69 boxes": lambda: replace(
+            j.inside(), op="points_in_boxes_all"
+        ),
+        "roiaware_pool3d N=34688 C=16, 128 boxes of 14^3, max": j.pool,
+        "roiaware_pool3d N=34688 C=16, 128 boxes of 14^3, avg": lambda: j.pool(mode="avg"),
+        "roipoint_pool3d N=34688 C=16, 128 boxes of 512": j.roipoint,
+        "boxes_overlap_bev 200x200": lambda: pairs("boxes_overlap_bev", 200, 200),
+        "boxes_iou_bev 1000x1000": lambda: pairs("boxes_iou_bev", 1000, 1000),
+        "boxes_iou3d 512x64": lambda: pairs("boxes_iou3d", 512, 64),
+        "nms3d 1000 at 0.2": lambda: j.nms(1000, 0.2),
+        "nms3d 4096 at 0.8": lambda: j.nms(4096, 0.8),
+        "nms3d_padded 1000 at 0.2, 100 kept": padded,
+        "nms3d_normal 1000 at 0.2": lambda: replace(j.nms(1000, 0.2), op="nms3d_normal"),
+        "nms3d_mask 1000 at 0.2": mask,
+        "gather_nms3d_mask 1000": gather_mask,
+    }
