@@ -60,6 +60,12 @@ class Replayer {
       Advance(core);
     }
     while (!requests_.empty() || !meeting_.empty()) requests_.empty() ? Meet() : Serve();
+    for (size_t core = 0; core < cores_.size(); ++core) {
+      for (const Lane& lane : cores_[core].lanes) {
+        if (lane.next < timelines_[core].steps.size())
+          Fail(Rule::kEvent, "in the cycle model, the pipes of core %zu never finish", core);
+      }
+    }
     return Report();
   }
 
