@@ -21,6 +21,7 @@ _QUICK = [
     r"mindspore/test_workarounds.py",
     r"contract/test_probes.py::.*-(cpu|python)-(arrays|pynative)\]",
     r"contract/test_spec_errors.py",
+    r"ascend/test_released.py::(?!.*ascend310p)",
     r"ascend/test_missing_kernels.py",
     r"test_(buffers|compatibility|native_entry).py",
 ]
