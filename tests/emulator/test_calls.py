@@ -259,6 +259,55 @@ def test_reductions(call, dtype):
     assert_array_equal(call("pair_sum", a, b, d), overlaid(d, rows.reshape(-1, 2).sum(1)))
 
 
+def records(scores, indices):
+    """As uint64: the score's bits lowest, and the index in the upper half."""
+    return scores.view(f"u{scores.itemsize}") | indices.astype(np.uint64) << np.uint64(32)
+
+
+def tied_scores(dtype, shape):
+    choices = [-np.inf, np.inf, *np.arange(-3, 4) / 4]
+    return np.random.default_rng(0).choice(choices, shape).astype(dtype)
+
+
+@pytest.mark.parametrize("soc", ["ascend910b", "ascend950"])
+@pytest.mark.parametrize("dtype", REALS)
+def test_sort32_breaks_ties_by_position_and_not_by_index(call, dtype, soc):
+    scores, d = tied_scores(dtype, 96), operands(dtype)[2]
+    indices = np.random.default_rng(1).integers(2**32, size=96, dtype=np.uint32)
+    order = (np.argsort(-scores.reshape(3, 32), kind="stable") + [[0], [32], [64]]).ravel()
+    expected = overlaid(d, scores[order])
+    expected.view(np.uint32)[512:608] = indices[order]
+    assert_array_equal(call("sort32", scores, indices, d, soc=soc).view("u2"), expected.view("u2"))
+    if dtype == "float32":
+        found = call("sort32_records", scores, indices, d.view("u8"), soc=soc)
+        assert_array_equal(found, overlaid(d.view("u8"), records(scores, indices)[order]))
+
+
+@pytest.mark.parametrize("suspends", [False, True])
+@pytest.mark.parametrize("lists", [2, 3, 4])
+@pytest.mark.parametrize("dtype", REALS)
+def test_merge_prefers_earlier_lists_and_suspends_at_the_end_of_one(call, dtype, lists, suspends):
+    scores = -np.sort(-tied_scores(dtype, (4, 41))).ravel()
+    a, d = records(scores, 1000 - np.arange(164)), operands("int64")[2].view("u8")
+    third = 20 * suspends
+    parts = [41 * i + np.arange(length) for i, length in enumerate([40, 7, third, 33][:lists])]
+    order = np.concatenate(parts)
+    order = order[np.argsort(-scores[order], kind="stable")]
+    if suspends:
+        order = order[: np.isin(order, [part[-1] for part in parts]).argmax() + 1]
+    expected = overlaid(d, a[order])
+    if suspends:
+        expected.view("u2")[-4:] = np.bincount(order // 41, minlength=4)
+    assert_array_equal(call("merge", a.view(dtype), a, d, p=2**lists - 1, q=third), expected)
+
+
+def test_each_repeat_merges_its_own_four_lists(call):
+    scores = -np.sort(-tied_scores("float32", (12, 5))).reshape(3, 20)
+    a, d = records(scores, np.arange(60).reshape(3, 20)), operands("int64")[2].view("u8")
+    merged = np.take_along_axis(a, np.argsort(-scores, kind="stable"), 1)
+    assert_array_equal(call("merge_repeats", a.view("float32"), a, d), overlaid(d, merged))
+
+
 def cast(call, values, dtype, mode):
     d = np.zeros(512, "uint16" if dtype == "bfloat16" else dtype)
     return call("cast", values, values, d, MODES.index(mode), TYPES.index(dtype))[: len(values)]

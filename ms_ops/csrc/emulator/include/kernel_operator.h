@@ -11,3 +11,4 @@
 #include "emulator/vector_arithmetic.h"
 #include "emulator/vector_rearrange.h"
 #include "emulator/vector_reduce.h"
+#include "emulator/vector_sort.h"

@@ -104,6 +104,12 @@ struct CoreMemory {
   Tick last_tick = 0;
 };
 
+// What GetMrgSortResult knows of the last MrgSort: how many records each list gave.
+struct MergeResult {
+  bool suspended = false, defined = false;
+  uint16_t taken[4] = {};
+};
+
 struct Launch;
 
 struct Core {
@@ -150,6 +156,7 @@ struct Core {
   Site atomic_site{"", 0};
   bool counter_mode = false;
   Mask mask{Mask::kBits, ~0ULL, ~0ULL};
+  MergeResult last_merge;
 };
 
 // The core that this thread runs.

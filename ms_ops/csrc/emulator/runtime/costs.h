@@ -18,6 +18,7 @@ constexpr VectorCost kCompareCost{21, 200}, kCompareScalarCost{22, 100}, kSelect
 constexpr VectorCost kMoveCost{13, 100}, kFillCost{17, 100}, kTransposeCost{15, 400};
 constexpr VectorCost kCompactCost{14, 200}, kIndexedCostPerLane{15, 19};
 constexpr VectorCost kBlockReduceCost{17, 127}, kExtremeCost{20, 700}, kSumCost{32, 700};
+constexpr VectorCost kSortCostPerRecord{14, 50};
 
 // The scalar unit issues every call. The vendor publishes none of these, so they are guesses.
 constexpr Int kIssueCycles = 8, kFlagCycles = 2, kQueueCycles = 8, kUbElementCycles = 8;

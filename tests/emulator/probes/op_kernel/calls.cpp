@@ -95,6 +95,24 @@ __aicore__ inline void Run(const ProbeTiling& data, const LocalTensor<uint8_t>& 
   CASE(block_min) BlockReduceMin(d, a, 3, 256 / sizeof(T), 1, 1, 8);
   CASE(block_sum) BlockReduceSum(d, a, 3, 256 / sizeof(T), 1, 1, 8);
   CASE(pair_sum) PairReduceSum(d, a, 3, 256 / sizeof(T), 1, 1, 8);
+  CASE(sort32) {
+    Sort32(work, a, As<uint32_t>(b), 3);
+    Drain();
+    Extract(d, As<uint32_t>(d[2048 / sizeof(T)]), work, 3);
+  }
+  CASE(sort32_records) Sort32(d, a, As<uint32_t>(b), 3);
+  // Lists start every 41 records, and `p` is validBit. With `q` the merge suspends, and d ends with its counts.
+  constexpr int kRecord = 8 / sizeof(T);
+  CASE(merge) {
+    const uint16_t lengths[] = {40, 7, static_cast<uint16_t>(q), 33};
+    MrgSort(work, {a, a[41 * kRecord], a[82 * kRecord], a[123 * kRecord]}, {lengths, q > 0, p, 1});
+    uint16_t taken[] = {40, 7, 0, static_cast<uint16_t>(p == 15 ? 33 : 0)};
+    if (q > 0) GetMrgSortResult(taken[0], taken[1], taken[2], taken[3]);
+    Drain();
+    Adds(As<int32_t>(d), As<int32_t>(work), 0, 2 * (taken[0] + taken[1] + taken[2] + taken[3]));
+    for (int i = 0; i < 4 && q > 0; ++i) As<uint16_t>(d).SetValue(2044 + i, taken[i]);
+  }
+  CASE(merge_repeats) { const uint16_t lengths[] = {5, 5, 5, 5}; MrgSort(d, {a, a[5 * kRecord], a[10 * kRecord], a[15 * kRecord]}, {lengths, false, 15, 3}); }
 
   const RoundMode mode = static_cast<RoundMode>(p);
   CASE(cast) {

@@ -38,6 +38,19 @@ __aicore__ inline LocalTensor<float> Floats(int64_t count) {
 
 __aicore__ inline void Flush(const GlobalTensor<float>& line) { DataCacheCleanAndInvalid<float, CacheLine::SINGLE_CACHE_LINE>(line); }
 
+__aicore__ inline MrgSortSrcList<float> Lists(const LocalTensor<float>& records) { return {records, records[64], records[128], records[192]}; }
+
+__aicore__ inline MrgSortSrcList<float> Sorted(const LocalTensor<float>& records, const LocalTensor<float>& scores, const LocalTensor<uint32_t>& indices) {
+  Sort32(records, scores, indices, 4);
+  Fence();
+  return Lists(records);
+}
+
+__aicore__ inline MrgSort4Info Lengths(uint16_t first, uint16_t second, uint16_t third, uint16_t fourth, bool suspends = false, uint16_t valid = 15, uint16_t repeats = 1) {
+  const uint16_t lengths[] = {first, second, third, fourth};
+  return {lengths, suspends, valid, repeats};
+}
+
 #define CASE(name) if (data.line == __LINE__)
 
 extern "C" __global__ __aicore__ void faults(GM_ADDR input, GM_ADDR output, GM_ADDR workspace, GM_ADDR tiling) {
@@ -697,6 +710,108 @@ extern "C" __global__ __aicore__ void faults(GM_ADDR input, GM_ADDR output, GM_A
   }
   CASE(extra_sync) {  // 3 cores
     for (int i = 0; i <= (bad && core == 2); ++i) SyncAll();  // ! cores: core 0 exits without reaching
+  }
+
+  // The same rules, for sorting. `Sorted` leaves four lists of 32 records in b.
+  CASE(sort32_on_310p) {  // ascend310p
+    if (bad) Sort32(b, a, ids, 1);  // ! unsupported: ascend310p does not have this call
+  }
+  CASE(merge_on_310p) {  // ascend310p
+    if (bad) MrgSort(c, Lists(a), Lengths(1, 1, 1, 1));  // ! unsupported: ascend310p does not have this call
+  }
+  CASE(sort32_of_integers) {
+    if (bad) Sort32(As<int32_t>(b), As<int32_t>(a), ids, 1);  // ! unsupported: for int32_t
+    else Sort32(b, a, ids, 1);
+  }
+  CASE(sort32_past_its_records) {
+    Sort32(b, a, ids, bad ? 5 : 4);  // ! ub-access: dst covers bytes 0..1280
+  }
+  CASE(sort32_off_a_block) {
+    Sort32(b, a[bad ? 4 : 8], ids, 1);  // ! ub-access: not aligned to 32 bytes
+  }
+  CASE(sort32_of_too_many_groups) {
+    Sort32(Floats(64 * 256), Floats(32 * 256), As<uint32_t>(Floats(32 * 256)), bad ? 256 : 255);  // ! parameter: 256, outside 1..255
+  }
+  CASE(sort32_in_place) {
+    Sort32(bad ? a : b, a, ids, 1);  // ! overlap: dst and src0 overlap
+  }
+  CASE(sort32_of_nan) {
+    a.SetValue(37, bad ? __builtin_nanf("") : __builtin_huge_valf());
+    Drain();
+    Sort32(b, a, ids, 2);  // ! parameter: score 37 of src0 is NaN
+  }
+  CASE(sort32_of_both_zeros) {
+    a.SetValue(bad ? 31 : 32, -0.0f);
+    Drain();
+    Sort32(b, a, ids, 2);  // ! parameter: both 0 and -0
+  }
+  CASE(sort32_of_a_group_with_an_unwritten_score) {
+    Adds(c, a, 0.0f, bad ? 31 : 32);
+    Fence();
+    Sort32(b, c, ids, 1);
+    Drain();
+    b.GetValue(1);  // ! undefined: element 1
+  }
+  CASE(reserved_bytes_of_a_half_record) {
+    Sort32(As<half>(b), As<half>(ids), ids, 1);
+    Drain();
+    As<half>(b).GetValue(bad ? 1 : 0);  // ! undefined: element 1
+  }
+  CASE(merge_before_the_sort) {
+    Sort32(b, a, ids, 4);
+    if (!bad) Fence();
+    MrgSort(c, Lists(b), Lengths(32, 32, 32, 32));  // ! hazard: src1 may still be being written by Sort32
+  }
+  CASE(overwrite_a_list_that_is_being_merged) {
+    Sorted(b, a, ids);
+    Drain();
+    MrgSort(c, Lists(b), Lengths(32, 32, 32, 32));
+    if (!bad) Sync<HardEvent::V_MTE2>();
+    DataCopy(b[192], x, 8);  // ! hazard: being read by MrgSort
+  }
+  CASE(merge_of_a_list_off_a_record) {
+    MrgSortSrcList<float> lists = Sorted(b, a, ids);
+    lists.src2 = lists.src2[bad ? 1 : 2];
+    MrgSort(c, lists, Lengths(8, 8, 8, 8));  // ! ub-access: src2 starts 260 bytes into its buffer, which is not aligned to 8
+  }
+  CASE(suspended_merge_without_room_for_all) {
+    MrgSort(c[8], Sorted(b, a, ids), Lengths(32, 32, 32, bad ? 32 : 28, true));  // ! ub-access: dst covers bytes 32..1056
+  }
+  CASE(merge_into_a_list) {
+    MrgSort(b[bad ? 0 : 8], Sorted(b, a, ids), Lengths(4, 4, 4, 4));  // ! overlap: dst and src1 overlap
+  }
+  CASE(merge_of_an_unsorted_list) {
+    MrgSort(c, Sorted(b, a, ids), Lengths(bad ? 33 : 32, 1, 1, 1));  // ! parameter: src1 is not sorted: score 32
+  }
+  CASE(merge_of_a_long_list) {
+    const LocalTensor<float> list = Floats(2 * 4096);
+    MrgSort(Floats(2 * 4096), {list, list, list, list}, Lengths(bad ? 4096 : 4095, 0, 0, 0));  // ! parameter: 4096, outside 0..4095
+  }
+  CASE(merge_of_one_list) {
+    MrgSort(c, Sorted(b, a, ids), Lengths(8, 8, 0, 0, false, bad ? 1 : 3));  // ! parameter: validBit is 1
+  }
+  CASE(repeated_merge_of_lists_with_gaps) {
+    const uint16_t length = bad ? 8 : 16;
+    Sorted(b, a, ids);
+    MrgSort(c, {b, b[32], b[64], b[96]}, Lengths(length, length, length, length, false, 15, 2));  // ! parameter: repeats need four lists
+  }
+  CASE(suspended_merge_of_an_empty_list) {
+    MrgSort(c, Sorted(b, a, ids), Lengths(8, 8, 8, 0, true, bad ? 15 : 7));  // ! parameter: is 0, outside 1..4095
+  }
+  CASE(records_past_a_suspension) {
+    MrgSort(c, Sorted(b, a, ids), Lengths(8, 8, 8, 8, true));
+    Drain();
+    c.GetValue(bad ? 16 : 14);  // ! undefined: element 16
+  }
+  CASE(counts_of_a_whole_merge) {
+    uint16_t taken;
+    MrgSort(c, Sorted(b, a, ids), Lengths(8, 8, 8, 8, !bad));
+    GetMrgSortResult(taken, taken, taken, taken);  // ! parameter: must follow a MrgSort with ifExhaustedSuspension
+  }
+  CASE(counts_of_unwritten_lists) {
+    uint16_t taken;
+    MrgSort(c, bad ? Lists(b) : Sorted(b, a, ids), Lengths(8, 8, 8, 8, true));
+    GetMrgSortResult(taken, taken, taken, taken);  // ! undefined: scores that were never written
   }
 
   // 13. The launch. Its other faults are the host's, and are in test_faults.py.

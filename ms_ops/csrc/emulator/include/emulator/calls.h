@@ -241,6 +241,14 @@ void ReduceParts(const char* call, Reduction reduction, ReduceScope scope, Reduc
                  Site site);
 void ReduceAll(const char* call, Reduction reduction, bool with_index, const Local& dst,
                const Operand& src, const Local& work, const Extent& extent, Site site);
+void SortGroups(const Local& dst, const Local& scores, const Local& indices, Type type, Int repeats,
+                Site site);
+// `src`, `lengths` and `taken` have four entries, one for each list.
+void MergeLists(const Local& dst, const Local* src, const Int* lengths, Type type, Int valid_bits,
+                bool suspends, Int repeats, Site site);
+void MergedCounts(uint16_t* taken, Site site);
+void SplitRecords(const Local& scores, const Local& indices, const Local& records, Type type,
+                  Int repeats, Site site);
 
 }  // namespace ms_ops::emu
 #pragma GCC visibility pop
