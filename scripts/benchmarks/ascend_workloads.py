@@ -59,7 +59,7 @@ def _copies(j: Jobs) -> Workloads:
         ),
         "grid_sample 1x3x188x621": lambda: j.sample((1, 3, 188, 621)),
         "grid_sample 1x16x32x32x16, channels last": lambda: j.sample(
-            (1, 16, 32, 32, 16), channels_last=True
+            (1, 16, 32, 32, 16), channels_last=True, align_corners=True
         ),
     }
 
@@ -94,6 +94,15 @@ def _boxes(j: Jobs) -> Workloads:
         boxes = j.boxes(rows + columns)
         return Job(op, {"boxes_a": boxes[:rows], "boxes_b": boxes[rows:]})
 
+    def roipoint(batch: int, points: int, channels: int, boxes: int, picks: int) -> Job:
+        picked = j.rng().integers(len(j.scenes.all_round), size=(batch, points))
+        args = {
+            "points": j.scenes.all_round[picked],
+            "point_features": j.values((batch, points, channels)),
+            "boxes3d": j.boxes(batch * boxes).reshape(batch, boxes, 7),
+        }
+        return Job("roipoint_pool3d", {**args, "num_sampled_points": picks})
+
     def padded() -> Job:
         return Job("nms3d_padded", {**j.nms(1000, 0.2).args, "max_output": 100})
 
@@ -111,6 +120,10 @@ def _boxes(j: Jobs) -> Workloads:
         "roiaware_pool3d N=34688 C=16, 128 boxes of 14^3, max": j.pool,
         "roiaware_pool3d N=34688 C=16, 128 boxes of 14^3, avg": lambda: j.pool(mode="avg"),
         "roipoint_pool3d N=34688 C=16, 128 boxes of 512": j.roipoint,
+        "roipoint_pool3d B=4 N=2048 C=8, 48 boxes of 48": lambda: roipoint(4, 2048, 8, 48, 48),
+        "roipoint_pool3d N=16384 C=128, 128 boxes of 512": lambda: roipoint(
+            1, 16_384, 128, 128, 512
+        ),
         "boxes_overlap_bev 200x200": lambda: pairs("boxes_overlap_bev", 200, 200),
         "boxes_iou_bev 1000x1000": lambda: pairs("boxes_iou_bev", 1000, 1000),
         "boxes_iou3d 512x64": lambda: pairs("boxes_iou3d", 512, 64),
