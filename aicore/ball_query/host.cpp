@@ -3,17 +3,19 @@
 
 namespace ms_ops {
 
-struct BallQueryTiling : SearchTiling {
+struct BallQueryWithSettingsTiling : SearchTiling {
   // Most centres drop out early, so a small group would load many tiles for a single centre.
-  BallQueryTiling(const Arguments& call, const Chip& chip)
+  BallQueryWithSettingsTiling(const Arguments& call, const Chip& chip)
       : SearchTiling(call, chip,
                      {"xyz", "center_xyz", false, call.Int("sample_num"), kMaxCentres}) {}
+};
+
+struct BallQueryTiling : BallQueryWithSettingsTiling {
+  using BallQueryWithSettingsTiling::BallQueryWithSettingsTiling;
 
   // Radii that differ may have been rounded to the same float.
-  const float max_radius = Float("max_radius");
-  const float min_radius = Float("min_radius", 0, max_radius);
-  float min_square = min_radius * min_radius;
-  float max_square = max_radius * max_radius;
+  float max_radius = Float("max_radius");
+  float min_radius = Float("min_radius", 0, max_radius);
 };
 
 }  // namespace ms_ops

@@ -3,16 +3,18 @@
 //
 // See common/neighbours.h for the work split. A centre drops out as soon as its list is full.
 #include "../common/neighbours.h"
+#include "../common/settings.h"
 
 namespace ms_ops {
 
 class BallLists {
  public:
   template <typename Tiling>
-  __aicore__ inline BallLists(Dma& dma, const Tiling& t, GM_ADDR indices,
-                              const Candidates& candidates, const LocalTensor<float>& scratch)
-      : min_square_(t.min_square),
-        max_square_(t.max_square),
+  __aicore__ inline BallLists(Dma& dma, const Tiling& t, float min_radius, float max_radius,
+                              GM_ADDR indices, const Candidates& candidates,
+                              const LocalTensor<float>& scratch)
+      : min_square_(min_radius * min_radius),
+        max_square_(max_radius * max_radius),
         stride_(ListStride(t)),
         candidates_(candidates),
         hits_(candidates.NewMask()),
@@ -86,17 +88,31 @@ class BallLists {
   Ball balls_[kMaxCentres];
 };
 
+template <typename Tiling>
+__aicore__ inline void QueryBalls(const Tiling& t, float min_radius, float max_radius, GM_ADDR xyz,
+                                  GM_ADDR center_xyz, GM_ADDR indices) {
+  Dma dma;
+  const LocalTensor<float> scratch = Allocate<float>(kMaxSearchStep);
+  Candidates candidates(t.points_step);
+  BallLists lists(dma, t, min_radius, max_radius, indices, candidates, scratch);
+  SearchNeighbours(dma, t, xyz, center_xyz, candidates, lists, scratch);
+}
+
 }  // namespace ms_ops
 
 extern "C" __global__ __aicore__ void ms_ops_ball_query(GM_ADDR xyz, GM_ADDR center_xyz,
                                                         GM_ADDR indices, GM_ADDR workspace,
                                                         GM_ADDR tiling) {
+  MS_OPS_VECTOR_TASK();
+  GET_TILING_DATA(t, tiling);
+  ms_ops::QueryBalls(t, t.min_radius, t.max_radius, xyz, center_xyz, indices);
+}
+
+extern "C" __global__ __aicore__ void ms_ops_ball_query_with_settings(
+    GM_ADDR xyz, GM_ADDR center_xyz, GM_ADDR settings, GM_ADDR indices, GM_ADDR workspace,
+    GM_ADDR tiling) {
   using namespace ms_ops;
   MS_OPS_VECTOR_TASK();
   GET_TILING_DATA(t, tiling);
-  Dma dma;
-  const LocalTensor<float> scratch = Allocate<float>(kMaxSearchStep);
-  Candidates candidates(t.points_step);
-  BallLists lists(dma, t, indices, candidates, scratch);
-  SearchNeighbours(dma, t, xyz, center_xyz, candidates, lists, scratch);
+  QueryBalls(t, Setting(t, settings, 0), Setting(t, settings, 1), xyz, center_xyz, indices);
 }

@@ -38,6 +38,8 @@ void DeclareTensors(Target& target, const OpType& op, const std::string& cleared
     const bool is_input = i < op.inputs.size();
     auto& tensor = is_input ? target.Input(operands[i].name) : target.Output(operands[i].name);
     tensor.ParamType(ops::REQUIRED).DataType(types).Format(formats).UnknownShapeFormat(formats);
+    // Types travel in the tiling data, so the first column's binary serves them all.
+    if (types.size() > 1) tensor.DataTypeForBinQuery(Types(types.size(), types[0]));
     if (is_input) tensor.AutoContiguous();
     if (operands[i].name == cleared_output) tensor.InitValue(0);
   }

@@ -17,11 +17,17 @@ struct Nms3dSortTiling : Tiling {
   const Launch launch = Launch(batch * CeilDiv(boxes, boxes_tile));
 };
 
-struct Nms3dPairsTiling : SuppressionTiling {
+struct Nms3dPairsWithSettingsTiling : SuppressionTiling {
   using SuppressionTiling::SuppressionTiling;
 
   int32_t box_type = TypeOf("sorted");
   int32_t use_labels = Flag("use_labels");
+};
+
+struct Nms3dPairsTiling : Nms3dPairsWithSettingsTiling {
+  using Nms3dPairsWithSettingsTiling::Nms3dPairsWithSettingsTiling;
+
+  float iou_threshold = Float("iou_threshold", 0, 1);
 };
 
 struct Nms3dWalkTiling : Tiling {

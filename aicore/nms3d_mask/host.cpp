@@ -3,10 +3,16 @@
 
 namespace ms_ops {
 
-struct Nms3dMaskTiling : SuppressionTiling {
+struct Nms3dMaskWithSettingsTiling : SuppressionTiling {
   using SuppressionTiling::SuppressionTiling;
 
   int32_t box_type = TypeOf("boxes");
+};
+
+struct Nms3dMaskTiling : Nms3dMaskWithSettingsTiling {
+  using Nms3dMaskWithSettingsTiling::Nms3dMaskWithSettingsTiling;
+
+  float iou_threshold = Float("iou_threshold", 0, 1);
 };
 
 struct GatherNms3dMaskTiling : Tiling {

@@ -13,7 +13,6 @@ struct SuppressionTiling : Tiling {
   int64_t batch = SizeOr("B", 1);
   int64_t boxes = Size("N");
   int64_t boxes_tile = chip.EvenTile(boxes, boxes, 1, batch);
-  float iou_threshold = Float("iou_threshold", 0, 1);
   const Launch launch = Launch(batch * CeilDiv(boxes, boxes_tile));
 };
 

@@ -31,12 +31,12 @@ class Suppression {
  public:
   // With labels, they stand in the place of z and dz.
   template <typename Tiling>
-  __aicore__ inline Suppression(Dma& dma, const Tiling& t, GM_ADDR boxes, int64_t items,
-                                bool use_labels, GM_ADDR matrix)
+  __aicore__ inline Suppression(Dma& dma, const Tiling& t, float threshold, GM_ADDR boxes,
+                                int64_t items, bool use_labels, GM_ADDR matrix)
       : count_(t.boxes),
         units_per_scene_(CeilDiv(t.boxes, t.boxes_tile)),
         row_bytes_(BytesOf(count_)),
-        threshold_(t.iou_threshold),
+        threshold_(threshold),
         use_labels_(use_labels),
         boxes_(boxes, t.batch * count_ * items, t.box_type),
         matrix_(matrix, t.batch * count_ * row_bytes_, 1),

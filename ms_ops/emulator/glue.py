@@ -58,7 +58,7 @@ def kernel_unit(host: HostOp, soc: str, column: int | None) -> str:
     if column is not None:
         lines += [f"#define {name} {value}" for _, name, value in TYPES.values()]
         for tensor in tensors:
-            kernel_type, enumerator, _ = TYPES[tensor.dtypes[column]]
+            kernel_type, enumerator, _ = TYPES[tensor.dtypes[definition.binaries[column]]]
             lines.append(f"#define DTYPE_{tensor.name.upper()} {kernel_type}")
             lines.append(f"#define ORIG_DTYPE_{tensor.name.upper()} {enumerator}")
     lines.append("#include <stdint.h>")

@@ -28,6 +28,8 @@ class TensorDef:
     dtypes: tuple[str, ...]
     """One per column; the tensors' entries at one position go together."""
     auto_contiguous: bool
+    binary_dtypes: tuple[str, ...]
+    """What `DataTypeForBinQuery` gave, or else `dtypes`."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,19 @@ class OpDef:
     outputs: tuple[TensorDef, ...]
     attrs: tuple[AttrDef, ...]
     socs: tuple[str, ...]
+
+    @property
+    def binaries(self) -> tuple[int, ...]:
+        """For each column, the one whose binary serves it. CANN compiles only those.
+
+        A column that asks for types which no column has keeps its own.
+        """
+        tensors = self.inputs + self.outputs
+        columns = list(zip(*(tensor.dtypes for tensor in tensors)))
+        asked = zip(*(tensor.binary_dtypes for tensor in tensors))
+        return tuple(
+            columns.index(types) if types in columns else own for own, types in enumerate(asked)
+        )
 
 
 @dataclass(frozen=True)
@@ -91,8 +106,8 @@ class HostOp:
             inputs, outputs, attrs, socs = runtime.ask("describe", self._definition, soc.encode())
             self._described[soc] = OpDef(
                 self.op_type,
-                tuple(TensorDef(name, tuple(dtypes), dense) for name, dtypes, dense in inputs),
-                tuple(TensorDef(name, tuple(dtypes), dense) for name, dtypes, dense in outputs),
+                tuple(_tensor_def(*tensor) for tensor in inputs),
+                tuple(_tensor_def(*tensor) for tensor in outputs),
                 tuple(_attr_def(*attr) for attr in attrs),
                 tuple(socs),
             )
@@ -154,6 +169,10 @@ class HostOp:
         for name, value in fields.items():
             data[name] = value
         return data.tobytes()
+
+
+def _tensor_def(name: str, dtypes: list[str], binary_dtypes: list[str], dense: bool) -> TensorDef:
+    return TensorDef(name, tuple(dtypes), dense, tuple(binary_dtypes))
 
 
 def _attr_def(name: str, kind: int, required: int, integer: int, real: str) -> AttrDef:

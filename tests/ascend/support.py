@@ -70,11 +70,16 @@ def sample_calls():
     return list(calls.values())
 
 
+def every_launch(call):
+    """Those that it takes in a graph, and then those that only an eager call takes."""
+    return list(dict.fromkeys(plan(call).launches + plan(call, eager=True).launches))
+
+
 def launches_of(kernel, calls):
     """The launches of one op type that these calls take."""
     return [
         launch
         for call in calls
-        for launch in plan(call).launches
+        for launch in every_launch(call)
         if launch.signature.kernel == kernel
     ]

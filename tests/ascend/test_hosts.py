@@ -87,6 +87,7 @@ def test_definition_has_the_tensors_attributes_and_types_that_python_registers(k
     assert set(definition.socs) == set(SOCS)
     assert all(tensor.auto_contiguous for tensor in definition.inputs)
     columns = set(zip(*(tensor.dtypes for tensor in definition.inputs + definition.outputs)))
+    assert set(definition.binaries) == {0}, "CANN would compile the kernel more than once"
     missing = emulator.EmulatorBackend(soc).missing_dtypes
     assert not set(missing) & set(itertools.chain(*columns))
 

@@ -1,5 +1,6 @@
 """What the `ascend` and `emulator` backends share, and `record_launches`."""
 
+import itertools
 import multiprocessing
 import re
 from pathlib import Path
@@ -19,8 +20,8 @@ from tests.support import on
 
 def test_every_kernel_call_is_planned_onto_op_types_and_ends_in_its_outputs():
     used = set()
-    for call in sample_calls():
-        steps = plan(call)
+    for call, eager in itertools.product(sample_calls(), (False, True)):
+        steps = plan(call, eager=eager)
         tensors = list(zip(call.shapes, call.dtypes))
         for launch in steps.launches:
             used.add(launch.signature.kernel)

@@ -35,6 +35,12 @@ def test_empty_tensors(probes):
     assert probes.run("Doubled", [np.zeros((3, 0), np.float32)], [0])[0].shape == (3, 0)
 
 
+def test_a_call_with_only_empty_outputs_is_neither_tiled_nor_launched(probes):
+    with record_launches() as launches:
+        probes.run("Doubled", [np.zeros((3, 0), np.float32)], {"line": 0, "cores": 0})
+    assert launches == []
+
+
 def test_records_count_each_launch_in_their_block(probes):
     probes.run("Doubled", [X], [0])
     with record_launches() as outer:
@@ -193,3 +199,34 @@ def test_missing_compiler_is_one_line(copy, monkeypatch):
     monkeypatch.setenv("CXX", "no-such-compiler -O3")
     with pytest.raises(EmulatorError, match=r"\A.*'no-such-compiler' was not found; .* set CXX\Z"):
         Project(copy).describe("Faults")
+
+
+def doubled_with(copy, x_types, y_types):
+    """`Doubled`, whose columns are float and half, with these lists for `DataTypeForBinQuery`."""
+    host = copy / "op_host" / "probes.cpp"
+    asked = [
+        f"{tensor}.DataTypeForBinQuery({{{types.replace('FLOAT', 'ge::DT_FLOAT')}}});"
+        for tensor, types in (('Input("x")', x_types), ('Output("y")', y_types))
+    ]
+    config = "OpAICoreConfig config;"
+    host.write_text(host.read_text().replace(config, " ".join([*asked, config])))
+    return Project(copy)
+
+
+def test_a_column_runs_the_binary_that_it_asks_for(probes, copy):
+    assert probes.describe("Doubled").binaries == (0, 1)
+    project = doubled_with(copy, "FLOAT, FLOAT", "FLOAT, FLOAT")
+    assert project.describe("Doubled").binaries == (0, 0)
+    # This kernel does depend on its types, so the binary for float overruns a tensor of half.
+    with pytest.raises(EmulatorError, match="outside the input 'x'"):
+        project.run("Doubled", [X.astype(np.float16)], [0])
+
+
+def test_a_column_that_asks_for_no_columns_types_keeps_its_binary(copy):
+    project = doubled_with(copy, "FLOAT, FLOAT", "FLOAT, FLOAT16")
+    assert project.describe("Doubled").binaries == (0, 1)
+
+
+def test_the_types_for_binaries_are_one_for_each_column(copy):
+    with pytest.raises(EmulatorError, match="lists of 'x' must each have 2 entries"):
+        doubled_with(copy, "FLOAT", "FLOAT, FLOAT").describe("Doubled")

@@ -12,8 +12,8 @@ from mindspore import Tensor, ops
 from ms_ops._mindspore.custom import Bprop
 from ms_ops._mindspore.graphs import with_bprop
 from ms_ops.backends.base import Backend
-from ms_ops.backends.npu import assembly, sequences
-from ms_ops.backends.npu.plan import plan
+from ms_ops.backends.npu import sequences
+from ms_ops.backends.npu.plan import built_variants, plan
 from ms_ops.chips import CHIPS, MISSING_EVERYWHERE
 from ms_ops.inference import Call
 from ms_ops.schema import OpSpec, Signature
@@ -41,8 +41,10 @@ class NpuBackend(Backend):
         """What runs one op type on Tensors, without a gradient."""
 
     def bind(self, call: Call, bprop: Bprop) -> Callable[..., Any]:
-        run = plan(call).chain(
-            lambda launch: _nothing(launch) if is_empty(launch) else self.bind_launch(launch)
+        # Only an eager launch comes without a `bprop`.
+        run = plan(call, eager=bprop is None).chain(
+            lambda launch: _nothing(launch) if is_empty(launch) else self.bind_launch(launch),
+            Tensor,
         )
 
         def launch(tensors: tuple[Tensor, ...]) -> Any:
@@ -54,7 +56,7 @@ class NpuBackend(Backend):
 
 @lru_cache(1024)
 def _has_kernels(signature: Signature) -> bool:
-    return all(step.kernel in assembly.kernel_files() for step in sequences.steps(signature))
+    return all(map(built_variants, sequences.steps(signature)))
 
 
 def is_empty(launch: Call) -> bool:

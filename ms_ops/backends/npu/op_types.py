@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from ms_ops.backends.npu import sequences
+from ms_ops.backends.npu import sequences, settings
 from ms_ops.chips import MISSING_EVERYWHERE
 from ms_ops.inference import infer_dtypes
 from ms_ops.schema import ABSENT, MEASURE, Attr, Input, OpSpec, Output, Signature, SpecError
@@ -42,11 +42,12 @@ class OpType(NamedTuple):
 def describe(kernel: str, specs: Iterable[OpSpec]) -> OpType:
     """The op type of a kernel. Launches that no single one could serve raise `SpecError`."""
     launches = [
-        step
+        variant
         for spec in specs
         for signature in spec.signatures
         for step in sequences.steps(signature)
-        if step.kernel == kernel
+        for variant in settings.variants(step)
+        if variant.kernel == kernel
     ]
     if not launches:
         raise SpecError(f"{kernel}: no form of any spec launches it")

@@ -6,8 +6,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ms_ops.backends.npu import sequences
+import numpy as np
+
+from ms_ops.backends.npu import assembly, sequences, settings
 from ms_ops.inference import Call, infer
+from ms_ops.schema import Signature
 
 
 @dataclass(frozen=True)
@@ -17,10 +20,22 @@ class Plan:
     launches: tuple[Call, ...]
     arguments: tuple[tuple[int, ...], ...]
     results: tuple[int, ...]
+    settings: tuple[tuple[float, ...], ...]
+    """For each launch, the floats that follow its arguments as one more tensor, if any do."""
 
-    def chain(self, bind: Callable[[Call], Callable[..., Any]]) -> Callable[..., tuple[Any, ...]]:
-        """A function from the call's inputs to its outputs, given one for each launch."""
-        kernels = tuple(map(bind, self.launches))
+    def chain(
+        self,
+        bind: Callable[[Call], Callable[..., Any]],
+        constant: Callable[[np.ndarray], Any] = np.asarray,
+    ) -> Callable[..., tuple[Any, ...]]:
+        """A function from the call's inputs to its outputs, given one for each launch.
+
+        `constant` makes the kind of tensor that those take.
+        """
+        kernels = tuple(
+            _ending_in(constant(settings.as_array(floats)), kernel) if floats else kernel
+            for kernel, floats in zip(map(bind, self.launches), self.settings)
+        )
         arguments, results = self.arguments, self.results
 
         # A new function each time: MindSpore has discarded the graph of a forward call's function
@@ -34,20 +49,40 @@ class Plan:
         return run
 
 
-def plan(call: Call) -> Plan:
+def _ending_in(last: Any, kernel: Callable[..., Any]) -> Callable[..., Any]:
+    def completed(*tensors: Any) -> Any:
+        return kernel(*tensors, last)
+
+    return completed
+
+
+def built_variants(step: Signature) -> list[Signature]:
+    """Those of `settings.variants` that have a kernel."""
+    return [each for each in settings.variants(step) if each.kernel in assembly.kernel_files()]
+
+
+def plan(call: Call, *, eager: bool = False) -> Plan:
+    """Where a step has both variants, an `eager` call takes the one with a tensor of settings."""
     names, shapes, dtypes = list(call.signature.inputs), list(call.shapes), list(call.dtypes)
 
     def numbers(wanted: Sequence[str]) -> tuple[int, ...]:
         latest = {name: number for number, name in enumerate(names)}
         return tuple(latest[name] for name in wanted)
 
-    launches, arguments = [], []
+    launches, arguments, all_floats = [], [], []
     for step in sequences.steps(call.signature):
         taken = numbers(list(step.inputs))
-        launch = infer(call.op, step, [shapes[i] for i in taken], [dtypes[i] for i in taken])
+        inputs = [(shapes[i], dtypes[i]) for i in taken]
+        chosen = built_variants(step)[-1 if eager else 0]
+        floats = () if chosen is step else settings.values(step)
+        if floats:
+            inputs.append(((len(floats),), "float32"))
+        launch = infer(call.op, chosen, *zip(*inputs))
         launches.append(launch)
         arguments.append(taken)
+        all_floats.append(floats)
         names += step.outputs
         shapes += launch.out_shapes
         dtypes += launch.out_dtypes
-    return Plan(tuple(launches), tuple(arguments), numbers(list(call.signature.outputs)))
+    results = numbers(list(call.signature.outputs))
+    return Plan(tuple(launches), tuple(arguments), results, tuple(all_floats))

@@ -55,6 +55,7 @@ void CheckDefinition(const ops::OpDef& definition) {
         const ops::OpParamDef& tensor = OnChip(definition, config.name_, declared);
         if (tensor.types_.Overflowed() || tensor.types_.size != columns ||
             tensor.formats_ != columns ||
+            (tensor.binary_types_.size && tensor.binary_types_.size != columns) ||
             (tensor.unknown_shape_formats_ && tensor.unknown_shape_formats_ != columns)) {
           Fail(Rule::kLaunch,
                "the type and format lists of '%s' must each have %zu entries, and at most %zu",

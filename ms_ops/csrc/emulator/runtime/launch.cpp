@@ -2,6 +2,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include <algorithm>
+
 #include "../include/emulator/entry.h"
 #include "host.h"
 #include "launch_state.h"
@@ -32,6 +34,9 @@ static void Run(const Kernel& kernel, const MsOpsCall& call, Launch& launch) {
   HostCall host(definition, *launch.chip, call);
   if (kernel.column >= 0 && kernel.column != host.column)
     Fail(Rule::kLaunch, "this library was compiled for other types");
+  // CANN neither tiles nor launches a call whose outputs are all empty.
+  const gert::Tensor* outputs = host.node.outputs;
+  if (std::none_of(outputs, outputs + call.num_outputs, BytesOf)) return;
   host.Tile();
 
   launch.block_dim = host.tiling.block_dim_;

@@ -36,8 +36,9 @@ MS_OPS_QUERY const char* ms_ops_emu_describe(const ops::OpDef* definition, const
     CheckDefinition(*definition);
     const auto tensor = [=](const ops::OpParamDef& declared) {
       const ops::OpParamDef& own = OnChip(*definition, soc, declared);
-      return "[" + Quoted(own.name_) + "," +
-             JsonList(own.types_, [](ge::DataType type) { return Quoted(DtypeName(type)); }) +
+      const auto name = [](ge::DataType type) { return Quoted(DtypeName(type)); };
+      return "[" + Quoted(own.name_) + "," + JsonList(own.types_, name) + "," +
+             JsonList(own.binary_types_.size ? own.binary_types_ : own.types_, name) +
              (own.auto_contiguous_ ? ",true]" : ",false]");
     };
     const auto attr = [](const ops::OpAttrDef& own) {

@@ -51,6 +51,13 @@ class OpParamDef {
     for (ge::DataType type : types) types_.Add() = type;
     return *this;
   }
+  // For each column, this tensor's type in the column whose binary is to serve it.
+  template <typename Types = std::initializer_list<ge::DataType>>
+  OpParamDef& DataTypeForBinQuery(const Types& types) {
+    binary_types_.size = 0;
+    for (ge::DataType type : types) binary_types_.Add() = type;
+    return *this;
+  }
   template <typename Formats = std::initializer_list<ge::Format>>
   OpParamDef& Format(const Formats& formats) {
     formats_ = formats.size();
@@ -72,7 +79,7 @@ class OpParamDef {
   }
 
   const char* name_ = nullptr;
-  ms_ops::emu::List<ge::DataType, ms_ops::emu::kMaxColumns> types_;
+  ms_ops::emu::List<ge::DataType, ms_ops::emu::kMaxColumns> types_, binary_types_;
   size_t formats_ = 0, unknown_shape_formats_ = 0;
   bool auto_contiguous_ = false, cleared_ = false;
 };
