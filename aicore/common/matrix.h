@@ -133,37 +133,61 @@ class MatrixWriter {
   LocalTensor<int32_t> table_;
 };
 
+// An `amend` that leaves each tile as it is.
+struct AsRead {
+  __aicore__ inline void operator()(const LocalTensor<float>&, int64_t, int64_t, const Range&,
+                                    const Range&) {}
+};
+
 // Copies this core's tiles, changing layout and type. At most one side is transposed. The source
-// may have more columns than the target, if they fall in the same tile.
-template <typename Tiling>
-__aicore__ inline void CopyMatrices(const Tiling& t, const Matrices& source,
-                                    const Matrices& target) {
-  Dma dma;
+// may have more columns than the target, if they fall in the same tile. On the way,
+// `amend(tile, stride, sample, rows, columns)` may change a tile.
+template <typename Tiling, typename Amend>
+__aicore__ inline void CopyMatrices(Dma& dma, const Tiling& t, const Matrices& source,
+                                    const Matrices& target, Amend& amend) {
   const int64_t stride = source.transposed ? target.line : source.line;
   const int64_t elements = Most(source.Elements(), target.Elements());
   const LocalTensor<float> tile = Allocate<float>(elements);
   const LocalTensor<float> scratch = Allocate<float>(elements);
   MatrixReader reader(dma, source, stride, scratch);
   MatrixWriter writer(dma, target, stride, scratch);
-  for (int64_t unit = GetBlockIdx(); unit < t.units; unit += GetBlockNum()) {
+  const Range share = ShareOf(t.units);
+  for (int64_t unit = share.begin; unit < share.end; ++unit) {
     int64_t sample = unit;
     const Range rows = NextAxis(sample, t.rows, t.rows_tile, writer.ShortestCut());
     const Range columns = NextAxis(sample, t.columns, t.columns_tile, writer.ShortestCut());
     reader.Read(tile, sample, rows, columns);
+    amend(tile, stride, sample, rows, columns);
     writer.Write(sample, rows, columns, tile);
   }
 }
 
+template <typename Tiling>
+__aicore__ inline void CopyMatrices(const Tiling& t, const Matrices& source,
+                                    const Matrices& target) {
+  Dma dma;
+  AsRead as_read;
+  CopyMatrices(dma, t, source, target, as_read);
+}
+
 // The last launch of a gradient: from its float32 sums, whose channels are last and rounded up to
 // `kSumLanes`, to its own layout and type.
-template <typename Tiling>
-__aicore__ inline void FinishSums(const Tiling& t, GM_ADDR sums, GM_ADDR gradient,
-                                  bool channels_last) {
+template <typename Tiling, typename Amend>
+__aicore__ inline void FinishSums(Dma& dma, const Tiling& t, GM_ADDR sums, GM_ADDR gradient,
+                                  bool channels_last, Amend& amend) {
   const Axis rows = {t.rows, t.rows_tile};
   const Axis channels = {t.columns, t.columns_tile};
   const Axis lanes = {RoundUp(t.columns, kSumLanes), t.columns_tile};
-  CopyMatrices(t, Matrices(sums, kFloat32, t.batch, rows, lanes, false),
-               Matrices(gradient, t.type, t.batch, rows, channels, !channels_last));
+  CopyMatrices(dma, t, Matrices(sums, kFloat32, t.batch, rows, lanes, false),
+               Matrices(gradient, t.type, t.batch, rows, channels, !channels_last), amend);
+}
+
+template <typename Tiling>
+__aicore__ inline void FinishSums(const Tiling& t, GM_ADDR sums, GM_ADDR gradient,
+                                  bool channels_last) {
+  Dma dma;
+  AsRead as_read;
+  FinishSums(dma, t, sums, gradient, channels_last, as_read);
 }
 
 }  // namespace ms_ops

@@ -1,6 +1,6 @@
-// The tiling of group_points, which also serves gather_points, and of its gradient's launches.
+// The tiling of group_points, which also serves gather_points.
 #include "../common/columns_plan.h"
-#include "../common/scatter_plan.h"
+#include "../common/tiling.h"
 
 namespace ms_ops {
 
@@ -56,21 +56,6 @@ struct GroupPointsTiling : Tiling {
     if (channels_last) return PlanRows(job, packed, chip);
     return packed ? PlanShortColumns(job, chip) : PlanColumns(job, chip);
   }
-};
-
-struct GroupPointsSumsTiling : ScatterTiling {
-  GroupPointsSumsTiling(const Arguments& call, const Chip& chip)
-      : ScatterTiling(call, chip, call.Size("M") * call.SizeOr("K", 1)) {}
-
-  int32_t channels_last = Flag("channels_last");
-};
-
-// `features` is not read: it gives the result's shape and type.
-struct GroupPointsGradTiling : CopyTiling {
-  GroupPointsGradTiling(const Arguments& call, const Chip& chip)
-      : CopyTiling(call, chip, call.ShapeOf("sums")[1], call.Size("C"), call.TypeOf("features")) {}
-
-  int32_t channels_last = Flag("channels_last");
 };
 
 }  // namespace ms_ops

@@ -1,6 +1,6 @@
-// The tiling of three_interpolate, and of its gradients to the features and to the weights.
+// The tiling of three_interpolate, and of its gradient to the weights.
 #include "../common/columns_plan.h"
-#include "../common/scatter_plan.h"
+#include "../common/tiling.h"
 
 namespace ms_ops {
 
@@ -35,14 +35,6 @@ struct ThreeInterpolateTiling : TapsTiling {
   int64_t channels_tile = plan.channel_tile;
   const int64_t tiles = copies * CeilDiv(channels, channels_tile);
   const Launch launch = chip.Storing(targets * ItemBytes("features"), tiles);
-};
-
-// The kernel group_points_grad turns these sums into the gradient to the features.
-struct ThreeInterpolateSumsTiling : ScatterTiling {
-  ThreeInterpolateSumsTiling(const Arguments& call, const Chip& chip)
-      : ScatterTiling(call, chip, call.Size("N")) {}
-
-  int32_t weight_type = TypeOf("weight");
 };
 
 struct ThreeInterpolateGradWeightTiling : TapsTiling {

@@ -7,7 +7,7 @@ import pytest
 
 import ms_ops
 from ms_ops import samples
-from ms_ops.backends.npu.plan import plan
+from ms_ops.backends.npu.plan import every_plan
 from ms_ops.selection import SOCS
 from ms_ops.specs import SPECS
 from tests.emulator.streams import stream
@@ -75,6 +75,7 @@ def launches_of(kernel, calls):
     return [
         launch
         for call in calls
-        for launch in plan(call).launches
+        for plan in every_plan(call)
+        for launch in plan.launches
         if launch.signature.kernel == kernel
     ]

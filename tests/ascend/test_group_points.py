@@ -63,27 +63,6 @@ def test_a_large_call_moves_little_more_than_it_must(soc, channels_last, sizes, 
 
 @every_chip
 @both_layouts
-@pytest.mark.parametrize("sizes", [(8, 5000, 17, 17), (1, 3, 200_000, 500)], ids=str)
-def test_gradient_is_not_limited_by_ub(soc, channels_last, sizes):
-    _, *gradient = checked_launches(soc, "group_points", arguments(*sizes, channels_last))
-    for launch in gradient:
-        assert launch.scalar_gm_accesses == 0
-        assert_shared_evenly(launch)
-
-
-@every_chip
-@both_layouts
-def test_gradient_reads_each_pick_once_when_the_picks_crowd_together(soc, channels_last):
-    """As ball_query's do, which favour the first points."""
-    args = arguments(1, 16, 4000, 9000, channels_last)
-    args["indices"] //= 20
-    _, sums, _ = checked_launches(soc, "group_points", args)
-    assert sums.gm_bytes <= 1.25 * (args["indices"].nbytes + 2 * 9000 * 16 * 4)
-    assert_shared_evenly(sums)
-
-
-@every_chip
-@both_layouts
 @pytest.mark.parametrize("points", [40, 9000], ids=["whole_rows", "one_dma_per_pick"])
 @pytest.mark.parametrize(
     ("index", "bad"),

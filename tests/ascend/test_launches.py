@@ -12,15 +12,14 @@ from mindspore import Tensor
 import ms_ops
 from ms_ops import samples
 from ms_ops.backends.npu import assembly
-from ms_ops.backends.npu.plan import plan
+from ms_ops.backends.npu.plan import every_plan
 from tests.ascend.support import sample_calls
 from tests.support import on
 
 
 def test_every_kernel_call_is_planned_onto_op_types_and_ends_in_its_outputs():
     used = set()
-    for call in sample_calls():
-        steps = plan(call)
+    for call, steps in ((call, each) for call in sample_calls() for each in every_plan(call)):
         tensors = list(zip(call.shapes, call.dtypes))
         for launch in steps.launches:
             used.add(launch.signature.kernel)

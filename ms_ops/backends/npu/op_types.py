@@ -45,7 +45,8 @@ def describe(kernel: str, specs: Iterable[OpSpec]) -> OpType:
         step
         for spec in specs
         for signature in spec.signatures
-        for step in sequences.steps(signature)
+        for sequence in sequences.every_sequence(signature)
+        for step in sequence
         if step.kernel == kernel
     ]
     if not launches:

@@ -8,6 +8,7 @@ from typing import Any
 
 from ms_ops.backends.npu import sequences
 from ms_ops.inference import Call, infer
+from ms_ops.schema import Signature
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,15 @@ class Plan:
 
 
 def plan(call: Call) -> Plan:
+    return _wired(call, sequences.steps(call.signature))
+
+
+def every_plan(call: Call) -> list[Plan]:
+    """Also those that only an exported graph may hold."""
+    return [_wired(call, steps) for steps in sequences.every_sequence(call.signature)]
+
+
+def _wired(call: Call, steps: Sequence[Signature]) -> Plan:
     names, shapes, dtypes = list(call.signature.inputs), list(call.shapes), list(call.dtypes)
 
     def numbers(wanted: Sequence[str]) -> tuple[int, ...]:
@@ -42,7 +52,7 @@ def plan(call: Call) -> Plan:
         return tuple(latest[name] for name in wanted)
 
     launches, arguments = [], []
-    for step in sequences.steps(call.signature):
+    for step in steps:
         taken = numbers(list(step.inputs))
         launch = infer(call.op, step, [shapes[i] for i in taken], [dtypes[i] for i in taken])
         launches.append(launch)

@@ -12,18 +12,21 @@ from functools import partial
 from ms_ops.schema import Input, Output, Signature
 
 
-def _moved(name: str, signature: Signature) -> list[Signature]:
+def moved(name: str, signature: Signature) -> list[Signature]:
+    """The launch, after one that moves axis 1 of the named input to the end."""
     source = signature.inputs[name]
     batch, axis, *others = source.shape.split()
     shape = " ".join([batch, *others, axis])
     return [
-        Signature("axis_to_end", {name: source}, {name: Output(shape, name)}),
-        replace(signature, inputs={**signature.inputs, name: Input(shape, source.dtypes)}),
+        Signature(
+            "axis_to_end", {name: Input(source.shape, source.dtypes)}, {name: Output(shape, name)}
+        ),
+        replace(signature, inputs={**signature.inputs, name: replace(source, shape=shape)}),
     ]
 
 
 def _moved_unless(attr: str, name: str, signature: Signature) -> list[Signature]:
-    return [signature] if signature.attrs[attr] else _moved(name, signature)
+    return [signature] if signature.attrs[attr] else moved(name, signature)
 
 
 def _grid_sample_grad(signature: Signature) -> list[Signature]:
@@ -42,11 +45,11 @@ def _grid_sample_grad(signature: Signature) -> list[Signature]:
 
 
 SEQUENCES = {
-    "ball_query": partial(_moved, "xyz"),
-    "furthest_point_sample": partial(_moved, "points_xyz"),
-    "furthest_point_sample_with_features": partial(_moved, "points_xyz"),
+    "ball_query": partial(moved, "xyz"),
+    "furthest_point_sample": partial(moved, "points_xyz"),
+    "furthest_point_sample_with_features": partial(moved, "points_xyz"),
     "grid_sample": partial(_moved_unless, "channels_last", "input"),
     "grid_sample_grad": _grid_sample_grad,
     "knn": partial(_moved_unless, "transposed", "xyz"),
-    "three_nn": partial(_moved, "source"),
+    "three_nn": partial(moved, "source"),
 }

@@ -1,0 +1,221 @@
+// Sums rows of channels into indexed points: the gradient of a gather.
+//
+// A sample's points are dealt in turn into `parts`, and a unit of work is one part, for a tile of
+// channels. It lists its picks (picks.h), loads their rows and adds them in UB, a window of its
+// points at a time. So each sum has one owner and one order, and nothing needs clearing first.
+// Dealing spreads the early points that ball_query favours. The picks of a crowded point (crowd.h)
+// are shared out by their position instead: each part sums its share into a spare row, and the last
+// launch adds those up.
+#pragma once
+
+#include "picks.h"
+
+namespace ms_ops {
+
+struct ScatterTensors {
+  GM_ADDR indices;
+  GM_ADDR weight;
+  GM_ADDR grad;
+  GM_ADDR sums;
+  GM_ADDR spare;
+  GM_ADDR crowds;
+};
+
+// With `kWeighted`, a row of `grad` has three picks, each with a weight. With `kColumns`, its
+// channels come first and are loaded one by one, which only the released op types ask for.
+template <typename Tiling, bool kWeighted, bool kColumns>
+class ScatterSum {
+ public:
+  __aicore__ inline ScatterSum(const Tiling& t, const ScatterTensors& tensors)
+      : t_(t),
+        lanes_(RoundUp(t.channels, kSumLanes)),
+        grad_(tensors.grad, t.batch * t.picks / kTaps * t.channels, t.grad_type),
+        sums_(tensors.sums, t.batch * t.points * lanes_, kFloat32),
+        spare_(tensors.spare, t.spare_rows * lanes_, kFloat32),
+        crowds_(tensors.crowds, t.units / t.parts * kCrowdWords, kInt32),
+        crowd_(dma_),
+        list_(dma_, t, tensors.indices, tensors.weight),
+        reader_(dma_, kStageItems * (kColumns ? kColumnBytes : grad_.item_bytes)),
+        widened_(Allocate<float>(kColumns ? 2 * kColumnItems : NarrowItems())),
+        window_(Allocate<float>(kWindowItems)),
+        block_starts_(Allocate<int32_t>(kColumns ? kColumnItems : 0)) {
+    if (kColumns) StridedTable(block_starts_, block_starts_, kColumnItems, 0, kBlockBytes);
+  }
+
+  __aicore__ inline void Run() {
+    const Range share = ShareOf(t_.units);
+    for (int64_t unit = share.begin; unit < share.end; ++unit) {
+      sample_ = unit;
+      const int64_t part = NextAxis(sample_, t_.parts, 1).begin;
+      channels_ = NextAxis(sample_, t_.channels, t_.channels_tile);
+      width_ = RoundUp(channels_.Size(), kSumLanes);
+      pitch_ = kColumns ? width_ : RoundUp(width_, grad_.Block());
+      crowd_.Find(t_, list_.indices, sample_, window_);
+      if (t_.spare_rows > 0 && part == 0) crowd_.Store(crowds_, unit / t_.parts);
+
+      const int64_t rows = (t_.points - part + t_.parts - 1) / t_.parts;
+      const int64_t sets = CeilDiv(rows, kSetRows);
+      for (int64_t set = 0; set < sets + (t_.spare_rows > 0 ? 1 : 0); ++set) {
+        Sum(set < sets ? OwnSet(part, set * kSetRows, rows) : SpareSet(part));
+      }
+    }
+  }
+
+ private:
+  using List = PickList<Tiling, kWeighted>;
+
+  static constexpr int64_t kTaps = kWeighted ? 3 : 1;
+  // Keeps the distance between a set's points below 2^24, where float32 is exact.
+  static constexpr int64_t kSetRows = (1 << 23) / kMaxParts;
+  static constexpr int64_t kStageRuns = 64;
+  // Loaded one by one, each element takes a block.
+  static constexpr int64_t kColumnBytes = sizeof(float);
+  static constexpr int64_t kColumnItems = kStageItems * kColumnBytes / kBlockBytes;
+
+  __aicore__ inline int64_t NarrowItems() const { return grad_.type == kFloat32 ? 0 : kStageItems; }
+
+  __aicore__ inline SumSet OwnSet(int64_t part, int64_t first_row, int64_t rows) {
+    const int64_t first_point = first_row * t_.parts + part;
+    first_row_ = sample_ * t_.points + first_point;
+    return {{0, t_.picks}, first_point, Least(rows - first_row, kSetRows), false};
+  }
+
+  // The last part also writes the spare rows that are left over.
+  __aicore__ inline SumSet SpareSet(int64_t part) {
+    const int64_t owners = t_.batch * t_.parts, owner = sample_ * t_.parts + part;
+    const int64_t each = t_.spare_rows / owners;
+    first_row_ = owner * each;
+    const int64_t picks = crowd_.Count() > 0 ? t_.picks : 0;
+    return {{picks * part / t_.parts, picks * (part + 1) / t_.parts},
+            0,
+            owner + 1 < owners ? each : t_.spare_rows - first_row_,
+            true};
+  }
+
+  __aicore__ inline void Sum(const SumSet& set) {
+    const Gm& target = set.crowded ? spare_ : sums_;
+    const int64_t stride = (set.crowded ? 1 : t_.parts) * lanes_;
+    const int64_t window_rows = kWindowItems / width_;
+    int64_t next = set.picks.begin;
+    do {
+      first_pick_ = next;
+      next = list_.Fill(set, crowd_, sample_, first_pick_);
+      for (int64_t row = 0; row < set.rows; row += window_rows) {
+        const Range window = {row, Least(row + window_rows, set.rows)};
+        const Runs runs(first_row_ * lanes_ + row * stride + channels_.begin, width_, window.Size(),
+                        stride, width_);
+        AddWindow(target, runs, window, first_pick_ == set.picks.begin);
+      }
+    } while (next < set.picks.end);
+  }
+
+  // A later list goes on from the sums that the earlier ones stored, if it has a pick for them.
+  __aicore__ inline void AddWindow(const Gm& target, const Runs& runs, const Range& window,
+                                   bool fresh) {
+    bool open = fresh;
+    if (fresh) {
+      Sync<HardEvent::MTE3_V>();
+      ZeroBytes(window_, runs.Extent() * sizeof(float));
+    }
+    for (int64_t first = 0; first < list_.Size(); first += t_.picks_step) {
+      list_.Sift(window, first, !kWeighted && !kColumns);
+      if (list_.picks > 0 && !open) {
+        Sync<HardEvent::MTE3_MTE2>();
+        dma_.Load(window_, target, runs);
+        Sync<HardEvent::MTE2_V>();
+        open = true;
+      }
+      AddRuns();
+    }
+    if (!open) return;
+    Sync<HardEvent::V_MTE3>();
+    dma_.Store(target, runs, window_);
+  }
+
+  // A run takes one copy, or several if it does not fit in the rest of the staging buffer.
+  __aicore__ inline void AddRuns() {
+    const int64_t room = (kColumns ? kColumnItems : kStageItems) / pitch_;
+    int32_t rows[kStageRuns], lengths[kStageRuns];
+    int64_t run = 0, rank = 0, left = 0, place = 0;
+    int32_t row = 0, next_tag = list_.picks > 0 ? list_.tags.GetValue(0) : 0;
+    while (rank < list_.picks) {
+      const LocalTensor<uint8_t> stage = reader_.Begin();
+      int64_t staged = 0, count = 0;
+      for (; count < kStageRuns && staged < room && rank + staged < list_.picks; ++count) {
+        if (left == 0) {
+          row = next_tag % List::kRank;
+          place = first_pick_ + list_.places.GetValue(run);
+          next_tag = ++run < list_.runs ? list_.tags.GetValue(run) : list_.picks * List::kRank;
+          left = next_tag / List::kRank - rank - staged;
+        }
+        const int64_t length = Least(left, room - staged);
+        LoadRows(stage, staged, place / kTaps, length);
+        rows[count] = row;
+        lengths[count] = length;
+        staged += length;
+        place += length;
+        left -= length;
+      }
+      const LocalTensor<float> values = Widened(reader_.Finish(), staged * pitch_);
+      for (int64_t i = 0, at = 0; i < count; at += lengths[i++]) {
+        const LocalTensor<float> sum = window_[rows[i] * width_], term = values[at * pitch_];
+        if (kWeighted) {
+          Axpy(sum, term, list_.weights.GetValue(rank + i), channels_.Size());
+        } else {
+          FoldRows(term, lengths[i], pitch_);
+          Add(sum, sum, term, channels_.Size());
+        }
+        Fence();
+      }
+      reader_.Release();
+      rank += staged;
+    }
+  }
+
+  __aicore__ inline void LoadRows(const LocalTensor<uint8_t>& stage, int64_t staged, int64_t first,
+                                  int64_t count) {
+    const int64_t rows = t_.picks / kTaps;
+    if (kColumns) {
+      const int64_t start = (sample_ * t_.channels + channels_.begin) * rows + first;
+      dma_.Load(stage[staged * pitch_ * kBlockBytes], grad_,
+                Runs(start, 1, channels_.Size(), rows, grad_.Block()));
+    } else {
+      const int64_t start = (sample_ * rows + first) * t_.channels + channels_.begin;
+      dma_.Load(stage[staged * pitch_ * grad_.item_bytes], grad_,
+                Runs(start, channels_.Size(), count, t_.channels, pitch_));
+    }
+  }
+
+  __aicore__ inline LocalTensor<float> Widened(LocalTensor<uint8_t> items, int64_t count) {
+    if (kColumns) {
+      const LocalTensor<uint8_t> packed = As<uint8_t>(widened_[kColumnItems]);
+      GatherItems(packed, items, grad_.item_bytes, block_starts_, count);
+      items = packed;
+    }
+    if (grad_.type == kFloat32) return As<float>(items);
+    Widen(widened_, items, grad_.type, count);
+    return widened_;
+  }
+
+  const Tiling& t_;
+  Dma dma_;
+  int64_t lanes_;
+  Gm grad_;
+  Gm sums_;
+  Gm spare_;
+  Gm crowds_;
+  Crowd crowd_;
+  List list_;
+  Reader reader_;
+  LocalTensor<float> widened_;
+  LocalTensor<float> window_;
+  LocalTensor<int32_t> block_starts_;
+  int64_t sample_ = 0;
+  Range channels_ = {0, 0};
+  int64_t width_ = 0;  // Of a row of the window.
+  int64_t pitch_ = 0;  // Of a staged row.
+  int64_t first_row_ = 0;
+  int64_t first_pick_ = 0;
+};
+
+}  // namespace ms_ops
