@@ -52,12 +52,12 @@ struct ScatterTiling : Tiling {
 
 struct ScatterSumTiling : ScatterTiling {
   ScatterSumTiling(const Arguments& call, const Chip& chip)
-      : ScatterTiling(call, chip, call.ShapeOf("spare")[0], 0) {}
+      : ScatterTiling(call, chip, Product(call.ShapeOf("spare"), 0, 2), 0) {}
 };
 
 struct ScatterSumWeightedTiling : ScatterTiling {
   ScatterSumWeightedTiling(const Arguments& call, const Chip& chip)
-      : ScatterTiling(call, chip, call.ShapeOf("spare")[0], call.TypeOf("weight")) {}
+      : ScatterTiling(call, chip, Product(call.ShapeOf("spare"), 0, 2), call.TypeOf("weight")) {}
 };
 
 struct GroupPointsSumsTiling : ScatterTiling {
@@ -83,7 +83,7 @@ struct GroupPointsGradTiling : CopyTiling {
 struct ScatterSumFinishTiling : GroupPointsGradTiling {
   using GroupPointsGradTiling::GroupPointsGradTiling;
 
-  int64_t spare_rows = ShapeOf("spare")[0];
+  int64_t spare_rows = Product(ShapeOf("spare"), 0, 2);
 };
 
 }  // namespace ms_ops

@@ -19,7 +19,8 @@ from tests.support import on
 
 def test_every_kernel_call_is_planned_onto_op_types_and_ends_in_its_outputs():
     used = set()
-    for call, steps in ((call, each) for call in sample_calls() for each in every_plan(call)):
+    plans = [(call, steps) for call in sample_calls() for steps in every_plan(call)]
+    for call, steps in plans:
         tensors = list(zip(call.shapes, call.dtypes))
         for launch in steps.launches:
             used.add(launch.signature.kernel)

@@ -12,7 +12,7 @@ from dataclasses import replace
 from ms_ops.backends.npu.sequences.axis_to_end import moved
 from ms_ops.schema import Input, Output, Signature
 
-_SPARE = {"spare": Output("B^1024 C^8", "float32"), "crowds": Output("B C^512/512 32", "int32")}
+_SPARE = {"spare": Output("B^256 4 C^8", "float32"), "crowds": Output("B C^512/512 32", "int32")}
 
 
 def _finishing(kernel: str, summing: Signature, signature: Signature) -> Signature:
