@@ -47,14 +47,12 @@ def uses_dtype_macros(definition: OpDef, kernel_text: str) -> bool:
     return re.search(rf"\b(ORIG_)?DTYPE_({names})\b", kernel_text) is not None
 
 
-def kernel_unit(host: HostOp, soc: str, column: int | None) -> str:
-    """The kernel with its macros and tiling struct, behind an entry that takes an array."""
+def kernel_source(host: HostOp, soc: str, column: int | None) -> str:
+    """The kernel with its macros and tiling struct, as the device compiler gets it."""
     definition = host.describe(soc)
     tensors = definition.inputs + definition.outputs
     chip = CHIPS[soc]
     lines = [f"#define __CCE_AICORE__ {chip.cce_aicore}", f"#define __NPU_ARCH__ {chip.npu_arch}"]
-    # As in the vendor's CPU debugger, which kernels test to leave out their <<<...>>> launches.
-    lines.append("#define __CCE_KT_TEST__ 1")
     if column is not None:
         lines += [f"#define {name} {value}" for _, name, value in TYPES.values()]
         for tensor in tensors:
@@ -68,11 +66,21 @@ def kernel_unit(host: HostOp, soc: str, column: int | None) -> str:
             extent = f"[{field.length}]" if field.length else ""
             lines.append(f"{TYPES[np.dtype(field.dtype).name].in_kernel} {field.name}{extent};")
         lines.append(f"}};\nusing MsOpsTilingData = {host.struct_name};")
-    entry = snake_case(host.op_type)
-    arguments = ", ".join(f"arguments[{index}]" for index in range(len(tensors) + 2))
-    lines.append(f'#include "op_kernel/{entry}.cpp"')
-    lines.append(f"void MsOpsEntry(uint8_t** arguments) {{ {entry}({arguments}); }}\n")
+    lines.append(f'#include "op_kernel/{snake_case(host.op_type)}.cpp"\n')
     return "\n".join(lines)
+
+
+def kernel_unit(host: HostOp, soc: str, column: int | None) -> str:
+    """The kernel behind an entry that takes an array."""
+    definition = host.describe(soc)
+    count = len(definition.inputs + definition.outputs) + 2
+    arguments = ", ".join(f"arguments[{index}]" for index in range(count))
+    return (
+        # As in the vendor's CPU debugger, which kernels test to leave out their <<<...>>> launches.
+        "#define __CCE_KT_TEST__ 1\n"
+        f"{kernel_source(host, soc, column)}"
+        f"void MsOpsEntry(uint8_t** arguments) {{ {snake_case(host.op_type)}({arguments}); }}\n"
+    )
 
 
 def launch_unit(op_type: str, soc: str, column: int | None, auto_sync: bool) -> str:

@@ -13,7 +13,7 @@ import numpy as np
 
 from ms_ops import native
 from ms_ops.chips import CHIPS
-from ms_ops.emulator import compiler, glue, runtime
+from ms_ops.emulator import compiler, dialect, glue, runtime
 from ms_ops.emulator.errors import EmulatorError
 from ms_ops.emulator.host import Attrs, HostOp, OpDef, Tiling
 from ms_ops.native import TensorType
@@ -146,6 +146,26 @@ class Project:
             self._load(op_type, soc, [dtype for _, dtype in inputs]), data, tiling.key
         )
 
+    def check_dialect(self, op_type: str, *, soc: str = "ascend910b") -> None:
+        """Raises `EmulatorError` if the kernel has C++ that the device compiler is known to refuse.
+
+        The message has a line for each fault, with its file, line and cause. It needs clang.
+        """
+        _checked(soc)
+        self._host_file(op_type)
+        clang = dialect.find_clang()
+        host = self._host(op_type)
+        definition = host.describe(soc)
+        columns: dict[int | None, str] = {None: ""}
+        if glue.uses_dtype_macros(definition, self._kernel_text(op_type)):
+            types = zip(*(tensor.dtypes for tensor in definition.inputs))
+            columns = {index: f" with ({', '.join(each)})" for index, each in enumerate(types)}
+        for column, with_types in columns.items():
+            source = glue.kernel_source(host, soc, column)
+            if faults := dialect.faults(clang, source, glue.snake_case(op_type), self._directory):
+                title = f"{op_type} for {soc}{with_types}"
+                raise EmulatorError("\n".join(f"{title}, {fault} [dialect]" for fault in faults))
+
     def library(self, op_type: str, soc: str, input_dtypes: Sequence[str]) -> Path:
         """A shared library whose `ms_ops_launch` tiles, runs and checks the operator."""
         key = (op_type, soc, *input_dtypes)
@@ -159,11 +179,14 @@ class Project:
             self._loaded[path] = ctypes.CDLL(str(path))
         return self._loaded[path]
 
+    def _host_file(self, op_type: str) -> Path:
+        if op_type not in self._host_files:
+            raise ValueError(f"no host file has OP_ADD({op_type}); there are {self.op_types()}")
+        return self._host_files[op_type]
+
     def _host(self, op_type: str) -> HostOp:
         if op_type not in self._hosts:
-            if op_type not in self._host_files:
-                raise ValueError(f"no host file has OP_ADD({op_type}); there are {self.op_types()}")
-            files = [self._host_files[op_type], *self._shared_host_files]
+            files = [self._host_file(op_type), *self._shared_host_files]
             source = "".join(f'#include "op_host/{file.name}"\n' for file in files)
             path = self._build(
                 f"{files[0].stem}_host.so", source, _HOST_FLAGS, compiler.read_sources(files)
@@ -171,14 +194,17 @@ class Project:
             self._hosts[op_type] = HostOp(path, op_type)
         return self._hosts[op_type]
 
+    def _kernel_text(self, op_type: str) -> str:
+        kernel_file = self._directory / "op_kernel" / f"{glue.snake_case(op_type)}.cpp"
+        if not kernel_file.is_file():
+            raise EmulatorError(f"{op_type}: the kernel's source must be {kernel_file}")
+        return compiler.read_sources([kernel_file])
+
     def _build_library(self, op_type: str, soc: str, input_dtypes: Sequence[str]) -> Path:
         host = self._host(op_type)
         definition = host.describe(soc)
         name = glue.snake_case(op_type)
-        kernel_file = self._directory / "op_kernel" / f"{name}.cpp"
-        if not kernel_file.is_file():
-            raise EmulatorError(f"{op_type}: the kernel's source must be {kernel_file}")
-        text = compiler.read_sources([kernel_file])
+        text = self._kernel_text(op_type)
         column = None
         if glue.uses_dtype_macros(definition, text):
             columns = list(zip(*(tensor.dtypes for tensor in definition.inputs)))

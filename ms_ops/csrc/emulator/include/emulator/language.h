@@ -3,11 +3,17 @@
 
 #include "calls.h"
 
+// For Project.check_dialect, the qualifiers leave marks in clang's output. That code never runs.
+#ifdef MS_OPS_CHECK_DIALECT
+#define __aicore__ __attribute__((section("aicore")))
+#define __gm__ __attribute__((address_space(1)))
+#else
 #define __aicore__
-#define __global__
 #define __gm__
+#endif
+#define __global__
 #define __ubuf__
-#define GM_ADDR uint8_t*
+#define GM_ADDR __gm__ uint8_t*
 
 #define ASCEND_IS_AIV (true)
 #define ASCEND_IS_AIC (false)

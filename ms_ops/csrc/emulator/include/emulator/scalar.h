@@ -5,9 +5,21 @@
 
 #include "language.h"
 
-inline float sqrt(float value) { return __builtin_sqrtf(value); }
+// A kernel may also include <math.h>, whose functions of these names must not make a call
+// ambiguous. A template yields to them. In the dialect check they yield instead, as they do on the
+// device.
+#ifdef MS_OPS_CHECK_DIALECT
+#define MS_OPS_OVERLOAD __attribute__((enable_if(true, ""))) inline
+#else
+#define MS_OPS_OVERLOAD template <typename = void>
+#endif
+namespace ms_ops::emu::math {
+MS_OPS_OVERLOAD float sqrt(float value) { return __builtin_sqrtf(value); }
+MS_OPS_OVERLOAD float abs(float value) { return __builtin_fabsf(value); }
+}  // namespace ms_ops::emu::math
+using namespace ms_ops::emu::math;
+#undef MS_OPS_OVERLOAD
 
-inline float abs(float value) { return __builtin_fabsf(value); }
 template <typename A, typename B>
 constexpr std::common_type_t<A, B> max(A a, B b) {
   return a < b ? b : a;
@@ -21,10 +33,10 @@ namespace AscendC {
 
 inline int64_t GetBlockIdx() { return emu::BlockIndex(); }
 inline int64_t GetBlockNum() { return emu::BlockCount(); }
-inline GM_ADDR GetUserWorkspace(GM_ADDR) { return emu::UserWorkspace(); }
+inline GM_ADDR GetUserWorkspace(GM_ADDR) { return (GM_ADDR)emu::UserWorkspace(); }
 // The system's part of the workspace is not emulated, so these have nothing to do.
 inline void SetSysWorkspace(GM_ADDR) {}
-inline GM_ADDR GetSysWorkSpacePtr() { return emu::UserWorkspace(); }
+inline GM_ADDR GetSysWorkSpacePtr() { return GetUserWorkspace(nullptr); }
 inline void Trap(MS_OPS_SITE) { emu::Assert(false, "Trap()", site); }
 
 template <typename... Arguments>

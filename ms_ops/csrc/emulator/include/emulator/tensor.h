@@ -52,7 +52,7 @@ class GlobalTensor {
   using PrimType = T;
 
   // The count only feeds GetSize, as on the device. Accesses are held to the real tensor.
-  void SetGlobalBuffer(T* buffer, uint64_t count = 0) {
+  void SetGlobalBuffer(__gm__ T* buffer, uint64_t count = 0) {
     address = reinterpret_cast<uint64_t>(buffer);
     count_ = count;
   }
@@ -74,8 +74,10 @@ class GlobalTensor {
   const T operator()(emu::Int index, MS_OPS_SITE) const { return GetValue(index, site); }
 
   uint64_t GetSize() const { return count_; }
-  const T* GetPhyAddr() const { return reinterpret_cast<T*>(address); }
-  T* GetPhyAddr(uint64_t offset) const { return reinterpret_cast<T*>(address) + offset; }
+  const __gm__ T* GetPhyAddr() const { return reinterpret_cast<__gm__ T*>(address); }
+  __gm__ T* GetPhyAddr(uint64_t offset) const {
+    return reinterpret_cast<__gm__ T*>(address) + offset;
+  }
 
   uint64_t address = 0;
 
