@@ -14,6 +14,7 @@ from __future__ import annotations
 import importlib
 import pkgutil
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from ms_ops.schema import Signature
 
@@ -27,13 +28,30 @@ def _gathered(table: str) -> dict[str, Callable[[Signature], Sequence[Signature]
 _SEQUENCES = _gathered("SEQUENCES")
 _FORMER_SEQUENCES = _gathered("FORMER_SEQUENCES")
 
+# A spec gives `grad` its output's type. These op types were released taking any, and stored files
+# may rely on that.
+_TAKE_ANY_GRAD = (
+    "grid_sample_grad",
+    "group_points_sums",
+    "three_interpolate_grad_weight",
+    "three_interpolate_sums",
+)
+
 
 def steps(signature: Signature) -> Sequence[Signature]:
     sequence = _SEQUENCES.get(signature.kernel)
-    return [signature] if sequence is None else sequence(signature)
+    return _as_released([signature] if sequence is None else sequence(signature))
 
 
 def every_sequence(signature: Signature) -> list[Sequence[Signature]]:
     """All that a build must serve."""
     former = _FORMER_SEQUENCES.get(signature.kernel)
-    return [steps(signature), *([former(signature)] if former else [])]
+    return [steps(signature), *([_as_released(former(signature))] if former else [])]
+
+
+def _as_released(found: Sequence[Signature]) -> list[Signature]:
+    return [_taking_any_grad(step) if step.kernel in _TAKE_ANY_GRAD else step for step in found]
+
+
+def _taking_any_grad(step: Signature) -> Signature:
+    return replace(step, inputs={**step.inputs, "grad": replace(step.inputs["grad"], like="")})
