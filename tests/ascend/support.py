@@ -7,7 +7,7 @@ import pytest
 
 import ms_ops
 from ms_ops import samples
-from ms_ops.backends.npu.plan import plan
+from ms_ops.backends.npu.plan import every_plan
 from ms_ops.selection import SOCS
 from ms_ops.specs import SPECS
 from tests.emulator.streams import stream
@@ -70,16 +70,12 @@ def sample_calls():
     return list(calls.values())
 
 
-def every_launch(call):
-    """Those that it takes in a graph, and then those that only an eager call takes."""
-    return list(dict.fromkeys(plan(call).launches + plan(call, eager=True).launches))
-
-
 def launches_of(kernel, calls):
     """The launches of one op type that these calls take."""
     return [
         launch
         for call in calls
-        for launch in every_launch(call)
+        for plan in every_plan(call)
+        for launch in plan.launches
         if launch.signature.kernel == kernel
     ]

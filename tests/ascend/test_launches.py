@@ -1,6 +1,5 @@
 """What the `ascend` and `emulator` backends share, and `record_launches`."""
 
-import itertools
 import multiprocessing
 import re
 from pathlib import Path
@@ -13,15 +12,15 @@ from mindspore import Tensor
 import ms_ops
 from ms_ops import samples
 from ms_ops.backends.npu import assembly
-from ms_ops.backends.npu.plan import plan
+from ms_ops.backends.npu.plan import every_plan
 from tests.ascend.support import sample_calls
 from tests.support import on
 
 
 def test_every_kernel_call_is_planned_onto_op_types_and_ends_in_its_outputs():
     used = set()
-    for call, eager in itertools.product(sample_calls(), (False, True)):
-        steps = plan(call, eager=eager)
+    plans = [(call, steps) for call in sample_calls() for steps in every_plan(call)]
+    for call, steps in plans:
         tensors = list(zip(call.shapes, call.dtypes))
         for launch in steps.launches:
             used.add(launch.signature.kernel)

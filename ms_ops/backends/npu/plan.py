@@ -63,6 +63,16 @@ def built_variants(step: Signature) -> list[Signature]:
 
 def plan(call: Call, *, eager: bool = False) -> Plan:
     """Where a step has both variants, an `eager` call takes the one with a tensor of settings."""
+    return _wired(call, sequences.steps(call.signature), eager)
+
+
+def every_plan(call: Call) -> list[Plan]:
+    """A graph's, those that only an exported graph may hold, and an eager call's if it differs."""
+    plans = [_wired(call, steps, False) for steps in sequences.every_sequence(call.signature)]
+    return list(dict.fromkeys([*plans, plan(call, eager=True)]))
+
+
+def _wired(call: Call, steps: Sequence[Signature], eager: bool) -> Plan:
     names, shapes, dtypes = list(call.signature.inputs), list(call.shapes), list(call.dtypes)
 
     def numbers(wanted: Sequence[str]) -> tuple[int, ...]:
@@ -70,7 +80,7 @@ def plan(call: Call, *, eager: bool = False) -> Plan:
         return tuple(latest[name] for name in wanted)
 
     launches, arguments, all_floats = [], [], []
-    for step in sequences.steps(call.signature):
+    for step in steps:
         taken = numbers(list(step.inputs))
         inputs = [(shapes[i], dtypes[i]) for i in taken]
         chosen = built_variants(step)[-1 if eager else 0]

@@ -4,6 +4,9 @@ Its `SEQUENCES` maps a kernel's name to a function from that kernel's `Signature
 of its launches, in order. They are wired by tensor name: each input is one of the outer inputs or
 an earlier output, and the outer outputs are found among the outputs. The host code of each
 launch's op type is generated from these signatures.
+
+A module's `FORMER_SEQUENCES` are those that an earlier release had. No call takes them, but
+exported graphs hold their launches, so their op types are still built.
 """
 
 from __future__ import annotations
@@ -15,11 +18,15 @@ from dataclasses import replace
 
 from ms_ops.schema import Signature
 
-_SEQUENCES: dict[str, Callable[[Signature], Sequence[Signature]]] = {
-    kernel: sequence
-    for module in pkgutil.iter_modules(__path__)
-    for kernel, sequence in importlib.import_module(f"{__name__}.{module.name}").SEQUENCES.items()
-}
+
+def _gathered(table: str) -> dict[str, Callable[[Signature], Sequence[Signature]]]:
+    names = [f"{__name__}.{module.name}" for module in pkgutil.iter_modules(__path__)]
+    tables = [getattr(importlib.import_module(name), table, {}) for name in names]
+    return {kernel: sequence for each in tables for kernel, sequence in each.items()}
+
+
+_SEQUENCES = _gathered("SEQUENCES")
+_FORMER_SEQUENCES = _gathered("FORMER_SEQUENCES")
 
 # A spec gives `grad` its output's type. These op types were released taking any, and stored files
 # may rely on that.
@@ -33,7 +40,16 @@ _TAKE_ANY_GRAD = (
 
 def steps(signature: Signature) -> Sequence[Signature]:
     sequence = _SEQUENCES.get(signature.kernel)
-    found = [signature] if sequence is None else sequence(signature)
+    return _as_released([signature] if sequence is None else sequence(signature))
+
+
+def every_sequence(signature: Signature) -> list[Sequence[Signature]]:
+    """All that a build must serve."""
+    former = _FORMER_SEQUENCES.get(signature.kernel)
+    return [steps(signature), *([_as_released(former(signature))] if former else [])]
+
+
+def _as_released(found: Sequence[Signature]) -> list[Signature]:
     return [_taking_any_grad(step) if step.kernel in _TAKE_ANY_GRAD else step for step in found]
 
 
