@@ -20,7 +20,7 @@ from mindspore import Tensor, nn, ops
 import ms_ops.ops
 from ms_ops import selection
 from ms_ops.backends.base import Backend, counted_rows, empty_outputs, numpy_type
-from ms_ops.inference import Call, infer
+from ms_ops.inference import Call, infer, named_sizes
 from ms_ops.schema import OpSpec, Sample
 from ms_ops.tensors import execution_mode
 
@@ -166,6 +166,27 @@ def kernel_calls(
     with selection.using(recorder):
         function(**args)
     return recorder.calls
+
+
+def enlarged(args: dict[str, Any], call: Call, factor: int) -> dict[str, Any]:
+    """The arguments of a kernel call, repeated so that its first input, its outputs and its
+    gradients each have `factor` times as many rows."""
+    signature = call.signature
+    rules = dict(zip(signature.inputs, signature.input_sizes))
+    growing = [signature.input_sizes[0], *signature.output_sizes]
+    growing += [rules[name] for name in signature.gradients]
+    names = {name for rule in growing for name in rule[0].names}
+    sizes = named_sizes(call.op, signature, call.shapes)
+    sizes = {name: size * factor if name in names else size for name, size in sizes.items()}
+
+    def repeated(name: str, array: np.ndarray) -> np.ndarray:
+        more = [(0, size.value(sizes) - now) for size, now in zip(rules[name], array.shape)]
+        return np.pad(array, more, mode="wrap")
+
+    return {
+        name: repeated(name, value) if name in rules and value is not None else value
+        for name, value in args.items()
+    }
 
 
 def gradient_call(

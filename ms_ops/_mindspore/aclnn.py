@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import ctypes
+import os
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -16,19 +16,26 @@ from ms_ops._mindspore.graphs import compiling
 from ms_ops._mindspore.names import private
 
 # In a graph MindSpore infers in C++, through functions named after the operator. These forward to
-# the ones that serve every signature (csrc/binding/aot.cpp).
-_INFERENCE = """#include <cstdint>
+# the ones that serve every signature (csrc/binding/aot.cpp). They open that library themselves,
+# since nothing else has in a process that only loads a MindIR file.
+_INFERENCE = """#include <dlfcn.h>
+#include <cstdint>
+#include <stdexcept>
 #include <vector>
 template <typename T> using Outputs = {outputs};
 using Shapes = Outputs<std::vector<int64_t>>;
+template <typename Function> static Function* Find(const char* symbol) {{
+  void* library = dlopen(R"path({library})path", RTLD_NOW);
+  void* found = library ? dlsym(library, symbol) : nullptr;
+  if (!found) throw std::runtime_error(dlerror());
+  return reinterpret_cast<Function*>(found);
+}}
 extern "C" {{
-Shapes {generic}InferShape(int*, int64_t**, void*);
-Outputs<int> {generic}InferType(std::vector<int>, void*);
 Shapes {name}InferShape(int* ranks, int64_t** shapes, void* attrs) {{
-  return {generic}InferShape(ranks, shapes, attrs);
+  return Find<decltype({name}InferShape)>("{generic}InferShape")(ranks, shapes, attrs);
 }}
 Outputs<int> {name}InferType(std::vector<int> types, void* attrs) {{
-  return {generic}InferType(types, attrs);
+  return Find<decltype({name}InferType)>("{generic}InferType")(types, attrs);
 }}
 }}
 """
@@ -44,11 +51,13 @@ def device_soc() -> str:
 def inferring_through(library: Path, generic: str, name: str, several: bool) -> Iterator[str]:
     """The `func` of the operator `name`, whose inference is that of the symbol `generic`."""
     outputs = "std::vector<T>" if several else "T"
-    ctypes.CDLL(str(library), ctypes.RTLD_GLOBAL)
-    with tempfile.TemporaryDirectory() as folder:
+    # Beside what MindSpore compiles from it, which `MS_CUSTOM_AOT_WHITE_LIST` has to allow anyway.
+    cache = Path(os.environ.get("MS_COMPILER_CACHE_PATH", "custom_kernel_meta"))
+    cache.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=cache) as folder:
         path = Path(folder, f"{name}_infer.cc")
-        source = _INFERENCE.format(name=name, generic=generic, outputs=outputs)
-        path.write_text(source, encoding="utf-8")
+        source = _INFERENCE.format(name=name, generic=generic, outputs=outputs, library=library)
+        path.write_bytes(os.fsencode(source))
         yield f"{path}:{name}"
 
 

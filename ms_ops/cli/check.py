@@ -7,6 +7,7 @@ import json
 import math
 import shlex
 import sys
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -20,6 +21,7 @@ from ms_ops.schema import FLOATS, OpSpec, Sample
 from ms_ops.specs import SPECS
 
 _OTHER_NAMES = {"grouping_operation": "group_points", "points_in_boxes_cpu": "points_in_boxes_all"}
+_GROWTH = 3
 
 
 @dataclass
@@ -128,14 +130,13 @@ def _check(
     if _run_the_same_code(spec, backend, reference):
         row.verdict = "unverified"
         return row
-    for sample in chosen:
-        args = samples.draw(sample, dtype, options.seed)
+    for sample, size, args in _cases(spec, chosen, dtype, options.seed):
         worst, failure, grad = _compare(spec, args, backend, reference, options)
         row.cases += 1
         if math.isfinite(worst):
             row.worst_error = max(row.worst_error or 0.0, worst)
         if failure is not None and row.failure is None:
-            row.verdict, row.failure = "failed", f"sample {sample.name}: {failure}"
+            row.verdict, row.failure = "failed", f"sample {sample.name}{size}: {failure}"
             row.inputs = _save(
                 f"ms_ops_check_{spec.name}_{sample.name}_{dtype}.npz", {**args, "grad": grad}
             )
@@ -157,6 +158,26 @@ def _check(
     if row.verdict == "passed" and _run_the_same_code(spec, backend, reference):
         row.verdict = "unverified"
     return row
+
+
+def _cases(
+    spec: OpSpec, chosen: list[Sample], dtype: str, seed: int
+) -> Iterator[tuple[Sample, str, dict[str, Any]]]:
+    """Each sample, with a remark on its size and its arguments.
+
+    A device's runtime keeps state from a kernel's first launch. So the first sample of each form
+    that holds any data is followed by a larger call, and then by a small one with other values.
+    """
+    forms = set()
+    for sample in chosen:
+        args = samples.draw(sample, dtype, seed)
+        yield sample, "", args
+        call, _ = samples.kernel_calls(samples.function_of(spec.name), args)[0]
+        form = (call.signature.kernel, *call.signature.inputs.values())
+        if form not in forms and all(map(math.prod, call.shapes + call.out_shapes)):
+            forms.add(form)
+            yield sample, ", enlarged", samples.enlarged(args, call, _GROWTH)
+            yield sample, ", small again", samples.draw(sample, dtype, seed + 1)
 
 
 def _run_the_same_code(spec: OpSpec, backend: Backend, reference: Backend) -> bool:

@@ -19,6 +19,7 @@ from ms_ops.specs import SPECS
 from ms_ops.tensors import MS_DTYPES
 from tests.ascend.support import launches_of, sample_calls
 from tests.contract.specs import PROBES
+from tests.support import run_python
 
 pytestmark = pytest.mark.skipif(not aot.BINDING.exists(), reason=aot.NOT_COMPILED)
 
@@ -182,6 +183,27 @@ def test_a_dynamic_graph_infers_through_the_operators_own_symbols(npu, kernel):
         Network().compile(*inputs)
     wanted = infer(launch.op, launch.signature, shapes, launch.dtypes)
     assert found == list(zip(wanted.out_shapes, map(MS_DTYPES.get, wanted.out_dtypes)))
+
+
+def test_first_use_compiles_two_libraries_within_the_white_list(npu, monkeypatch, tmp_path):
+    for variable in ("MS_COMPILER_CACHE_PATH", "MS_CUSTOM_AOT_WHITE_LIST"):
+        monkeypatch.setenv(variable, str(tmp_path))
+    ascend.primitive(first_launch("nms3d_mask_with_settings"), ("float64",))
+    name = "aclnnMsOpsNms3dMaskWithSettings"
+    written = {str(path.relative_to(tmp_path)) for path in tmp_path.rglob("*.*")}
+    assert written == {
+        f"{name}_infer.cc.so",
+        f"{name}_callback.cc.so",
+        f"{name}/{name}_callback.cc",
+    }
+
+
+def test_inference_needs_nothing_that_only_this_process_loaded(npu, tmp_path):
+    """A MindIR file names the library, and another process opens it."""
+    library, _ = ascend.primitive(first_launch("rotate"), ("float64",)).func.split(":")
+    script = f"import ctypes, os; ctypes.CDLL({library!r}, os.RTLD_NOW)"
+    result = run_python("-c", script, cwd=tmp_path)
+    assert result.returncode == 0, result.stderr
 
 
 @pytest.mark.parametrize("mode", ["pynative", "graph"])

@@ -1,13 +1,15 @@
 import json
+import math
 import shlex
 
 import numpy as np
 import pytest
 
-from ms_ops import selection
+from ms_ops import samples, selection
 from ms_ops.backends import base, cpu
 from ms_ops.backends.hybrid import _compiler
 from ms_ops.cli import main
+from ms_ops.cli.check import _cases
 from ms_ops.specs import SPECS
 
 
@@ -83,6 +85,70 @@ def test_a_wrong_backend_fails_with_its_inputs_and_a_replay(wrong_backend, capsy
 
     assert main(shlex.split(row["replay"])[3:]) == 1
     assert row["failure"] in capsys.readouterr().out
+
+
+@pytest.fixture
+def forgetful_backend(monkeypatch, request, tmp_path):
+    """The CPU backend, with one kernel that is right only while `still_right(sizes so far)`."""
+    kernel, still_right = request.param
+    backend, sizes = selection.named_backend("cpu"), []
+    right = backend.launch
+
+    def launch(call, tensors):
+        if call.signature.kernel != kernel:
+            return right(call, tensors)
+        sizes.append(math.prod(call.out_shapes[0]))
+        return [output + int(not still_right(sizes)) for output in right(call, tensors)]
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(backend, "launch", launch)
+    return sizes
+
+
+def never_larger(sizes):
+    return sizes[-1] <= sizes[0]
+
+
+def never_smaller(sizes):
+    return sizes[-1] == max(sizes)
+
+
+@pytest.mark.parametrize(
+    ("forgetful_backend", "remark"),
+    [
+        (("group_points", never_larger), "enlarged: output 0"),
+        (("group_points_grad", never_larger), "enlarged: gradient to features"),
+        (("group_points_grad", never_smaller), "small again: gradient to features"),
+    ],
+    indirect=["forgetful_backend"],
+)
+def test_a_backend_that_is_right_only_at_its_first_size_fails(forgetful_backend, remark, capsys):
+    status, out, _ = check(capsys, "group_points --backend cpu --dtype float32 --json")
+    (row,) = json.loads(out)["results"]
+    assert status == 1
+    assert f"sample {SPECS['group_points'].samples[0].name}, {remark}" in row["failure"]
+
+    forgetful_backend.clear()  # As in a new process.
+    assert main(shlex.split(row["replay"])[3:]) == 1
+    assert row["failure"] in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("name", SPECS)
+def test_every_output_and_gradient_is_checked_small_then_larger_then_small(name):
+    spec, sizes = SPECS[name], {}
+    for _, _, args in _cases(spec, spec.samples, "float32", 0):
+        for call, _ in samples.kernel_calls(samples.function_of(name), args):
+            signature = call.signature
+            inputs = dict(zip(signature.inputs, call.shapes))
+            shapes = [*call.out_shapes, *(inputs[each] for each in signature.gradients)]
+            # An output such as a count has one size, whatever the inputs.
+            varying = [any(size.names for size in rule) for rule in signature.output_sizes]
+            for place, shape in enumerate(shapes):
+                if place >= len(varying) or varying[place]:
+                    sizes.setdefault((signature.kernel, place), []).append(math.prod(shape))
+    assert sizes
+    for output, (first, larger, again, *_) in sizes.items():
+        assert 0 < first == again < larger, output
 
 
 @pytest.mark.parametrize(
