@@ -13,12 +13,11 @@ constexpr int32_t kZeros = 0;
 constexpr int32_t kBorder = 1;
 constexpr int32_t kReflection = 2;
 
-// A point is one repeat of an instruction, and an instruction has 255 at most.
-constexpr int64_t kMaxTilePoints = 192;
-// Points times channels. The gradient keeps nine float buffers of this size.
-constexpr int64_t kMaxTileValues = 3072;
-// The most channels for which taps are picked out of patches, and the bytes of a tile's patches.
-constexpr int64_t kPatchLanes = 8;
-constexpr int64_t kMaxPatchBytes = 24 * 1024;
+// The points of a group: one block of each vector over the points.
+constexpr int32_t kGroupPoints = 8;
+// A tile has a repeat of groups at most.
+constexpr int64_t kMaxTilePoints = 512;
+// No tile or step is stored shorter than this, which is a block of the narrowest type.
+constexpr int64_t kShortestCut = 16;
 
 }  // namespace ms_ops

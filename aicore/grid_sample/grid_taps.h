@@ -1,179 +1,170 @@
-// The taps of a tile of grid points: what grid_sample and its gradient share.
+// Walks a core's tiles of grid points and reads their taps: what grid_sample and the gradient to
+// its grid share. The image has its channels last.
 //
-// A tap is one choice of a filter tap on each axis. Its weights are vectors over the tile's points.
-// Its values, which grid_fetch.h reads, are `lanes` floats to a point.
+// A tile's patches are located at once, so that those vector calls are long. Its taps are read a
+// step of points at a time. Few channels come as planes (grid_planes.h). Many come as a row for
+// each point, straight from one copy for each line of its patch.
 #pragma once
 
 #include "../common/matrix.h"
-#include "grid_filter.h"
+#include "grid_planes.h"
+#include "grid_reader.h"
 
 namespace ms_ops {
 
-// A coordinate or its gradient for each point, read or written as one vector for each axis.
 template <typename Tiling>
-__aicore__ inline Matrices GridMatrices(const Tiling& t, GM_ADDR grid) {
-  return Matrices(grid, t.grid_type, t.batch, {t.axes, t.axes}, {t.points, t.points_tile}, true);
-}
-
 class GridTaps {
  public:
-  static constexpr int32_t kNoAxis = -1;
-
-  // `scratch` has `kMaxTileValues` floats, which `Locate` overwrites.
-  template <typename Tiling>
-  __aicore__ inline GridTaps(Dma& dma, const Tiling& t, GM_ADDR grid, bool with_slopes,
-                             const LocalTensor<float>& scratch)
-      : axes_(t.axes),
-        sizes_{t.width, t.height, t.depth},
-        lanes_(t.lanes),
-        length_(RoundUp(t.points_tile, kLanes)),
-        filter_(t, length_, with_slopes),
-        grid_reader_(dma, GridMatrices(t, grid), length_, scratch),
-        scratch_(scratch),
-        coordinates_(Allocate<float>(axes_ * length_)),
-        product_(Allocate<float>(length_)),
-        spread_(Allocate<float>(length_ * kFloatsInBlock)) {
-    const int64_t elements = filter_.Taps() * length_;
-    for (int32_t axis = 0; axis < axes_; ++axis) {
-      taps_[axis] = {Allocate<int32_t>(elements), Allocate<float>(elements),
-                     Allocate<float>(with_slopes ? elements : 0)};
-      inside_[axis] = Allocate<int32_t>(elements);
-      count_ *= filter_.Taps();
-    }
+  // The `units` are tiles of a sample's points, each `copies` times.
+  __aicore__ inline GridTaps(Dma& dma, const Tiling& t, GM_ADDR image, GM_ADDR grid, int64_t units,
+                             int64_t copies, bool with_slopes)
+      : t_(t),
+        dma_(dma),
+        image_(image, t.batch * t.depth * t.height * t.width * t.channels, t.image_type),
+        copies_(copies),
+        step_(t.step_points),
+        grid_(dma, t, grid, RoundUp(t.tile_points, kLanes)),
+        patches_(t, RoundUp(t.tile_points, kLanes), with_slopes),
+        reader_(dma, t.fetch_bytes),
+        planes_(dma, t, image_, reader_, patches_),
+        values_(Allocate<float>(Most(StepValues(), with_slopes ? t.axes * Length() : 0))),
+        spread_(Allocate<float>(t.planar ? 0 : step_ * kSumLanes)) {
+    // Points outside the image cost no copy, so cores take tiles in turn, which shares out the
+    // cheap parts of a grid. An image in UB is better kept for consecutive ones.
+    left_ = t.resident ? ShareOf(units) : Range{GetBlockIdx(), units};
+    stride_ = t.resident ? 1 : GetBlockNum();
+    Request();
   }
 
-  __aicore__ inline int32_t Axes() const { return axes_; }
-  __aicore__ inline int32_t Size(int32_t axis) const { return sizes_[axis]; }
-  __aicore__ inline int32_t PerAxis() const { return filter_.Taps(); }
-  __aicore__ inline int32_t Count() const { return count_; }
-  __aicore__ inline int32_t Points() const { return points_; }
-  // The elements of a vector over the points.
-  __aicore__ inline int32_t Length() const { return length_; }
-
-  __aicore__ inline void Locate(int64_t sample, const Range& points) {
-    sample_ = sample;
-    points_ = points.Size();
-    grid_reader_.Read(coordinates_, sample, {0, axes_}, points);
-    for (int32_t axis = 0; axis < axes_; ++axis) {
-      filter_.Apply(taps_[axis], coordinates_[axis * length_], sizes_[axis]);
-      MarkInside(inside_[axis], taps_[axis].pixel, sizes_[axis]);
-    }
-    Sync<HardEvent::V_S>();
+  // Goes on to this core's next tile, if it has one.
+  __aicore__ inline bool Next() {
+    if (left_.Size() <= 0) return false;
+    tile_ = next_;
+    left_.begin += stride_;
+    grid_.Take();
+    Request();
+    if (image_.size_bytes == 0) return true;
+    patches_.Locate(grid_.Axis(0), PixelBox::Whole(t_));
+    t_.planar ? planes_.Place(tile_.sample) : Sync<HardEvent::V_S>();
+    return true;
   }
 
-  __aicore__ inline void Choose(int32_t tap) {
-    for (int32_t axis = 0; axis < axes_; ++axis, tap /= filter_.Taps()) {
-      chosen_[axis] = tap % filter_.Taps() * length_;
-      chosen_pixels_[axis] = taps_[axis].pixel[chosen_[axis]];
-    }
+  __aicore__ inline int64_t Sample() const { return tile_.sample; }
+  __aicore__ inline int64_t Copy() const { return tile_.copy; }
+  __aicore__ inline const Range& Points() const { return tile_.points; }
+  __aicore__ inline int32_t Count() const { return image_.size_bytes == 0 ? 0 : patches_.Taps(); }
+  // The elements of a vector over a tile's points, and of the values of a step's.
+  __aicore__ inline int32_t Length() const { return patches_.Length(); }
+  __aicore__ inline int32_t StepValues() const { return step_ * t_.lanes; }
+  // Free between steps.
+  __aicore__ inline const LocalTensor<float>& Scratch() const { return values_; }
+
+  // A tensor with the samples' shape, as matrices whose tiles lie in UB like a step's values.
+  __aicore__ inline Matrices Samples(GM_ADDR address, int32_t type) const {
+    const Axis points = {t_.points, step_};
+    const Axis channels = {t_.channels, t_.step_channels};
+    return Matrices(address, type, t_.batch, t_.planar ? channels : points,
+                    t_.planar ? points : channels, t_.planar == t_.channels_last);
+  }
+  __aicore__ inline int32_t Stride() const { return t_.planar ? step_ : t_.lanes; }
+
+  // Call it for each tap of a step in order. `points` count from the tile's first.
+  __aicore__ inline void Fetch(int32_t tap, const Range& points, const Range& channels) {
+    channels_ = channels.Size();
+    patches_.Choose(tap, points.begin, step_);
+    if (t_.planar) return planes_.Fetch(values_, tap, points);
+    const int32_t x = tap % patches_.Span(0);
+    if (x == 0) LoadLines(tap / patches_.Span(0), points, channels);
+    Widen(values_, lines_[x * StepValues() * image_.item_bytes], image_.type, StepValues());
+    if (x + 1 == patches_.Span(0)) reader_.Release();
   }
 
-  // An axis's pixels, one vector for each of its taps, and where the chosen tap's vector starts.
-  __aicore__ inline const LocalTensor<int32_t>& Pixels(int32_t axis) const {
-    return taps_[axis].pixel;
-  }
-  __aicore__ inline int32_t Chosen(int32_t axis) const { return chosen_[axis]; }
-
-  // A point's pixel, counted through the whole batch, or -1 outside the image.
-  __aicore__ inline int64_t Pixel(int32_t point) const { return PixelAt(chosen_pixels_, point); }
-  __aicore__ inline int64_t PixelAt(const LocalTensor<int32_t> (&places)[3], int32_t point) const {
-    int64_t pixel = sample_;
-    for (int32_t axis = axes_ - 1; axis >= 0; --axis) {
-      const int32_t at = places[axis].GetValue(point);
-      if (at < 0 || at >= sizes_[axis]) return -1;
-      pixel = pixel * sizes_[axis] + at;
-    }
-    return pixel;
+  // Adds the fetched tap's values, times its weights.
+  __aicore__ inline void AddWeighted(const LocalTensor<float>& sums) {
+    JoinValues<Join::kMask>(values_, patches_.Used());
+    JoinValues<Join::kMulAdd>(sums, patches_.Weights());
   }
 
-  // Clears a vector over the points where the chosen tap is outside the image. It works on the
-  // bits, since a weight of 0 would turn garbage or an infinity into NaN.
-  __aicore__ inline void ClearOutside(const LocalTensor<float>& vector) {
-    const LocalTensor<uint16_t> bits = As<uint16_t>(vector);
-    for (int32_t axis = 0; axis < axes_; ++axis) {
-      And(bits, bits, As<uint16_t>(inside_[axis][chosen_[axis]]), 2 * length_);
+  // Adds the dot product of the fetched tap's values and `grad`, times its weights' slopes, to a
+  // vector for each axis.
+  __aicore__ inline void AddSlopes(const LocalTensor<float>& sums, const LocalTensor<float>& grad) {
+    Mul(values_, values_, grad, StepValues());
+    Fence();
+    const LocalTensor<float> dots = t_.planar ? values_ : spread_;
+    t_.planar ? AddUp(values_, channels_, step_) : AddAlongRows(dots);
+    AndWords(As<int32_t>(dots), As<int32_t>(dots), As<int32_t>(patches_.Used()), step_);
+    for (int32_t axis = 0; axis < t_.axes; ++axis) {
+      MulAddDst(sums[axis * Length()], dots, patches_.Weights(axis), step_);
       Fence();
     }
-  }
-
-  // The same for the tap's values.
-  __aicore__ inline void ClearOutside(const LocalTensor<float>& values, int32_t channels) {
-    Duplicate(As<int32_t>(product_), -1, length_);
-    Fence();
-    ClearOutside(product_);
-    const LocalTensor<uint16_t> bits = As<uint16_t>(values);
-    And(bits, bits, As<uint16_t>(Spread(product_)), static_cast<uint64_t>(2 * channels), points_,
-        ByPoint());
-    Fence();
-  }
-
-  // The chosen tap's weights, or their slopes along `slope_axis`. They last until the next call.
-  __aicore__ inline LocalTensor<float> Weights(int32_t slope_axis = kNoAxis) {
-    LocalTensor<float> product = Factor(0, slope_axis);
-    for (int32_t axis = 1; axis < axes_; ++axis, product = product_) {
-      Mul(product_, product, Factor(axis, slope_axis), length_);
-      Fence();
-    }
-    return product_;
-  }
-
-  // target[point, channel] = source[point, channel] * the chosen tap's weight for the point.
-  __aicore__ inline void Weigh(const LocalTensor<float>& target, const LocalTensor<float>& source,
-                               int32_t channels) {
-    Mul(target, source, Spread(Weights()), static_cast<uint64_t>(channels), points_, ByPoint());
-    Fence();
-  }
-
-  // A block of copies of each point's element. It lasts until the next call.
-  __aicore__ inline LocalTensor<float> Spread(const LocalTensor<float>& vector) {
-    Brcb(spread_, vector, CeilDiv(points_, kFloatsInBlock), BrcbRepeatParams(1, kFloatsInBlock));
-    Fence();
-    return spread_;
   }
 
  private:
-  static constexpr int32_t kFloatsInBlock = kBlockBytes / sizeof(float);
+  struct Tile {
+    int64_t sample;
+    int64_t copy;
+    Range points;
+  };
 
-  // All ones where 0 <= pixel < size, else 0. That is where pixel - size and ~pixel are negative.
-  __aicore__ inline void MarkInside(const LocalTensor<int32_t>& inside,
-                                    const LocalTensor<int32_t>& pixel, int32_t size) {
-    const int32_t count = filter_.Taps() * length_;
-    const LocalTensor<int32_t> below = As<int32_t>(scratch_);
-    Adds(inside, pixel, -size, count);
-    Not(As<uint16_t>(below), As<uint16_t>(pixel), 2 * count);
+  __aicore__ inline void Request() {
+    if (left_.Size() <= 0) return;
+    int64_t unit = left_.begin;
+    const Range points = NextAxis(unit, t_.points, t_.tile_points, kShortestCut);
+    next_ = {unit / copies_, unit % copies_, points};
+    grid_.Request(next_.sample * t_.points + points.begin, points.Size());
+  }
+
+  // Brings a line of each patch, as rows for one of its pixels after another.
+  __aicore__ inline void LoadLines(int32_t line, const Range& points, const Range& channels) {
+    const int64_t z = tile_.sample * t_.depth + line / patches_.Span(1);
+    const int64_t start = (z * t_.height + line % patches_.Span(1)) * t_.width;
+    lines_ = reader_.Begin();
+    for (int32_t point = 0; point < points.Size(); ++point) {
+      const int64_t corner = patches_.Corner(points.begin + point);
+      if (corner < 0) continue;
+      dma_.Load(lines_[point * t_.lanes * image_.item_bytes], image_,
+                Runs((start + corner) * t_.channels + channels.begin, channels.Size(),
+                     patches_.Span(0), t_.channels, StepValues()));
+    }
+    lines_ = reader_.Finish();
+  }
+
+  template <Join kJoin>
+  __aicore__ inline void JoinValues(const LocalTensor<float>& target,
+                                    const LocalTensor<float>& vector) {
+    if (t_.planar) return JoinPlanes<kJoin>(target, values_, vector, channels_, step_);
+    Spread(spread_, vector, step_);
+    JoinRows<kJoin>(Rows(target, t_.lanes), Rows(values_, t_.lanes), spread_, channels_, step_);
+  }
+
+  __aicore__ inline void AddAlongRows(const LocalTensor<float>& sums) {
+    const uint8_t row = t_.lanes / kSumLanes;
+    for (int32_t lane = kLanes; lane < channels_; lane += kLanes) {
+      Add(values_, values_, values_[lane], static_cast<uint64_t>(Least(channels_ - lane, kLanes)),
+          step_, BinaryRepeatParams(1, 1, 1, row, row, row));
+      Fence();
+    }
+    WholeReduceSum(sums, values_, static_cast<int32_t>(Least(channels_, kLanes)), step_, 1, 1, row);
     Fence();
-    Max(inside, inside, below, count);
-    Fence();
-    Clip(inside, inside, -1, 0, count);
   }
 
-  __aicore__ inline LocalTensor<float> Factor(int32_t axis, int32_t slope_axis) const {
-    return (axis == slope_axis ? taps_[axis].slope : taps_[axis].weight)[chosen_[axis]];
-  }
-
-  // One repeat for each point, whose second operand is the point's block of `Spread`.
-  __aicore__ inline BinaryRepeatParams ByPoint() const {
-    const uint8_t blocks = lanes_ / kFloatsInBlock;
-    return BinaryRepeatParams(1, 1, 0, blocks, blocks, 1);
-  }
-
-  int32_t axes_;
-  int32_t sizes_[3];  // In the grid's order: x, y, z.
-  int32_t lanes_;
-  int32_t length_;
-  AxisFilter filter_;
-  MatrixReader grid_reader_;
-  LocalTensor<float> scratch_;
-  LocalTensor<float> coordinates_;
-  LocalTensor<float> product_;
+  const Tiling& t_;
+  Dma& dma_;
+  Gm image_;
+  int64_t copies_;
+  int32_t step_;
+  GridReader grid_;
+  GridPatches patches_;
+  Reader reader_;
+  PlaneFetcher<Tiling> planes_;
+  LocalTensor<float> values_;
   LocalTensor<float> spread_;
-  AxisTaps taps_[3];
-  LocalTensor<int32_t> inside_[3];
-  int32_t count_ = 1;
-  int64_t sample_ = 0;
-  int32_t points_ = 0;
-  int32_t chosen_[3] = {};
-  LocalTensor<int32_t> chosen_pixels_[3];
+  LocalTensor<uint8_t> lines_;
+  Range left_ = {0, 0};
+  int64_t stride_ = 1;
+  Tile tile_ = {};
+  Tile next_ = {};
+  int32_t channels_ = 0;
 };
 
 }  // namespace ms_ops

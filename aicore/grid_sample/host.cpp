@@ -3,69 +3,76 @@
 // `input` always has its channels last. The attribute `channels_last` gives the layout of the
 // samples, and of both gradients that have channels.
 #include "../common/matrix_plan.h"
-#include "grid_options.h"
+#include "grid_plan.h"
 
 namespace ms_ops {
 
-// What sampling and its gradient share.
+// What sampling and its gradient share. grid_plan.h explains the sizes.
 struct GridTiling : Tiling {
-  using Tiling::Tiling;
+  GridTiling(const Arguments& call, const Chip& chip, bool slopes)
+      : Tiling(call, chip), sizes(call), plan(sizes, chip, slopes) {}
 
-  int64_t batch = Size("B");
-  int64_t points = SizeOr("Do", 1) * Size("Ho") * Size("Wo");
-  int64_t channels = Size("C");
-  int32_t axes = ShapeOf("grid").back();
+  const GridCall sizes;
+  const TapsPlan plan;
+
+  int64_t batch = sizes.batch;
+  int64_t points = sizes.points;
+  int64_t channels = sizes.channels;
+  int32_t axes = sizes.axes;
   int32_t depth = SizeOr("D", 1);
   int32_t height = Size("H");
   int32_t width = Size("W");
-  int32_t mode = Int("mode", kBilinear, axes == 2 ? kBicubic : kNearest);
-  int32_t padding_mode = Int("padding_mode", kZeros, kReflection);
+  int32_t mode = sizes.mode;
+  int32_t taps = sizes.taps;
+  int32_t padding_mode = Int("padding_mode");
   int32_t align_corners = Flag("align_corners");
-  int32_t channels_last = Flag("channels_last");
+  int32_t channels_last = sizes.channels_last;
   int32_t image_type = TypeOf("input");
   int32_t grid_type = TypeOf("grid");
 
-  // A point's channels are one vector repeat at most.
-  const int64_t channels_at_once = Chip::LongestTile(channels, kLanes, 16);
-  // Chooses between the two ways of grid_fetch.h. A patch has `side` pixels along each axis.
-  const bool by_patches =
-      mode != kNearest && channels <= kPatchLanes && Product(ShapeOf("input"), 1) > 0;
-  const int64_t side = mode == kBicubic ? 4 : 2;
-  const int64_t block = kBlockBytes / ItemBytes("input");
-  int64_t lanes =
-      by_patches ? kPatchLanes : Least(channels_at_once, RoundUp(Most(channels, 1), block));
-  int64_t patch_line = by_patches ? RoundUp(side * channels, block) : 0;
-  int64_t patch = patch_line * side * (axes == 3 ? side : 1);
-
-  // `copies` counts the tiles of the other axes, and `item_bytes` is that of what is stored.
-  int64_t PointsTile(int64_t copies, int64_t item_bytes) const {
-    const int64_t fitting =
-        by_patches ? kMaxPatchBytes / ItemBytes("input") / patch : kMaxTileValues / lanes;
-    const int64_t limit = InTurns(chip, points * copies, 32, Least(kMaxTilePoints, fitting));
-    return WrittenTile(chip, points, limit, copies, item_bytes);
-  }
+  int32_t planar = plan.planar;
+  int32_t resident = plan.resident;
+  int32_t tile_points = plan.tile;
+  int32_t step_points = plan.step;
+  int32_t step_channels = plan.step_channels;
+  int32_t lanes = plan.lanes;
+  int32_t patch_bytes = plan.patch_bytes;
+  int32_t slot_bytes = plan.slot_bytes;
+  int32_t box_bytes = plan.box_bytes;
+  int32_t fetch_bytes = plan.fetch_bytes;
 };
 
 struct GridSampleTiling : GridTiling {
-  using GridTiling::GridTiling;
+  GridSampleTiling(const Arguments& call, const Chip& chip) : GridTiling(call, chip, false) {}
 
-  int64_t channels_tile = channels_at_once;
-  const int64_t copies = batch * CeilDiv(channels, channels_tile);
-  int64_t points_tile = PointsTile(copies, ItemBytes("input"));
-  const int64_t tiles = copies * CeilDiv(points, points_tile);
+  int64_t points_tile = tile_points;
+  int64_t channels_tile = step_channels;
+  const int64_t tiles = batch * CeilDiv(channels, channels_tile) * CeilDiv(points, points_tile);
   const Launch launch = chip.Storing(points * channels * ItemBytes("input"), tiles);
 };
 
+// The units are those of the sums. The cores that they take also share the tiles of points.
 struct GridSampleGradTiling : GridTiling {
-  using GridTiling::GridTiling;
+  GridSampleGradTiling(const Arguments& call, const Chip& chip) : GridTiling(call, chip, true) {}
 
-  static std::string ClearedOutput() { return "sums"; }
+  const SumsPlan sums = SumsPlan(sizes, chip, plan, ItemBytes("grad"));
 
-  int64_t channels_step = channels_at_once;
-  int64_t points_tile = PointsTile(batch, ItemBytes("grid"));
   int32_t grad_type = TypeOf("grad");
-  const int64_t tiles = batch * CeilDiv(points, points_tile);
-  const Launch launch = chip.Storing(points * axes * ItemBytes("grid"), tiles);
+  // Without channels there is still the grid's gradient to write.
+  int64_t summed = Most(channels, 1);
+  int64_t summed_tile = sums.lanes;
+  int32_t regions = sums.regions;
+  int32_t regions_tile = 1;
+  int32_t scan_points = sums.scan_points;
+  int32_t held_points = sums.held_points;
+  int32_t grad_bytes = sums.grad_bytes;
+  int32_t share_bytes = sums.share_bytes;
+  int32_t probe_runs = sums.probe_runs;
+  int32_t probe_points = sums.probe_points;
+  int64_t probe_cost = sums.probe_cost;
+  int64_t pixel_cost = sums.pixel_cost;
+  const int64_t units = batch * CeilDiv(summed, summed_tile) * regions;
+  const Launch launch = chip.Storing(points * axes * ItemBytes("grid"), units);
 };
 
 // `input` is not read: it gives the result's type, and the channels before they were rounded up.
