@@ -18,26 +18,71 @@ struct Point {
   float z;
 };
 
-// Reads tile after tile along an axis. The scalar unit waits for each tile's result, so the next
-// tile's load has to be under way before that, or it would overlap with nothing.
-class TileStream {
- public:
-  __aicore__ inline TileStream(Dma& dma, const Gm& source, int64_t elements)
-      : dma_(dma), source_(source), reader_(dma, elements * source.item_bytes) {}
-
-  // `following` is the length of the tile that comes after `runs`, or 0.
-  __aicore__ inline void Read(const LocalTensor<float>& target, const Runs& runs,
-                              int64_t following = 0) {
-    if (ahead_ != runs.offset) {
-      Stop();
-      dma_.Load(reader_.Begin(), source_, runs);
+// The points of a tile in UB, as a vector for each coordinate.
+struct PointTile {
+  // Adds NaN to `target` where a point is not finite, and 0 elsewhere.
+  __aicore__ inline void MarkNonFinite(const LocalTensor<float>& target) const {
+    for (int32_t axis = 0; axis < 3; ++axis) {
+      Axpy(target, xyz[axis * stride], 0.0f, count);
+      Fence();
     }
-    Widen(target, reader_.Finish(), source_.type, runs.Extent());
+  }
+
+  // The first half of a squared distance, and the last use of `xyz`. `work` holds three vectors.
+  __aicore__ inline void Subtract(const LocalTensor<float>& work, const Point& from) const {
+    Adds(work, xyz, -from.x, count);
+    Adds(work[stride], xyz[stride], -from.y, count);
+    Adds(work[2 * stride], xyz[2 * stride], -from.z, count);
+    Fence();
+  }
+
+  // The second: (dx * dx + dy * dy) + dz * dz with each step rounded, as every backend computes it.
+  // `target` may be `work`.
+  __aicore__ inline void SumSquares(const LocalTensor<float>& target,
+                                    const LocalTensor<float>& work) const {
+    Mul(work, work, work, 2 * stride + count);
+    Fence();
+    Add(target, work, work[stride], count);
+    Fence();
+    Add(target, target, work[2 * stride], count);
+    Fence();
+  }
+
+  LocalTensor<float> xyz;
+  int64_t stride;
+  int64_t count;
+};
+
+// For a walk that may stop at any tile. The scalar unit waits for each tile's result, so the next
+// tile's load has to be under way before that, or it would overlap with nothing.
+class Cloud {
+ public:
+  // `step`, a multiple of `kLanes`, is the length of a tile.
+  __aicore__ inline Cloud(Dma& dma, GM_ADDR address, int32_t type, int64_t batch, int64_t points,
+                          int64_t step)
+      : dma_(dma),
+        points_(points),
+        source_(address, batch * 3 * points, type),
+        reader_(dma, 3 * step * source_.item_bytes),
+        tile_{Allocate<float>(3 * step), step, 0},
+        work_(Allocate<float>(3 * step)) {}
+
+  // Makes this the current tile, unless it is already. The distance to a point that is not finite
+  // will be NaN, never infinite.
+  __aicore__ inline void Load(int64_t sample, const Range& tile) {
+    const int64_t offset = sample * 3 * points_ + tile.begin;
+    if (offset == current_) return;
+    if (offset != ahead_) {
+      Stop();
+      Request(offset, tile.Size());
+    }
+    tile_.count = tile.Size();
+    Widen(tile_.xyz, reader_.Finish(), source_.type, 2 * tile_.stride + tile_.count);
     reader_.Release();
-    ahead_ = following > 0 ? runs.offset + runs.count : kNothing;
-    if (following == 0) return;
-    dma_.Load(reader_.Begin(), source_,
-              Runs(ahead_, following, runs.rows, runs.gm_stride, runs.ub_stride));
+    current_ = offset;
+    ahead_ = kNothing;
+    if (tile.end < points_) Request(offset + tile.Size(), Least(points_ - tile.end, tile_.stride));
+    tile_.MarkNonFinite(tile_.xyz);
   }
 
   // Must end a walk that leaves off before the last tile.
@@ -48,123 +93,28 @@ class TileStream {
     ahead_ = kNothing;
   }
 
+  __aicore__ inline void SquaredDistances(const LocalTensor<float>& target, const Point& from) {
+    tile_.Subtract(work_, from);
+    tile_.SumSquares(target, work_);
+  }
+
  private:
   static constexpr int64_t kNothing = -1;
 
+  __aicore__ inline void Request(int64_t offset, int64_t count) {
+    dma_.Load(reader_.Begin(), source_, Runs(offset, count, 3, points_, tile_.stride));
+    ahead_ = offset;
+  }
+
   Dma& dma_;
+  int64_t points_;
   Gm source_;
   Reader reader_;
-  int64_t ahead_ = kNothing;  // The offset of the load that is under way.
-};
-
-class Cloud {
- public:
-  // `step`, a multiple of `kLanes`, is the length of a tile. `scratch` holds as many floats.
-  __aicore__ inline Cloud(Dma& dma, GM_ADDR address, int32_t type, int64_t batch, int64_t points,
-                          int64_t step, const LocalTensor<float>& scratch)
-      : points_(points),
-        step_(step),
-        stream_(dma, Gm(address, batch * 3 * points, type), 3 * step),
-        xyz_(Allocate<float>(3 * step)),
-        single_(Allocate<float>(3 * kSingleStride)),
-        scratch_(scratch) {}
-
-  // Makes `tile` the current one. Returns false if it was already.
-  __aicore__ inline bool Load(int64_t sample, const Range& tile) {
-    if (sample == sample_ && tile.begin == tile_.begin) return false;
-    stream_.Read(xyz_, Runs(sample * 3 * points_ + tile.begin, tile.Size(), 3, points_, step_),
-                 Least(points_ - tile.end, step_));
-    sample_ = sample;
-    tile_ = tile;
-    return true;
-  }
-
-  __aicore__ inline void Stop() { stream_.Stop(); }
-
-  __aicore__ inline Point At(int64_t sample, int64_t index) {
-    const bool loaded = sample == sample_ && index >= tile_.begin && index < tile_.end;
-    if (!loaded) {
-      stream_.Stop();
-      stream_.Read(single_, Runs(sample * 3 * points_ + index, 1, 3, points_, kSingleStride));
-    }
-    Sync<HardEvent::V_S>();
-    const LocalTensor<float>& xyz = loaded ? xyz_ : single_;
-    const int64_t at = loaded ? index - tile_.begin : 0;
-    const int64_t stride = loaded ? step_ : kSingleStride;
-    return {xyz.GetValue(at), xyz.GetValue(at + stride), xyz.GetValue(at + 2 * stride)};
-  }
-
-  // Adds NaN to `target` where a point of the tile is not finite, and 0 elsewhere.
-  __aicore__ inline void MarkNonFinite(const LocalTensor<float>& target) {
-    for (int32_t axis = 0; axis < 3; ++axis) {
-      Axpy(target, xyz_[axis * step_], 0.0f, tile_.Size());
-      Fence();
-    }
-  }
-
-  // Makes the distances to such points NaN, where some would have been infinite.
-  __aicore__ inline void HideNonFinite() { MarkNonFinite(xyz_); }
-
-  // (dx * dx + dy * dy) + dz * dz with each step rounded, as every backend computes it.
-  __aicore__ inline void SquaredDistances(const LocalTensor<float>& target, const Point& from) {
-    Square(target, 0, from.x);
-    Square(scratch_, 1, from.y);
-    Add(target, target, scratch_, tile_.Size());
-    Fence();
-    Square(scratch_, 2, from.z);
-    Add(target, target, scratch_, tile_.Size());
-    Fence();
-  }
-
- private:
-  static constexpr int64_t kSingleStride = 16;  // A block of the narrowest type.
-
-  __aicore__ inline void Square(const LocalTensor<float>& target, int32_t axis, float from) {
-    Adds(target, xyz_[axis * step_], -from, tile_.Size());
-    Fence();
-    Mul(target, target, target, tile_.Size());
-    Fence();
-  }
-
-  int64_t points_;
-  int64_t step_;
-  TileStream stream_;
-  LocalTensor<float> xyz_;
-  LocalTensor<float> single_;
-  LocalTensor<float> scratch_;
-  int64_t sample_ = -1;
-  Range tile_ = {0, 0};
-};
-
-struct Extreme {
-  float value;
-  int32_t index;  // The lowest, on ties.
-};
-
-// Finds the largest or the least of up to 4,096 floats, none of them NaN.
-class ExtremeFinder {
- public:
-  __aicore__ inline ExtremeFinder() : result_(Allocate<float>(2)), work_(Allocate<float>(256)) {}
-
-  __aicore__ inline Extreme Largest(const LocalTensor<float>& values, int32_t count) {
-    ReduceMax(result_, values, work_, count, true);
-    return Result();
-  }
-
-  __aicore__ inline Extreme Least(const LocalTensor<float>& values, int32_t count) {
-    ReduceMin(result_, values, work_, count, true);
-    return Result();
-  }
-
- private:
-  __aicore__ inline Extreme Result() {
-    Fence();
-    Sync<HardEvent::V_S>();
-    return {result_.GetValue(0), As<int32_t>(result_).GetValue(1)};
-  }
-
-  LocalTensor<float> result_;
+  PointTile tile_;
   LocalTensor<float> work_;
+  // The offsets of the tile in UB, and of the load that is under way.
+  int64_t current_ = kNothing;
+  int64_t ahead_ = kNothing;
 };
 
 }  // namespace ms_ops

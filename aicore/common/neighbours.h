@@ -2,7 +2,7 @@
 //
 // A unit of work is a group of one sample's centres, and the cores take units in turn. Each tile of
 // points is loaded once for the group. The vector unit computes a centre's distances to it, tests
-// them, and packs the points that pass; the scalar unit only files those in the centre's list.
+// them, and packs the points that pass; only those are filed in the centre's list.
 // Lists longer than `slots_step` are filled in several passes, each going on from the last.
 #pragma once
 
@@ -54,9 +54,9 @@ class Candidates {
     Fence();
   }
 
-  // Packs what the mask keeps of `squares` or `lanes` for the scalar unit, and returns how many.
-  __aicore__ inline int32_t Pack(const LocalTensor<float>& target, const LocalTensor<float>& source,
-                                 const Mask& mask) const {
+  // Packs what the mask keeps of `squares` or `lanes`, and returns how many.
+  __aicore__ inline int32_t Compact(const LocalTensor<float>& target,
+                                    const LocalTensor<float>& source, const Mask& mask) const {
     uint64_t kept = 0;
 #if __CCE_AICORE__ == 200
     // On 310P a count is cut into repeats of 64, and each repeat's bits start a block of their own.
@@ -68,8 +68,15 @@ class Candidates {
                kept);
 #endif
     Fence();
-    Sync<HardEvent::V_S>();
     return static_cast<int32_t>(kept);
+  }
+
+  // The same, for the scalar unit to read.
+  __aicore__ inline int32_t Pack(const LocalTensor<float>& target, const LocalTensor<float>& source,
+                                 const Mask& mask) const {
+    const int32_t count = Compact(target, source, mask);
+    Sync<HardEvent::V_S>();
+    return count;
   }
 
   __aicore__ inline int32_t IndexOf(float lane) const {
@@ -114,7 +121,7 @@ template <typename Tiling, typename Lists>
 __aicore__ inline void SearchNeighbours(Dma& dma, const Tiling& t, GM_ADDR points, GM_ADDR centres,
                                         Candidates& candidates, Lists& lists,
                                         const LocalTensor<float>& scratch) {
-  Cloud cloud(dma, points, t.point_type, t.batch, t.points, t.points_step, scratch);
+  Cloud cloud(dma, points, t.point_type, t.batch, t.points, t.points_step);
   const LocalTensor<float> xyz = Allocate<float>(3 * kMaxCentres);
   MatrixReader centre_reader(
       dma,
@@ -136,7 +143,7 @@ __aicore__ inline void SearchNeighbours(Dma& dma, const Tiling& t, GM_ADDR point
           const Point from = {xyz.GetValue(centre), xyz.GetValue(kMaxCentres + centre),
                               xyz.GetValue(2 * kMaxCentres + centre)};
           if (!from.IsFinite()) continue;
-          if (cloud.Load(sample, candidates.tile)) cloud.HideNonFinite();
+          cloud.Load(sample, candidates.tile);
           cloud.SquaredDistances(candidates.squares, from);
           lists.Take(centre);
         }

@@ -2,20 +2,28 @@
 // pick is the point with the largest gap. A point that may not be picked has a gap of -infinity.
 //
 // Each pick depends on the last, so a unit of work is a whole cloud: sharing one would take a
-// barrier across cores for every pick. A pick is one sweep over the cloud's tiles. A cloud of one
-// tile stays in UB; a larger one keeps its gaps in this core's part of the workspace.
+// barrier across cores for every pick. A pick is one sweep over the cloud's tiles. The first
+// `held_gaps` gaps stay in UB, and the rest in this core's part of the workspace.
 #pragma once
 
 #include "../common/cloud.h"
+#include "tile_queue.h"
 
 namespace ms_ops {
+
+// The room in UB for a value that is loaded by itself: a block of any type.
+constexpr int64_t kValueSlot = 16;
 
 // `Metric` is made from the `Dma`, the tiling data and `source`, which says where its inputs are.
 // It has
 //
-//   void MarkUnusable(target, sample, tile)   NaN for the points that may not be picked
-//   void MeasureFrom(sample, pick)
-//   void Distances(target, sample, tile)      from that pick
+//   bool kIsSquared               whether no distance is negative, nor NaN to a usable point
+//   void Start(sample)            before a sweep of:
+//   tensor Unusable(tile)         NaN for the points that may not be picked
+//   void MeasureFrom(pick)        before a sweep of:
+//   tensor Distances(tile)
+//
+// The tensors have room for a whole step, and may be overwritten.
 template <typename Tiling, typename Metric>
 class FurthestSampler {
  public:
@@ -25,26 +33,28 @@ class FurthestSampler {
       : t_(t),
         metric_(dma_, t, source),
         indices_(indices, t.batch * t.picks, kInt32),
-        stored_gaps_(workspace, GetBlockNum() * t.gap_stride, kFloat32),
-        gap_stream_(dma_, stored_gaps_, t.gap_stride > 0 ? t.points_step : 0),
-        writer_(dma_, Most(t.points_step, kPicksAtOnce) * sizeof(float)),
-        gaps_(Allocate<float>(t.points_step)),
-        distances_(Allocate<float>(t.points_step)),
+        stored_gaps_(workspace + GetBlockIdx() * t.stored_gaps * sizeof(float), t.stored_gaps,
+                     kFloat32),
+        gap_queue_(dma_, stored_gaps_, Least(t.stored_gaps, t.points_step)),
+        writer_(dma_, Most(Least(t.stored_gaps, t.points_step), kPicksAtOnce) * sizeof(float)),
+        held_gaps_(Allocate<float>(t.held_gaps)),
         mask_(Allocate<uint8_t>(t.points_step / 8)),
+        maxima_(Allocate<float>(t.points_step / kBlock)),
+        largest_(Allocate<float>(2)),
+        work_(Allocate<float>(kLanes)),
         picks_(Allocate<int32_t>(kPicksAtOnce)) {}
 
   __aicore__ inline void Process() {
     const Range share = ShareOf(t_.units);
     for (int64_t sample = share.begin; sample < share.end; ++sample) {
-      const int32_t first = Sweep(sample, true, 0);
-      int32_t pick = first;
+      int32_t first = 0;
+      int32_t pick = 0;
       for (int64_t part = 0; part * kPicksAtOnce < t_.picks; ++part) {
         const Range slots = TileOf(part, t_.picks, kPicksAtOnce, indices_.Block());
         for (int64_t slot = slots.begin; slot < slots.end; ++slot) {
-          if (slot > 0) {
-            metric_.MeasureFrom(sample, pick);
-            pick = Sweep(sample, false, first);
-          }
+          slot == 0 ? metric_.Start(sample) : metric_.MeasureFrom(pick);
+          pick = Sweep(slot == 0, first);
+          if (slot == 0) first = pick;
           picks_.SetValue(slot - slots.begin, pick);
         }
         Sync<HardEvent::S_V>();
@@ -55,50 +65,83 @@ class FurthestSampler {
 
  private:
   static constexpr int64_t kPicksAtOnce = 256;
+  static constexpr int64_t kBlock = kBlockBytes / sizeof(float);
+
+  struct Furthest {
+    float gap;
+    int32_t index;
+  };
 
   // Starts or narrows the gaps. Returns the furthest point, or `fallback` if all are at -infinity.
-  __aicore__ inline int32_t Sweep(int64_t sample, bool starting, int32_t fallback) {
-    const bool stored = t_.gap_stride > 0;
-    if (stored) Sync<HardEvent::MTE3_MTE2>();
-    Extreme furthest = {-kInfinity, fallback};
+  __aicore__ inline int32_t Sweep(bool starting, int32_t fallback) {
+    if (t_.stored_gaps > 0) {
+      Sync<HardEvent::MTE3_MTE2>();
+      starting ? PipeBarrier<PIPE_MTE3>() : gap_queue_.Start({0, t_.stored_gaps});
+    }
+    Furthest furthest = {-kInfinity, fallback};
     for (int64_t begin = 0; begin < t_.points; begin += t_.points_step) {
       const Range tile = {begin, Least(begin + t_.points_step, t_.points)};
-      const int64_t count = RoundUp(tile.Size(), kLanes);
-      const Runs runs(GetBlockIdx() * t_.gap_stride + begin, count);
+      const int64_t lanes = RoundUp(tile.Size(), kLanes);
+      const bool held = begin < t_.held_gaps;
+      const LocalTensor<float> gaps = held ? held_gaps_[begin] : As<float>(writer_.Begin());
       if (starting) {
-        metric_.MarkUnusable(distances_, sample, tile);
-        StartGaps(count);
+        StartGaps(gaps, metric_.Unusable(tile), lanes);
       } else {
-        if (stored) {
-          gap_stream_.Read(gaps_, runs, Least(t_.gap_stride - begin - count, t_.points_step));
-        }
-        metric_.Distances(distances_, sample, tile);
-        NarrowGaps(count);
+        const LocalTensor<float> distances = metric_.Distances(tile);
+        NarrowGaps(gaps, held ? gaps : gap_queue_.Take(lanes), distances, lanes);
+        if (!held) gap_queue_.Release();
       }
-      if (stored) writer_.Items(stored_gaps_, runs, gaps_);
-      const Extreme here = finder_.Largest(gaps_, tile.Size());
-      // Strict > keeps the lowest index on ties.
-      if (here.value > furthest.value) {
-        furthest = {here.value, static_cast<int32_t>(begin + here.index)};
-      }
+      if (!held) dma_.Store(stored_gaps_, Runs(begin - t_.held_gaps, lanes), writer_.Finish());
+      Search(gaps, tile, furthest);
+      if (!held) writer_.Release();
     }
     return furthest.index;
   }
 
-  __aicore__ inline void StartGaps(int64_t count) {
-    Compare(mask_, distances_, distances_, CMPMODE::EQ, count);
-    Duplicate(gaps_, +kInfinity, count);
+  __aicore__ inline void StartGaps(const LocalTensor<float>& gaps, const LocalTensor<float>& marks,
+                                   int64_t lanes) {
+    Compare(mask_, marks, marks, CMPMODE::EQ, lanes);
+    Duplicate(gaps, +kInfinity, lanes);
     Fence();
-    Select(gaps_, mask_, gaps_, -kInfinity, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
+    Select(gaps, mask_, gaps, -kInfinity, SELMODE::VSEL_TENSOR_SCALAR_MODE, lanes);
     Fence();
   }
 
-  // Not Min, because a distance that is NaN must leave the gap as it is.
-  __aicore__ inline void NarrowGaps(int64_t count) {
-    Compare(mask_, distances_, gaps_, CMPMODE::LT, count);
+  // A distance that is NaN must leave the gap as it is, which Min of floats would not do. As int32,
+  // floats that are not negative keep their order, and -infinity is below those and every NaN.
+  __aicore__ inline void NarrowGaps(const LocalTensor<float>& gaps, const LocalTensor<float>& old,
+                                    const LocalTensor<float>& distances, int64_t lanes) {
+    if constexpr (Metric::kIsSquared) {
+      Min(As<int32_t>(gaps), As<int32_t>(old), As<int32_t>(distances), lanes);
+    } else {
+      Compare(mask_, distances, old, CMPMODE::LT, lanes);
+      Fence();
+      Select(gaps, mask_, distances, old, SELMODE::VSEL_TENSOR_TENSOR_MODE, lanes);
+    }
     Fence();
-    Select(gaps_, mask_, distances_, gaps_, SELMODE::VSEL_TENSOR_TENSOR_MODE, count);
+  }
+
+  // A reduction that gives an index takes seven cycles a repeat, and one within blocks a single
+  // cycle. So the first runs on the results of the second, and the scalar unit looks into one
+  // block.
+  __aicore__ inline void Search(const LocalTensor<float>& gaps, const Range& tile,
+                                Furthest& furthest) {
+    const int64_t repeats = tile.Size() / kLanes;
+    const int64_t rest = tile.Size() % kLanes;
+    if (repeats > 0) BlockReduceMax(maxima_, gaps, repeats, kLanes, 1, 1, 8);
+    if (rest > 0)
+      BlockReduceMax(maxima_[repeats * kBlock], gaps[repeats * kLanes], 1, rest, 1, 1, 8);
     Fence();
+    ReduceMax(largest_, maxima_, work_, CeilDiv(tile.Size(), kBlock), true);
+    Fence();
+    Sync<HardEvent::V_S>();
+    // Strict > keeps the lowest index on ties.
+    const float gap = largest_.GetValue(0);
+    if (!(gap > furthest.gap)) return;
+    int64_t at = As<int32_t>(largest_).GetValue(1) * kBlock;
+    const int64_t last = Least(at + kBlock, tile.Size()) - 1;
+    while (at < last && gaps.GetValue(at) < gap) ++at;
+    furthest = {gap, static_cast<int32_t>(tile.begin + at)};
   }
 
   const Tiling& t_;
@@ -106,12 +149,13 @@ class FurthestSampler {
   Metric metric_;
   Gm indices_;
   Gm stored_gaps_;
-  TileStream gap_stream_;
+  TileQueue gap_queue_;
   Writer writer_;
-  ExtremeFinder finder_;
-  LocalTensor<float> gaps_;
-  LocalTensor<float> distances_;
+  LocalTensor<float> held_gaps_;
   LocalTensor<uint8_t> mask_;
+  LocalTensor<float> maxima_;  // Of each block of a tile's gaps.
+  LocalTensor<float> largest_;
+  LocalTensor<float> work_;
   LocalTensor<int32_t> picks_;
 };
 

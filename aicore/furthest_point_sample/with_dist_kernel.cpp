@@ -6,47 +6,54 @@ namespace ms_ops {
 
 class DistanceMatrix {
  public:
+  static constexpr bool kIsSquared = false;
+
   template <typename Tiling>
   __aicore__ inline DistanceMatrix(Dma& dma, const Tiling& t, GM_ADDR matrices)
       : points_(t.points),
-        step_(t.points_step),
-        stream_(dma, Gm(matrices, t.batch * t.points * t.points, t.type),
-                Most(t.points_step, kDiagonalAtOnce * kSlot)),
-        slots_(Allocate<float>(kDiagonalAtOnce * kSlot)),
+        queue_(dma, Gm(matrices, t.batch * t.points * t.points, t.type),
+               Most(t.points_step, kDiagonalRoom)),
+        distances_(Allocate<float>(t.points_step)),
         slot_offsets_(Allocate<int32_t>(kDiagonalAtOnce)) {
-    StridedTable(slot_offsets_, As<int32_t>(slots_), +kDiagonalAtOnce, 0, kSlot * sizeof(float));
-  }
-
-  __aicore__ inline void MarkUnusable(const LocalTensor<float>& target, int64_t sample,
-                                      const Range& tile) {
-    for (int64_t point = tile.begin; point < tile.end; point += kDiagonalAtOnce) {
-      const int64_t count = Least(tile.end - point, kDiagonalAtOnce);
-      stream_.Read(
-          slots_, Runs((sample * points_ + point) * points_ + point, 1, count, points_ + 1, kSlot));
-      GatherAll(target[point - tile.begin], slots_, slot_offsets_, count);
-    }
-  }
-
-  __aicore__ inline void MeasureFrom(int64_t sample, int64_t pick) {
-    row_ = (sample * points_ + pick) * points_;
-  }
-
-  __aicore__ inline void Distances(const LocalTensor<float>& target, int64_t, const Range& tile) {
-    stream_.Read(target, Runs(row_ + tile.begin, tile.Size()), Least(points_ - tile.end, step_));
-    // Turns -0 into 0, so that the two tie.
-    Adds(target, target, 0.0f, tile.Size());
+    Iota(slot_offsets_, 0, kDiagonalAtOnce);
+    Muls(slot_offsets_, slot_offsets_, static_cast<int32_t>(kValueSlot * sizeof(float)),
+         kDiagonalAtOnce);
     Fence();
   }
 
+  __aicore__ inline void Start(int64_t sample) { first_ = sample * points_ * points_; }
+
+  __aicore__ inline LocalTensor<float> Unusable(const Range& tile) {
+    for (int64_t point = tile.begin; point < tile.end; point += kDiagonalAtOnce) {
+      const int64_t count = Least(tile.end - point, kDiagonalAtOnce);
+      const Runs diagonal(first_ + point * (points_ + 1), 1, count, points_ + 1, kValueSlot);
+      GatherAll(distances_[point - tile.begin], queue_.Fetch(diagonal), slot_offsets_, count);
+      queue_.Release();
+    }
+    return distances_;
+  }
+
+  __aicore__ inline void MeasureFrom(int64_t pick) {
+    queue_.Start({first_ + pick * points_, first_ + (pick + 1) * points_});
+  }
+
+  __aicore__ inline LocalTensor<float> Distances(const Range& tile) {
+    // Turns -0 into 0, so that the two tie.
+    Adds(distances_, queue_.Take(tile.Size()), 0.0f, tile.Size());
+    Fence();
+    queue_.Release();
+    return distances_;
+  }
+
  private:
+  // The host cuts a cloud only into tiles that are longer than this room.
   static constexpr int64_t kDiagonalAtOnce = 128;
-  static constexpr int64_t kSlot = 16;  // A diagonal entry's place in UB: a block of any type.
+  static constexpr int64_t kDiagonalRoom = kDiagonalAtOnce * kValueSlot;
 
   int64_t points_;
-  int64_t step_;
-  int64_t row_ = 0;
-  TileStream stream_;
-  LocalTensor<float> slots_;
+  int64_t first_ = 0;  // Where the sample begins in GM.
+  TileQueue queue_;
+  LocalTensor<float> distances_;
   LocalTensor<int32_t> slot_offsets_;
 };
 

@@ -3,12 +3,14 @@
 //
 // The features are [batch, channels, points] in GM. For each pick and tile they pass through UB a
 // few channels at a time, so any number of channels fits.
-#include "sampler.h"
+#include "squared_distance.h"
 
 namespace ms_ops {
 
 class RowDistance {
  public:
+  static constexpr bool kIsSquared = true;
+
   struct Sources {
     GM_ADDR points;
     GM_ADDR features;
@@ -20,46 +22,47 @@ class RowDistance {
         channels_(t.channels),
         points_step_(t.points_step),
         channels_step_(t.channels_step),
-        cloud_(dma, sources.points, t.type, t.batch, t.points, t.points_step,
-               Allocate<float>(t.points_step)),
+        cloud_(dma, t, sources.points),
         features_(sources.features, t.batch * t.channels * t.points, t.features_type),
-        reader_(dma, Most(t.channels_step * t.points_step, kPickChannels * kSlot) * sizeof(float)),
+        reader_(dma,
+                Most(t.channels_step * t.points_step, kPickChannels * kValueSlot) * sizeof(float)),
         values_(Allocate<float>(t.channels_step * t.points_step)),
-        pick_values_(Allocate<float>(kPickChannels * kSlot)) {}
+        pick_values_(Allocate<float>(kPickChannels * kValueSlot)) {}
 
-  __aicore__ inline void MarkUnusable(const LocalTensor<float>& target, int64_t sample,
-                                      const Range& tile) {
-    cloud_.Load(sample, tile);
-    ZeroBytes(target, tile.Size() * sizeof(float));
-    cloud_.MarkNonFinite(target);
+  __aicore__ inline void Start(int64_t sample) {
+    cloud_.Start(sample);
+    first_ = sample * channels_ * points_;
+  }
+
+  __aicore__ inline LocalTensor<float> Unusable(const Range& tile) {
+    const LocalTensor<float> target = cloud_.Unusable(tile);
     for (int64_t first = 0; first < channels_; first += channels_step_) {
       const int64_t count = Least(channels_ - first, channels_step_);
-      LoadValues(sample, first, count, tile);
+      LoadValues(first, count, tile);
       // Times 0, a value that is not finite gives NaN, and any other gives 0.
       for (int64_t row = 0; row < count; ++row) {
         Axpy(target, values_[row * points_step_], 0.0f, tile.Size());
         Fence();
       }
     }
+    return target;
   }
 
-  __aicore__ inline void MeasureFrom(int64_t sample, int64_t pick) {
-    from_ = cloud_.At(sample, pick);
+  __aicore__ inline void MeasureFrom(int64_t pick) {
+    cloud_.MeasureFrom(pick);
     pick_ = pick;
     held_ = {0, 0};
   }
 
-  __aicore__ inline void Distances(const LocalTensor<float>& target, int64_t sample,
-                                   const Range& tile) {
-    cloud_.Load(sample, tile);
-    cloud_.SquaredDistances(target, from_);
+  __aicore__ inline LocalTensor<float> Distances(const Range& tile) {
+    const LocalTensor<float> target = cloud_.Distances(tile);
     for (int64_t first = 0; first < channels_; first += channels_step_) {
       const int64_t count = Least(channels_ - first, channels_step_);
-      if (first < held_.begin || first + count > held_.end) LoadPick(sample, first);
-      LoadValues(sample, first, count, tile);
+      if (first < held_.begin || first + count > held_.end) LoadPick(first);
+      LoadValues(first, count, tile);
       for (int64_t row = 0; row < count; ++row) {
         const LocalTensor<float> values = values_[row * points_step_];
-        Adds(values, values, -pick_values_.GetValue((first - held_.begin + row) * kSlot),
+        Adds(values, values, -pick_values_.GetValue((first - held_.begin + row) * kValueSlot),
              tile.Size());
       }
       Fence();
@@ -70,24 +73,23 @@ class RowDistance {
         Fence();
       }
     }
+    return target;
   }
 
  private:
   // How many of the pick's features UB holds. The host keeps `channels_step` within it.
   static constexpr int64_t kPickChannels = 128;
-  static constexpr int64_t kSlot = 16;  // The room for each of them: a block of any type.
 
-  __aicore__ inline void LoadValues(int64_t sample, int64_t first, int64_t count,
-                                    const Range& tile) {
-    const int64_t offset = (sample * channels_ + first) * points_ + tile.begin;
+  __aicore__ inline void LoadValues(int64_t first, int64_t count, const Range& tile) {
+    const int64_t offset = first_ + first * points_ + tile.begin;
     reader_.Floats(values_, features_, Runs(offset, tile.Size(), count, points_, points_step_));
   }
 
   // The scalar unit has to wait for these, so they come many channels at a time.
-  __aicore__ inline void LoadPick(int64_t sample, int64_t first) {
+  __aicore__ inline void LoadPick(int64_t first) {
     held_ = {first, Least(first + kPickChannels, channels_)};
-    const int64_t offset = (sample * channels_ + first) * points_ + pick_;
-    reader_.Floats(pick_values_, features_, Runs(offset, 1, held_.Size(), points_, kSlot));
+    const int64_t offset = first_ + first * points_ + pick_;
+    reader_.Floats(pick_values_, features_, Runs(offset, 1, held_.Size(), points_, kValueSlot));
     Sync<HardEvent::V_S>();
   }
 
@@ -95,13 +97,13 @@ class RowDistance {
   int64_t channels_;
   int64_t points_step_;
   int64_t channels_step_;
-  Cloud cloud_;
+  SquaredDistance cloud_;
   Gm features_;
   Reader reader_;
   LocalTensor<float> values_;  // [channels_step, points_step]
   LocalTensor<float> pick_values_;
   Range held_ = {0, 0};  // The channels that are in `pick_values_`.
-  Point from_;
+  int64_t first_ = 0;    // Where the sample's features begin in GM.
   int64_t pick_ = 0;
 };
 
