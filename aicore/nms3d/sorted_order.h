@@ -65,10 +65,10 @@ class ScoreOrder {
       Compare(numbers_, keys, keys, CMPMODE::EQ, lanes);
       if (again) CompareScalar(lowest_, keys, +kLowest, CMPMODE::EQ, lanes);
       Fence();
-      // The first time, this only turns -0 into 0.
+      // Adding 0 turns -0 into 0. The second keys are 2 for most, 1 for -infinity and -1 for NaN.
       again ? Duplicate(keys, 1.0f, count) : Adds(keys, keys, 0.0f, count);
       Fence();
-      if (again) Keep(lowest_, 3.0f, count);
+      if (again) Keep(lowest_, 2.0f, count);
       Keep(numbers_, again ? -1.0f : kLowest, count);
       Iota(indices, static_cast<int32_t>(begin), count);
       sort_.Add();

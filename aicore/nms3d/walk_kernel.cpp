@@ -14,25 +14,27 @@ __aicore__ inline void WalkScenes(const Tiling& t, GM_ADDR sorted, GM_ADDR bits,
   const Gm matrix(bits, t.batch * t.boxes * (RoundUp(t.boxes, kPairColumns) / 32), kInt32);
 
   Dma dma;
-  Reader reader(dma, GreedyWalk::kReadBytes);
-  Writer writer(dma, KeepList::kWriteBytes);
-  GreedyWalk walk(reader, writer, matrix, t.boxes, workspace);
-  KeepList list(writer, Gm(keep, t.batch * length, type), length, Gm(count, t.batch, kInt32));
+  const LocalTensor<int32_t> words = Allocate<int32_t>(GreedyWalk::kBand * kRecordItems);
+  GreedyWalk walk(dma, matrix, t.boxes, workspace);
+  KeepList list(dma, Gm(keep, t.batch * length, type), length, Gm(count, t.batch, kInt32));
 
   const Range share = ShareOf(t.units);
   const int64_t end = Least(share.end * t.batch_tile, t.batch);
   for (int64_t scene = share.begin * t.batch_tile; scene < end; ++scene) {
     walk.Start(scene);
     list.Start(scene);
-    while (walk.Next(t.max_output - list.Count())) {
-      const Runs band(scene * t.boxes + walk.Band().begin, walk.Band().Size());
-      const LocalTensor<int32_t> words =
-          As<int32_t>(reader.Read(records, band.Scaled(kRecordItems)));
-      Sync<HardEvent::V_S>();
-      for (int64_t index = 0; index < walk.KeptCount(); ++index) {
-        list.Add(words.GetValue(walk.Kept(index) * kRecordItems + kRecordIndex));
+    while (walk.HasBand() && list.Count() < t.max_output) {
+      const Range band = walk.NextBand();
+      dma.Load(words, records,
+               Runs(scene * t.boxes + band.begin, band.Size()).Scaled(kRecordItems));
+      const int64_t wanted = t.max_output - list.Count();
+      const int64_t kept = Least(walk.Settle(), wanted);
+      Sync<HardEvent::MTE2_S>();
+      // The other pipes spread the band while the scalar unit lists it.
+      if (kept < wanted) walk.Spread();
+      for (int64_t index = 0; index < kept; ++index) {
+        list.Add(words.GetValue(walk.NextKept() * kRecordItems + kRecordIndex));
       }
-      reader.Release();
     }
     list.Finish();
   }

@@ -9,19 +9,18 @@ extern "C" __global__ __aicore__ void ms_ops_gather_nms3d_mask(GM_ADDR mask, GM_
   MS_OPS_VECTOR_TASK();
   GET_TILING_DATA(t, tiling);
   Dma dma;
-  Reader reader(dma, GreedyWalk::kReadBytes);
-  Writer writer(dma, KeepList::kWriteBytes);
   const Gm matrix(mask, t.boxes * RoundUp(t.boxes, 16), kInt16);
-  GreedyWalk walk(reader, writer, matrix, t.boxes, workspace);
-  KeepList list(writer, Gm(keep, t.boxes, kInt32), t.boxes, Gm(count, 1, kInt32));
+  GreedyWalk walk(dma, matrix, t.boxes, workspace);
+  KeepList list(dma, Gm(keep, t.boxes, kInt32), t.boxes, Gm(count, 1, kInt32));
   if (t.units == 0) return;
 
   walk.Start(0);
   list.Start(0);
-  while (walk.Next(t.boxes)) {
-    for (int64_t index = 0; index < walk.KeptCount(); ++index) {
-      list.Add(walk.Band().begin + walk.Kept(index));
-    }
+  while (walk.HasBand()) {
+    const int64_t first = walk.NextBand().begin;
+    const int64_t kept = walk.Settle();
+    walk.Spread();
+    for (int64_t index = 0; index < kept; ++index) list.Add(first + walk.NextKept());
   }
   list.Finish();
 }

@@ -7,12 +7,9 @@ namespace ms_ops {
 
 class KeepList {
  public:
-  // The size of `writer`.
-  static constexpr int64_t kWriteBytes = 4096;
-
   // `keep` is int32 or int64, with `length` entries for each scene.
-  __aicore__ inline KeepList(Writer& writer, const Gm& keep, int64_t length, const Gm& counts)
-      : writer_(writer),
+  __aicore__ inline KeepList(Dma& dma, const Gm& keep, int64_t length, const Gm& counts)
+      : writer_(dma, kWriteBytes),
         keep_(keep),
         counts_(counts),
         length_(length),
@@ -27,9 +24,8 @@ class KeepList {
   __aicore__ inline int64_t Count() const { return count_; }
 
   __aicore__ inline void Add(int32_t index) {
-    const int64_t word = count_ % kTile * keep_.item_bytes / sizeof(int32_t);
-    words_.SetValue(word, index);
-    if (keep_.type == kInt64) words_.SetValue(word + 1, 0);
+    keep_.type == kInt64 ? As<int64_t>(words_).SetValue(count_ % kTile, static_cast<int64_t>(index))
+                         : words_.SetValue(count_ % kTile, index);
     if (++count_ % kTile == 0) Flush({count_ - kTile, count_});
   }
 
@@ -43,6 +39,7 @@ class KeepList {
   }
 
  private:
+  static constexpr int64_t kWriteBytes = 4096;
   static constexpr int64_t kTile = kWriteBytes / sizeof(int64_t);
 
   __aicore__ inline void Clear() {
@@ -57,7 +54,7 @@ class KeepList {
     Clear();
   }
 
-  Writer& writer_;
+  Writer writer_;
   Gm keep_;
   Gm counts_;
   int64_t length_;
