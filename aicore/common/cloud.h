@@ -63,9 +63,10 @@ class Cloud {
       : dma_(dma),
         points_(points),
         source_(address, batch * 3 * points, type),
-        reader_(dma, 3 * step * source_.item_bytes),
         tile_{Allocate<float>(3 * step), step, 0},
-        work_(Allocate<float>(3 * step)) {}
+        work_(Allocate<float>(3 * step)) {
+    GetTPipePtr()->InitBuffer(queue_, 1, 3 * step * source_.item_bytes);
+  }
 
   // Makes this the current tile, unless it is already. The distance to a point that is not finite
   // will be NaN, never infinite.
@@ -77,8 +78,9 @@ class Cloud {
       Request(offset, tile.Size());
     }
     tile_.count = tile.Size();
-    Widen(tile_.xyz, reader_.Finish(), source_.type, 2 * tile_.stride + tile_.count);
-    reader_.Release();
+    LocalTensor<uint8_t> raw = queue_.DeQue<uint8_t>();
+    Widen(tile_.xyz, raw, source_.type, 2 * tile_.stride + tile_.count);
+    queue_.FreeTensor(raw);
     current_ = offset;
     ahead_ = kNothing;
     if (tile.end < points_) Request(offset + tile.Size(), Least(points_ - tile.end, tile_.stride));
@@ -88,8 +90,8 @@ class Cloud {
   // Must end a walk that leaves off before the last tile.
   __aicore__ inline void Stop() {
     if (ahead_ == kNothing) return;
-    reader_.Finish();
-    reader_.Release();
+    LocalTensor<uint8_t> raw = queue_.DeQue<uint8_t>();
+    queue_.FreeTensor(raw);
     ahead_ = kNothing;
   }
 
@@ -102,14 +104,16 @@ class Cloud {
   static constexpr int64_t kNothing = -1;
 
   __aicore__ inline void Request(int64_t offset, int64_t count) {
-    dma_.Load(reader_.Begin(), source_, Runs(offset, count, 3, points_, tile_.stride));
+    const LocalTensor<uint8_t> raw = queue_.AllocTensor<uint8_t>();
+    dma_.Load(raw, source_, Runs(offset, count, 3, points_, tile_.stride));
+    queue_.EnQue(raw);
     ahead_ = offset;
   }
 
   Dma& dma_;
   int64_t points_;
   Gm source_;
-  Reader reader_;
+  TQue<TPosition::VECIN, 1> queue_;
   PointTile tile_;
   LocalTensor<float> work_;
   // The offsets of the tile in UB, and of the load that is under way.

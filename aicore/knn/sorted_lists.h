@@ -16,18 +16,16 @@ class NearestLists {
   __aicore__ inline NearestLists(Dma& dma, const Tiling& t, GM_ADDR indices, bool transposed,
                                  const Candidates& candidates, const LocalTensor<float>& scratch)
       : stride_(ListStride(t)),
-        squares_(Allocate<float>(RoundUp(t.centres_tile * stride_, kLanes))),
-        indices_(Allocate<int32_t>(RoundUp(t.centres_tile * stride_, kSortGroup))),
+        squares_(Allocate<float>(2 * kMaxSearchStep)),
+        indices_(As<int32_t>(squares_)[kMaxSearchStep]),
         records_(Allocate<uint64_t>(RoundUp(t.centres_tile * stride_, kSortGroup))),
         candidates_(candidates),
         nearer_(candidates.NewMask()),
         later_(candidates),
         positions_(Allocate<int32_t>(t.points_step)),
-        pool_squares_(scratch),
-        pool_indices_(Allocate<int32_t>(t.points_step)),
-        first_(Allocate<uint64_t>(t.points_step)),
-        second_(Allocate<uint64_t>(t.points_step)),
-        merged_(Allocate<uint64_t>(2 * stride_)),
+        pool_squares_(Allocate<float>(2 * t.points_step)),
+        pool_indices_(As<int32_t>(pool_squares_)[t.points_step]),
+        merged_(As<uint64_t>(scratch)),
         writer_(dma, ListMatrices(t, indices, kInt32, transposed), stride_, scratch) {
     RoundToInt(positions_, candidates.lanes, t.points_step);
   }
@@ -129,7 +127,9 @@ class NearestLists {
   __aicore__ inline Records SortPool(const LocalTensor<int32_t>& indices, int32_t count) {
     Muls(pool_squares_, pool_squares_, -1.0f, count);
     Fence();
-    return SortInUb(first_, second_, pool_squares_, indices, count, slots_);
+    // Until `Write`, the memory of the results is free.
+    return SortInUb(As<uint64_t>(squares_), As<uint64_t>(pool_squares_), pool_squares_, indices,
+                    count, slots_);
   }
 
   LocalTensor<int32_t> indices_;
@@ -140,8 +140,6 @@ class NearestLists {
   LocalTensor<int32_t> positions_;  // 0, 1, 2, ...
   LocalTensor<float> pool_squares_;
   LocalTensor<int32_t> pool_indices_;
-  Records first_;
-  Records second_;
   Records merged_;
   MatrixWriter writer_;
   int32_t slots_ = 0;

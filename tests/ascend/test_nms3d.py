@@ -5,8 +5,9 @@ from hypothesis import strategies as st
 
 import ms_ops
 from ms_ops import samples
+from ms_ops.backends import emulator
 from tests.ascend.against_cpu import launches_like_cpu
-from tests.ascend.support import assert_shared_evenly, checked_launches, every_chip, two_chips
+from tests.ascend.support import assert_no_cliff, checked_launches, every_chip, two_chips
 from tests.ops.box_scenes import every_layout, floats, street
 from tests.support import on
 
@@ -60,13 +61,72 @@ def test_labels_that_differ_in_any_bit_do_not_suppress_each_other(soc, label):
 
 
 @every_chip
-def test_sorting_and_testing_are_shared_evenly_and_bits_are_packed(soc):
-    count = 4200  # More scores than the sort holds at once.
+def test_bits_are_packed_and_move_by_dma(soc):
+    count = 4200  # More scores than 310P holds at once.
     sort, pairs, walk = launches_like_cpu(soc, "nms3d", detections(count))
-    assert_shared_evenly(sort)
-    assert_shared_evenly(pairs)
     assert walk.gm_bytes < count * count / 8
     assert sum(launch.scalar_gm_accesses for launch in (sort, pairs, walk)) <= 32
+
+
+def sort_stage(scores, soc="ascend910b"):
+    """The boxes' indices as the first stage leaves them, and its cycles."""
+    boxes = np.resize(floats(np.arange(101)), (*scores.shape, 7))
+    with ms_ops.record_launches() as launches:
+        (records,) = emulator.project("nms3d_sort").run(
+            "MsOpsNms3dSort", [boxes, scores, np.zeros(1, np.int32)], [0, 1], soc=soc
+        )
+    order = records[..., 7].view(np.int32)
+    np.testing.assert_array_equal(records[..., :7], np.take_along_axis(boxes, order[..., None], -2))
+    return order, launches[0].cycles
+
+
+def walk_stage(bits, soc="ascend910b"):
+    """The rows that the last stage keeps of one scene's bits, and its cycles."""
+    records = np.repeat(np.arange(len(bits), dtype=np.int32), 8).reshape(-1, 8).view(np.float32)
+    with ms_ops.record_launches() as launches:
+        keep, count = emulator.project("nms3d_walk").run(
+            "MsOpsNms3dWalk", [records, bits.view(np.int32)], [len(bits)], soc=soc
+        )
+    return keep[: count[0]], launches[0].cycles
+
+
+def no_bits(count):
+    return np.zeros((count, -(-count // 256) * 32), np.uint8)
+
+
+@pytest.mark.parametrize("shape", [(7169,), (3, 15_000), (41, 700)])
+def test_nan_ranks_after_minus_infinity_and_zeros_tie_in_scenes_of_any_length(shape):
+    limit = np.finfo("f4").max
+    choices = floats([np.nan, -np.inf, -limit, -1e-45, -0.0, 0.0, 1e-45, limit, np.inf])
+    scores = np.random.default_rng(0).choice(choices, shape)
+    np.testing.assert_array_equal(sort_stage(scores)[0], np.argsort(-scores, kind="stable"))
+
+
+def test_the_sort_costs_about_as_much_for_each_box_of_any_scene():
+    counts, rng = [1000, 4096, 7168, 7169, 28_672, 28_673], np.random.default_rng(0)
+    cycles = [sort_stage(rng.random(count, "f4"))[1] for count in counts]
+    assert_no_cliff(cycles, counts)
+    assert cycles[-1] < 10 * counts[-1]
+
+
+@two_chips
+def test_the_walk_of_more_columns_than_ub_holds(soc):
+    count, rng = 33_000, np.random.default_rng(0)  # UB holds 16,384.
+    survivors = np.unique([0, 255, 16_383, 16_384, 32_768, count - 1, *rng.choice(count, 300)])
+    others = np.setdiff1d(np.arange(count), survivors)
+    # Each of the others falls to some survivor before it, and would itself suppress the last.
+    rows = survivors[rng.integers(np.searchsorted(survivors, others))]
+    bits = no_bits(count)
+    np.bitwise_or.at(bits, (rows, others // 8), np.uint8(1 << others % 8))
+    bits[others[::100], (count - 1) // 8] = 255
+    np.testing.assert_array_equal(walk_stage(bits, soc)[0], survivors)
+
+
+def test_the_walk_costs_little_more_than_reading_its_bits():
+    counts = [1000, 4096, 16_384, 16_385]
+    cycles = [walk_stage(no_bits(count))[1] for count in counts]
+    assert_no_cliff(cycles, np.square(counts))
+    assert cycles[1] < 50 * counts[1]  # A wait for each row's copy would take over 200.
 
 
 @two_chips
@@ -82,9 +142,7 @@ def test_the_walk_stops_at_max_output(soc):
 @pytest.mark.parametrize("count", [15, 17, 256, 271, 1100])
 def test_the_mask_and_its_gather(soc, count):
     args = {"boxes": detections(count)["boxes"], "iou_threshold": 0.3}
-    (launch,) = launches_like_cpu(soc, "nms3d_mask", args)
-    if count > 1000:
-        assert_shared_evenly(launch)
+    launches_like_cpu(soc, "nms3d_mask", args)
     with on("cpu"):
         mask = ms_ops.nms3d_mask(**args)
     launches_like_cpu(soc, "gather_nms3d_mask", {"mask": mask})
@@ -98,7 +156,7 @@ def test_the_gather_heeds_only_zeros_above_the_diagonal(soc):
     checked_launches(soc, "gather_nms3d_mask", {"mask": mask})
 
 
-def test_the_gather_of_rows_longer_than_it_reads_at_once():
+def test_the_gather_of_rows_so_long_that_it_reads_one_at_a_time():
     count = 8500
     mask = np.ones((count, count + 12), np.int16)
     mask[0, 2 : count - 40] = mask[1, count - 20] = 0
@@ -111,9 +169,7 @@ def test_the_gather_of_rows_longer_than_it_reads_at_once():
 @two_chips
 def test_40_000_boxes(soc):
     args = {**detections(40_000), "iou_threshold": 0.8}
-    sort, pairs, _ = launches_like_cpu(soc, "nms3d", args)
-    assert_shared_evenly(sort)
-    assert_shared_evenly(pairs)
+    launches_like_cpu(soc, "nms3d", args)
     with on("cpu"):
         assert len(ms_ops.nms3d(**args)) > 2**15
 

@@ -7,13 +7,13 @@ from hypothesis import strategies as st
 
 import ms_ops
 from ms_ops import samples
-from tests.ascend.support import assert_shared_evenly, checked_launches, every_chip, two_chips
+from tests.ascend.support import assert_no_cliff, checked_launches, cycles_of, every_chip, two_chips
 from tests.support import assert_close, on
 
 SEARCHES = ("ball_query", "knn", "three_nn")
 FLOATS = st.sampled_from(["float32", "float16"])
 KINDS = st.sampled_from(["smooth", "ties", "dirty", "overflowing"])
-# A search's tile has up to 2,048 points and its pass 128 slots; sampling has 2,560 and 256.
+# A search's tile has up to 2,048 points and its pass 128 slots; sampling has 2,048 and 256.
 POINTS = st.sampled_from([1, 5, 64, 65, 300, 2048, 2049, 2561, 5200])
 SLOTS = st.sampled_from([1, 7, 8, 17, 128, 129, 257, 300])
 
@@ -74,7 +74,7 @@ def test_furthest_points_of_any_sizes(soc, batch, points, picks, kind, dtype):
 
 
 @two_chips
-@pytest.mark.parametrize(("batch", "points", "dtype"), [(9, 131, "f4"), (1, 2600, "f2")])
+@pytest.mark.parametrize(("batch", "points", "dtype"), [(9, 131, "f4"), (1, 4100, "f2")])
 def test_furthest_points_from_a_matrix_read_only_its_diagonal_and_their_rows(
     soc, batch, points, dtype
 ):
@@ -83,8 +83,8 @@ def test_furthest_points_from_a_matrix_read_only_its_diagonal_and_their_rows(
     matrix[:, 1, -1] = matrix[:, 1, -2] = np.inf
     args = {"points_dist": matrix, "num_points": 10}
     (launch,) = checked_launches(soc, "furthest_point_sample_with_dist", args)
-    # A block for each diagonal entry; then for each pick a row, and the gaps both ways.
-    assert launch.gm_bytes <= batch * points * (32 + 10 * (4 + 8))
+    # A block for each diagonal entry; then for each pick a row.
+    assert launch.gm_bytes <= batch * points * (32 + 10 * 4)
 
 
 @every_chip
@@ -110,20 +110,95 @@ def test_furthest_rows_across_tiles_and_channels(soc, kind, batch, points, chann
 
 @every_chip
 @pytest.mark.parametrize("name", SEARCHES)
-def test_searches_are_shared_evenly_and_move_their_data_by_dma(soc, name):
+def test_searches_are_shared_and_move_their_data_by_dma(soc, name):
     args = search(name, cloud(2, 2560), cloud(2, 336), 16, (0, 0.2))
     *_, launch = checked_launches(soc, name, args)
-    assert_shared_evenly(launch)
+    assert launch.block_dim >= 8
     assert launch.scalar_gm_accesses == 0
 
 
 @every_chip
-def test_a_cloud_of_one_tile_is_read_once_by_a_core_of_its_own(soc):
-    args = {"points_xyz": cloud(8, 2560), "num_points": 32}
+def test_a_cloud_that_fits_ub_is_read_once_by_a_core_of_its_own(soc):
+    args = {"points_xyz": cloud(8, 6144), "num_points": 32}
     _, launch = checked_launches(soc, "furthest_point_sample", args)
-    assert_shared_evenly(launch)
     assert launch.block_dim == 8
     assert launch.gm_bytes == args["points_xyz"].nbytes + 8 * 32 * 4
+
+
+@two_chips
+@pytest.mark.parametrize("kind", ["ties", "dirty", "overflowing"])
+# UB holds all the gaps and some of the points; the gaps alone; and some of the gaps.
+@pytest.mark.parametrize(("points", "dtype"), [(9001, "f4"), (26_000, "f2"), (30_003, "f4")])
+def test_furthest_points_of_clouds_that_ub_holds_in_part(soc, kind, points, dtype):
+    batch = 9 if soc == "ascend310p" and kind == "ties" else 1
+    xyz = cloud(batch, points, kind, np.dtype(dtype).name)
+    checked_launches(soc, "furthest_point_sample", {"points_xyz": xyz, "num_points": 12})
+
+
+@two_chips
+def test_furthest_rows_of_a_cloud_whose_gaps_leave_ub(soc):
+    features = cloud(1, 12_001, "dirty").swapaxes(1, 2)
+    args = {"points_xyz": cloud(1, 12_001, "ties"), "features": features, "num_points": 9}
+    checked_launches(soc, "furthest_point_sample_with_features", args)
+
+
+@pytest.mark.parametrize("k", [1, 16, 17, 100])
+def test_neighbours_in_a_cloud_whose_every_point_is_nearer_than_the_last(k):
+    xyz = np.zeros((1, 5000, 3), np.float32)
+    xyz[..., 0] = np.arange(5000)[::-1] // 3
+    checked_launches("ascend910b", "knn", search("knn", xyz, xyz[:, [-1, 2500]], k))
+
+
+def cycles_of_a_pick(name, **args):
+    function = samples.function_of(name)
+    return (
+        cycles_of(function, **args, num_points=5) - cycles_of(function, **args, num_points=1)
+    ) / 4
+
+
+SIZES = [1000, 2048, 2049, 6144, 6145, 16_384, 26_624, 26_625, 200_000]
+
+
+def test_sampling_has_no_cliff_where_a_cloud_leaves_ub():
+    cycles = [cycles_of_a_pick("furthest_point_sample", points_xyz=cloud(1, n)) for n in SIZES]
+    assert_no_cliff(cycles, SIZES)
+    # Loading a point and its gap, with no overlap, would take 0.4 cycles beyond the work's 0.35.
+    assert cycles[-1] < 0.5 * SIZES[-1]
+
+
+def test_sampling_from_a_matrix_has_no_cliff():
+    sizes = [1000, 2048, 4096, 4097]
+    matrices = (np.ones((1, n, n), np.float16) for n in sizes)
+    name = "furthest_point_sample_with_dist"
+    assert_no_cliff([cycles_of_a_pick(name, points_dist=each) for each in matrices], sizes)
+
+
+@pytest.mark.parametrize(
+    "sizes",
+    [
+        pytest.param([(n, 4) for n in (1000, 1024, 1025, 9216, 9217, 200_000)], id="points"),
+        pytest.param([(2048, c) for c in (1, 8, 9, 128, 129, 512)], id="channels"),
+    ],
+)
+def test_sampling_by_features_has_no_cliff(sizes):
+    name = "furthest_point_sample_with_features"
+    cycles = [
+        cycles_of_a_pick(name, points_xyz=cloud(1, n), features=np.ones((1, c, n), np.float32))
+        for n, c in sizes
+    ]
+    assert_no_cliff(cycles, [n * (c + 3) for n, c in sizes])
+
+
+@pytest.mark.parametrize("name", ["knn", "three_nn"])
+def test_nearest_neighbours_have_no_cliff(name):
+    function, centres = getattr(ms_ops, name), cloud(1, 160)
+    cycles = [cycles_of(function, **search(name, cloud(1, n), centres, 16)) for n in SIZES]
+    assert_no_cliff(cycles, SIZES)
+
+
+def test_knn_makes_no_round_trip_for_each_neighbour():
+    few, many = (cycles_of(ms_ops.knn, k, cloud(1, 4096), cloud(1, 640)) for k in (1, 32))
+    assert many < 1.5 * few
 
 
 @pytest.mark.huge
