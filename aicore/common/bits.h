@@ -25,17 +25,18 @@ __aicore__ inline int64_t CountBits(const Words& words, const Range& range) {
   return count;
 }
 
-// The positions of the set bits in a range, in rising order.
+// The positions of the set bits in a range, in rising order. Of each word, only the bits of
+// `pattern` count.
 class SetBits {
  public:
   __aicore__ inline SetBits() {}
-  __aicore__ inline SetBits(const Words& words, const Range& range)
-      : words_(words), range_(range), word_(range.begin / kWordBits - 1) {}
+  __aicore__ inline SetBits(const Words& words, const Range& range, uint64_t pattern = ~0ULL)
+      : words_(words), range_(range), pattern_(pattern), word_(range.begin / kWordBits - 1) {}
 
   __aicore__ inline bool Next(int64_t& position) {
     while (pending_ == 0) {
       if (range_.Size() <= 0 || (word_ + 1) * kWordBits >= range_.end) return false;
-      pending_ = WordWithin(words_, ++word_, range_);
+      pending_ = WordWithin(words_, ++word_, range_) & pattern_;
     }
     position = word_ * kWordBits + ScalarGetSFFValue<1>(pending_);
     pending_ &= pending_ - 1;
@@ -45,6 +46,7 @@ class SetBits {
  private:
   Words words_;
   Range range_ = {0, 0};
+  uint64_t pattern_ = 0;
   int64_t word_ = 0;
   uint64_t pending_ = 0;
 };

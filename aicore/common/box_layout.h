@@ -20,11 +20,19 @@ constexpr int64_t kPointTile = 1024;
 // The boxes whose bits for such a tile are in UB together.
 constexpr int64_t kBoxTile = 128;
 
-// The census is the launch that finds which points lie in which boxes. It writes two tensors.
-// `members` has a row for each box with a bit for each point; one block of a row is a window.
-// `box_counts` has a block of float32 for each box, which opens with two counts: of its points, and
-// of the windows that hold any.
+// The census finds which points lie in which boxes, in two tensors. `members` has a row for each
+// box with a bit for each point, and zeros after them; one block of a row is a window. `box_counts`
+// has a block of float32 for each box, which opens with two counts: of its points, and of the
+// windows that hold any. Next comes what the first lost by rounding, which is 0 up to 2^24.
 constexpr int64_t kWindowPoints = 8 * kBlockBytes;
-enum BoxCountItem { kCountOfMembers, kCountOfWindows, kCountItems = kBlockBytes / sizeof(float) };
+// A row of bits is read in words of this many points.
+constexpr int64_t kWordPoints = 32;
+constexpr int64_t kWindowWords = kWindowPoints / kWordPoints;
+enum BoxCountItem {
+  kCountOfMembers,
+  kCountOfWindows,
+  kCountRemainder,
+  kCountItems = kBlockBytes / sizeof(float)
+};
 
 }  // namespace ms_ops

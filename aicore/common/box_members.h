@@ -1,140 +1,171 @@
-// The points of a scan that lie in one box, in index order and a chunk at a time. The box's bits in
-// the census say which they are, and only the windows that hold one are read.
+// The points of a scan that lie in one box, in index order and a batch at a time.
+//
+// Only the points of words that hold a member are read, neighbouring words by one copy. They lie
+// side by side in UB, a word to a slot, where the words' bits pick the members out in one step.
 #pragma once
 
-#include "bits.h"
-#include "box_share.h"
-#include "kernel.h"
+#include "box_words.h"
 
 namespace ms_ops {
 
 class MemberScan {
- public:
-  static constexpr int64_t kChunk = kPointTile;
+  static constexpr int64_t kSlots = 40;
+  static constexpr int64_t kSlotted = kSlots * kWordPoints;
 
-  // Each scan in `points` has `count` of them. The reader and `work`, which both hold a window's
-  // coordinates, are free between calls.
-  __aicore__ inline MemberScan(Dma& dma, Reader& reader, const LocalTensor<float>& work,
+ public:
+  // The most members of a batch. It fills four planes of that length: x, y, z and the index.
+  static constexpr int64_t kMost = kPointTile;
+  static constexpr int64_t kIndexPlane = kPointItems;
+  static constexpr int64_t kBatchItems = (kIndexPlane + 1) * kMost;
+  static constexpr int64_t kReadBytes = kSlotted * kPointItems * sizeof(float);
+  static constexpr int64_t kScratchItems = kSlotted * (kPointItems + 1) + kMost;
+
+  // Each scan in `points` has `count` of them. The reader and `scratch` are free between calls.
+  __aicore__ inline MemberScan(Dma& dma, Reader& reader, const LocalTensor<float>& scratch,
                                const Gm& points, int64_t count, GM_ADDR members, int64_t boxes)
       : dma_(dma),
         reader_(reader),
-        work_(work),
+        scratch_(scratch),
         points_(points),
         count_(count),
-        windows_(CeilDiv(count, kWindowPoints)),
-        member_bits_(members, boxes * windows_ * kBlockBytes, 1),
-        bits_(Allocate<uint64_t>(kSpan * kWindowPoints / kWordBits)),
-        members_(Allocate<float>((kPointItems + 1) * kChunk)) {
-    // Formulas run on past a chunk's last member.
-    ZeroBytes(members_, (kPointItems + 1) * kChunk * sizeof(float));
+        words_(dma, members, boxes, count),
+        slot_bits_(Allocate<uint32_t>(kSlots / 2 * kWindowWords)),
+        numbers_(Allocate<int32_t>(kSlotted)) {
+    Iota(numbers_, 0, kSlotted);
   }
 
-  // What it costs to find all of a box's members.
-  __aicore__ inline float Cycles(const BoxCount& box) const {
-    constexpr float kWindow = kCopyCycles + kCallCycles + kWindowPoints * kPointItems * kItemCycles;
-    return AsFloat(windows_) * (kWindowPoints / kWordBits) * kScalarCycles +
-           AsFloat(box.windows) * kWindow + AsFloat(box.members) * 7 * kScalarCycles;
-  }
-
-  // `box` counts those of all scans.
-  __aicore__ inline void Start(int64_t box, int64_t scan) {
-    box_ = box;
+  // `box` counts those of all scans. Its first `skipped` members are left out.
+  __aicore__ inline void Start(int64_t box, int64_t scan, int64_t skipped = 0) {
+    words_.Start(box);
     first_ = scan * count_;
-    span_ = {0, 0};
-    occupied_ = 0;
-    next_ = 0;
+    skipped_ = skipped;
+    pending_ = 0;
   }
 
-  // Finds the next members, `limit` of them unless the scan ends first, and returns how many. When
-  // there are none, the last chunk stays as it is.
-  __aicore__ inline int64_t Next(int64_t limit = kChunk) {
-    found_ = 0;
-    while (found_ < limit && (occupied_ != 0 || span_.end < windows_)) {
-      occupied_ == 0 ? NextSpan() : SearchSpan(limit);
+  // Finds up to `limit` further members, and returns how many; 0 only when none is left.
+  __aicore__ inline int64_t Next(const LocalTensor<float>& batch, int64_t limit) {
+    const LocalTensor<int32_t> indices = As<int32_t>(scratch_[kSlotted * kPointItems]);
+    const LocalTensor<uint8_t> raw = reader_.Begin();
+    Sync<HardEvent::V_S>();
+    int64_t found = 0;
+    int64_t slots = 0;
+    for (Range run = {0, 0};;) {
+      const bool more = slots < kSlots && found < limit && FindWord();
+      if (run.Size() > 0 && (!more || place_ != run.end)) {
+        const int64_t lane = (slots - run.Size()) * kWordPoints;
+        const int32_t point = run.begin * kWordPoints;
+        const int64_t length = Least(run.end * kWordPoints, count_) - point;
+        dma_.Load(raw[lane * kPointItems * points_.item_bytes], points_,
+                  Runs(first_ + point, length).Scaled(kPointItems));
+        Adds(indices[lane], numbers_, point, length);
+        run = {0, 0};
+      }
+      if (!more) break;
+      run = {run.Size() > 0 ? run.begin : place_, place_ + 1};
+      const uint32_t taken = Take(limit - found);
+      found += CountBits(taken);
+      SetSlot(slots++, taken);
     }
+    if (slots % 2 != 0) SetSlot(slots, 0);
     Sync<HardEvent::S_V>();
-    return found_;
-  }
-
-  // The chunk's indices within the scan, and one of its coordinates.
-  __aicore__ inline LocalTensor<int32_t> Indices() const { return As<int32_t>(members_); }
-  __aicore__ inline LocalTensor<float> Axis(int64_t axis) const {
-    return members_[(axis + 1) * kChunk];
+    const LocalTensor<uint8_t> loaded = reader_.Finish();
+    if (found > 0) Widen(scratch_, loaded, points_.type, slots * kWordPoints * kPointItems);
+    reader_.Release();
+    if (found > 0) PickMembers(batch, indices, slots, found);
+    return found;
   }
 
  private:
-  // The windows whose bits are in UB together.
-  static constexpr int64_t kSpan = kWordBits;
-
-  // The points of one of the span's windows, counted from the span's first.
-  __aicore__ inline Range Lanes(int64_t window) const {
-    return TileOf(window, count_ - span_.begin * kWindowPoints, kWindowPoints);
-  }
-
-  __aicore__ inline void NextSpan() {
-    span_ = {span_.end, Least(span_.end + kSpan, windows_)};
-    const Runs runs = Runs(box_ * windows_ + span_.begin, span_.Size()).Scaled(kBlockBytes);
-    CopyBytes(bits_, reader_.Read(member_bits_, runs), runs.count);
-    reader_.Release();
-    Sync<HardEvent::V_S>();
-    next_ = 0;
-    for (int64_t window = 0; window < span_.Size(); ++window) {
-      if (CountBits(bits_, Lanes(window)) > 0) occupied_ |= 1ULL << window;
+  // Leaves the next word with a member that is wanted in `pending_`.
+  __aicore__ inline bool FindWord() {
+    while (pending_ == 0) {
+      if (!words_.Next(place_, pending_)) return false;
+      if (skipped_ > 0) skipped_ -= CountBits(Take(skipped_));
     }
+    return true;
   }
 
-  // Starts to load the first of a set of windows.
-  __aicore__ inline void Load(uint64_t windows) {
-    const Range lanes = Lanes(ScalarGetSFFValue<1>(windows));
-    const Runs runs(first_ + span_.begin * kWindowPoints + lanes.begin, lanes.Size());
-    dma_.Load(reader_.Begin(), points_, runs.Scaled(kPointItems));
+  // Removes the lowest bits of `pending_`, `limit` of them at most, and returns them.
+  __aicore__ inline uint32_t Take(int64_t limit) {
+    uint32_t rest = CountBits(pending_) > limit ? pending_ : 0;
+    for (; rest != 0 && limit > 0; --limit) rest &= rest - 1;
+    const uint32_t taken = pending_ ^ rest;
+    pending_ = rest;
+    return taken;
   }
 
-  __aicore__ inline void SearchSpan(int64_t limit) {
-    Load(occupied_);
-    for (;;) {
-      const Range lanes = Lanes(ScalarGetSFFValue<1>(occupied_));
-      const uint64_t later = occupied_ & (occupied_ - 1);
-      Widen(work_, reader_.Finish(), points_.type, lanes.Size() * kPointItems);
-      reader_.Release();
-      // The scalar unit is about to wait, so the next load must be under way first.
-      if (later != 0) Load(later);
-      Sync<HardEvent::V_S>();
-      Collect(lanes, limit);
-      if (found_ < limit) occupied_ = later;
-      if (later == 0) return;
-      if (found_ == limit) break;
+  // GatherMask takes the bits of each repeat, which is two slots, from a block of their own.
+  __aicore__ inline void SetSlot(int64_t slot, uint32_t bits) {
+    slot_bits_.SetValue(slot / 2 * kWindowWords + slot % 2, bits);
+  }
+
+  __aicore__ inline void PickMembers(const LocalTensor<float>& batch,
+                                     const LocalTensor<int32_t>& indices, int64_t slots,
+                                     int64_t found) {
+    const LocalTensor<int32_t> lanes = indices[kSlotted];
+    const GatherMaskParams params(1, CeilDiv(slots, 2), 8, 1);
+    uint64_t kept = 0;
+    GatherMask(As<int32_t>(batch[kIndexPlane * kMost]), indices, slot_bits_, false, 0, params,
+               kept);
+    GatherMask(lanes, numbers_, slot_bits_, false, 0, params, kept);
+    Fence();
+    Muls(lanes, lanes, static_cast<int32_t>(kPointItems * sizeof(float)), found);
+    Fence();
+    for (int64_t axis = 0; axis < kPointItems; ++axis) {
+      Gather(batch[axis * kMost], scratch_, As<uint32_t>(lanes), axis * sizeof(float), found);
     }
-    reader_.Finish();
-    reader_.Release();
-  }
-
-  __aicore__ inline void Collect(const Range& lanes, int64_t limit) {
-    SetBits inside(bits_, {Most(lanes.begin, next_), lanes.end});
-    for (int64_t lane = 0; found_ < limit && inside.Next(lane); ++found_) {
-      Indices().SetValue(found_, static_cast<int32_t>(span_.begin * kWindowPoints + lane));
-      for (int64_t axis = 0; axis < kPointItems; ++axis) {
-        Axis(axis).SetValue(found_, work_.GetValue((lane - lanes.begin) * kPointItems + axis));
-      }
-      next_ = lane + 1;
-    }
+    Fence();
   }
 
   Dma& dma_;
   Reader& reader_;
-  LocalTensor<float> work_;
+  LocalTensor<float> scratch_;
   Gm points_;
   int64_t count_;
-  int64_t windows_;
-  Gm member_bits_;
-  Words bits_;
-  LocalTensor<float> members_;
-  int64_t box_ = 0;
+  BoxWords words_;
+  LocalTensor<uint32_t> slot_bits_;
+  LocalTensor<int32_t> numbers_;
   int64_t first_ = 0;
-  Range span_ = {0, 0};
-  uint64_t occupied_ = 0;  // The span's windows that may hold members not yet found.
-  int64_t next_ = 0;       // The span's first point that has not been looked at.
-  int64_t found_ = 0;
+  int64_t skipped_ = 0;
+  int64_t place_ = 0;     // Of the word in hand.
+  uint32_t pending_ = 0;  // Its bits that have not been taken.
+};
+
+// Loads some columns of a matrix's rows into UB, `pitch` elements apart. Rows that follow each
+// other, as a scanner's points in one box often do, share a copy.
+class RowLoader {
+ public:
+  __aicore__ inline RowLoader(Dma& dma, const LocalTensor<uint8_t>& target, const Gm& source,
+                              int64_t width, const Range& columns, int64_t pitch)
+      : dma_(dma),
+        target_(target),
+        source_(source),
+        runs_(columns.begin, columns.Size(), 0, width, pitch) {}
+
+  __aicore__ inline void Add(int64_t row) {
+    if (row != first_ + runs_.rows) {
+      Flush();
+      first_ = row;
+    }
+    ++runs_.rows;
+  }
+
+  // Must follow the last `Add`.
+  __aicore__ inline void Flush() {
+    Runs runs = runs_;
+    runs.offset += first_ * runs.gm_stride;
+    dma_.Load(target_[loaded_ * runs.ub_stride * source_.item_bytes], source_, runs);
+    loaded_ += runs.rows;
+    runs_.rows = 0;
+  }
+
+ private:
+  Dma& dma_;
+  LocalTensor<uint8_t> target_;
+  const Gm& source_;
+  Runs runs_;
+  int64_t first_ = 0;
+  int64_t loaded_ = 0;
 };
 
 }  // namespace ms_ops

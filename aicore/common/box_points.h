@@ -9,60 +9,11 @@
 
 namespace ms_ops {
 
-// The size of the pool that the test needs, in floats, and of a reader for its points, in bytes.
-constexpr int64_t kPointPoolItems = 12 * kPointTile;
-constexpr int64_t kPointReadBytes = kPointTile * kPointItems * sizeof(float);
-
-struct Coordinates {
-  Vec x, y, z;
-};
-
-// Sets the pool's count.
-__aicore__ inline Coordinates ReadPoints(Pool& pool, Reader& reader, const Gm& points,
-                                         const Range& rows) {
-  const Runs runs = Runs(rows.begin, rows.Size()).Scaled(kPointItems);
-  const Records records(pool, reader.Read(points, runs), points.type, rows.Size(),
-                        kPointItems * points.item_bytes);
-  Coordinates split = {records.Field(kBoxX), records.Field(kBoxY), records.Field(kBoxZ)};
-  reader.Release();
-  return split;
-}
-
-// A box, ready to have points tested against it.
 struct Box3d {
-  // From the middle of the box's floor and along its sides, rounded as on every backend.
-  __aicore__ inline Coordinates Local(const Coordinates& points) const {
-    const Vec east = points.x - x;
-    const Vec north = points.y - y;
-    return {Turned(east, north, rotation.sin), Turned(north, east, -rotation.sin),
-            z_center ? points.z - z + dz * 0.5f : points.z - z};
-  }
-
-  // The sides are outside, and the floor and the lid inside. A point that is not finite fails.
-  __aicore__ inline Mask Holds(const Coordinates& points) const {
-    const Coordinates local = Local(points);
-    Mask inside = Magnitude(local.x) < dx * 0.5f;
-    inside &= Magnitude(local.y) < dy * 0.5f;
-    inside &= local.z >= 0.0f;
-    inside &= local.z <= dz;
-    return inside;
-  }
-
-  // The same, into whole words of `bits`. The box may be empty.
-  __aicore__ inline void Mark(const LocalTensor<uint8_t>& bits, const Coordinates& points) const {
-    const int64_t bytes = points.x.pool.Count() / 8;
-    empty ? ZeroBytes(bits, bytes) : CopyBytes(bits, Holds(points).data, bytes);
-  }
-
-  __aicore__ inline Vec Turned(const Vec& along, const Vec& across, float sin) const {
-    Vec sum = along * rotation.cos;
-    sum += across * sin;
-    return sum;
-  }
-
-  float x, y, z, dx, dy, dz;
-  Rotation rotation;
-  bool z_center;
+  float centre[kPointItems];  // Its z may be the floor's.
+  float size[kPointItems];
+  float lift;  // From the floor to the centre's z.
+  float yaw;
   bool empty;
 };
 
@@ -90,25 +41,115 @@ class Box3dReader {
       proper = proper && box[item] >= -kLargestFloat && box[item] <= kLargestFloat;
     }
     proper = proper && box[kBoxDx] > 0 && box[kBoxDy] > 0 && box[kBoxDz] > 0;
-    return {box[kBoxX],
-            box[kBoxY],
-            box[kBoxZ],
-            box[kBoxDx],
-            box[kBoxDy],
-            box[kBoxDz],
-            RotationOf(box[kBoxYaw]),
-            z_center_,
+    return {{box[kBoxX], box[kBoxY], box[kBoxZ]},
+            {box[kBoxDx], box[kBoxDy], box[kBoxDz]},
+            z_center_ ? box[kBoxDz] * 0.5f : 0.0f,
+            box[kBoxYaw],
             !proper};
   }
 
  private:
-  static constexpr int64_t kAtOnce = 64;
+  static constexpr int64_t kAtOnce = kBoxTile;
 
   Reader& reader_;
   Gm boxes_;
   bool z_center_;
   LocalTensor<float> items_;
   int64_t loaded_ = -1;
+};
+
+// The size of a reader for a `PointTile`, in bytes.
+constexpr int64_t kPointReadBytes = kPointTile * kPointItems * sizeof(float);
+
+// Up to `kPointTile` points, which stay in the lanes while boxes go by.
+class PointTile {
+ public:
+  __aicore__ inline PointTile(Reader& reader, const Gm& points)
+      : pool(Allocate<float>(kPlanes * kPointTile), kPointTile),
+        reader_(reader),
+        points_(points),
+        axes_(Allocate<float>(kPointItems * kPointTile)),
+        bounds_(Allocate<float>(2 * kSumLanes)) {}
+
+  // `boxes` is how many will be tested. Sets the pool's count.
+  __aicore__ inline void Read(const Range& rows, int64_t boxes) {
+    const Records records(pool,
+                          reader_.Read(points_, Runs(rows.begin, rows.Size()).Scaled(kPointItems)),
+                          points_.type, rows.Size(), kPointItems * points_.item_bytes);
+    for (int64_t axis = 0; axis < kPointItems; ++axis) records.CopyField(Axis(axis).data, axis);
+    reader_.Release();
+    if (rows.Size() % kLanes != 0) {
+      // No box holds the spare lanes.
+      constexpr int32_t kInfinityBits = 0x7f800000;
+      uint64_t spare[2] = {~0ULL << rows.Size() % kLanes, 0};
+      Duplicate(Axis(kBoxZ).Ints()[pool.Count() - kLanes], +kInfinityBits, spare, 1, 1, 8);
+      Fence();
+    }
+    bounded_ = boxes >= kWorthBounding;
+    if (bounded_) FindBounds();
+  }
+
+  // False only if the box holds none of the points.
+  __aicore__ inline bool MayMeet(const Box3d& box) const {
+    if (box.empty || !bounded_) return !box.empty;
+    // At any yaw, and a little more for rounding.
+    const float reach = (box.size[kBoxX] + box.size[kBoxY]) * 0.501f + 1e-37f;
+    for (int64_t axis = kBoxX; axis <= kBoxY; ++axis) {
+      if (low_[axis] - box.centre[axis] > reach || box.centre[axis] - high_[axis] > reach) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  // The sides are outside, and the floor and the lid inside. A point that is not finite fails.
+  // Each step is rounded as on every backend.
+  __aicore__ inline Mask Inside(const Box3d& box) {
+    const Rotation rotation = RotationOf(box.yaw);
+    Vec up = Axis(kBoxZ) - box.centre[kBoxZ];
+    if (box.lift != 0.0f) up += box.lift;
+    Mask inside = up >= 0.0f;
+    inside &= up <= box.size[kBoxZ];
+    const Vec offset[] = {Axis(kBoxX) - box.centre[kBoxX], Axis(kBoxY) - box.centre[kBoxY]};
+    for (int64_t axis = kBoxX; axis <= kBoxY; ++axis) {
+      Vec along = offset[axis] * rotation.cos;
+      along += offset[1 - axis] * (axis == kBoxX ? rotation.sin : -rotation.sin);
+      inside &= Magnitude(along) < box.size[axis] * 0.5f;
+    }
+    return inside;
+  }
+
+  Pool pool;
+
+ private:
+  static constexpr int64_t kPlanes = 8;
+  // A scanner gives neighbours one after another, so most boxes miss a tile's bounds. Finding those
+  // costs about as much as testing one box.
+  static constexpr int64_t kWorthBounding = 4;
+
+  __aicore__ inline Vec Axis(int64_t axis) { return Vec(pool, axes_[axis * kPointTile]); }
+
+  // A bound that a NaN has reached rules nothing out.
+  __aicore__ inline void FindBounds() {
+    for (int64_t axis = kBoxX; axis <= kBoxY; ++axis) {
+      const Vec work(pool);
+      ReduceMin(bounds_, Axis(axis).data, work.data, pool.Count());
+      Fence();
+      ReduceMax(bounds_[kSumLanes], Axis(axis).data, work.data, pool.Count());
+      Fence();
+      Sync<HardEvent::V_S>();
+      low_[axis] = bounds_.GetValue(0);
+      high_[axis] = bounds_.GetValue(kSumLanes);
+    }
+  }
+
+  Reader& reader_;
+  Gm points_;
+  LocalTensor<float> axes_;
+  LocalTensor<float> bounds_;
+  bool bounded_ = false;
+  float low_[2] = {};
+  float high_[2] = {};
 };
 
 }  // namespace ms_ops

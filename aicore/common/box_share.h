@@ -1,9 +1,8 @@
 // Shares boxes between the cores by the work that their points make, which tiling cannot know: in a
 // real scan one box holds thousands of points and the next a handful.
 //
-// Every core reads the counts of each box's points that an earlier launch made (see
-// box_layout.h). It fills the cores in order up to a common load, and finds the least load at which
-// all boxes fit. All come to the same cuts, so none waits for another.
+// Every core reads the census's counts (box_layout.h), lays the boxes' costs end to end, and cuts
+// that line into equal parts. All come to the same cuts, so none waits for another.
 #pragma once
 
 #include "box_layout.h"
@@ -11,128 +10,111 @@
 
 namespace ms_ops {
 
-// Rough cycles for a scalar access to UB, a short vector call, a short DMA, and each further 32-bit
-// element that is moved and worked on. Only their ratios matter, and only to the balance. A number
-// that multiplies one in a cost is about how many of them the code in question makes.
-constexpr float kScalarCycles = 4.0f;
-constexpr float kCallCycles = 16.0f;
-constexpr float kCopyCycles = 64.0f;
-constexpr float kItemCycles = 0.15f;
-
 __aicore__ inline float AsFloat(int64_t count) {
   return static_cast<float>(static_cast<int32_t>(Least(count, INT32_MAX)));
 }
 
-// How many points a box holds, and how many windows of its row of bits hold any. They come through
-// float32, so past 2^24 they are rounded.
-struct BoxCount {
-  int64_t members;
-  int64_t windows;
-};
-
 class BoxCounts {
  public:
-  __aicore__ inline BoxCounts(Reader& reader, GM_ADDR box_counts, int64_t boxes)
-      : reader_(reader),
+  __aicore__ inline BoxCounts(Dma& dma, GM_ADDR box_counts, int64_t boxes)
+      : boxes(boxes),
+        dma_(dma),
         box_counts_(box_counts, boxes * kCountItems, kFloat32),
-        boxes_(boxes),
         items_(Allocate<float>(kAtOnce * kCountItems)) {}
 
-  __aicore__ inline int64_t Boxes() const { return boxes_; }
-
-  __aicore__ inline BoxCount At(int64_t box) {
+  // A box's block, for the scalar unit to read until the next call.
+  __aicore__ inline LocalTensor<float> At(int64_t box) {
     if (box / kAtOnce != loaded_) {
-      const Range boxes = TileOf(loaded_ = box / kAtOnce, boxes_, kAtOnce);
-      reader_.Floats(items_, box_counts_, Runs(boxes.begin, boxes.Size()).Scaled(kCountItems));
-      Sync<HardEvent::V_S>();
+      const Range part = TileOf(loaded_ = box / kAtOnce, boxes, kAtOnce);
+      dma_.Load(items_, box_counts_, Runs(part.begin, part.Size()).Scaled(kCountItems));
+      Sync<HardEvent::MTE2_S>();
     }
-    const LocalTensor<float> counts = items_[box % kAtOnce * kCountItems];
-    return {static_cast<int32_t>(counts.GetValue(kCountOfMembers)),
-            static_cast<int32_t>(counts.GetValue(kCountOfWindows))};
+    return items_[box % kAtOnce * kCountItems];
   }
 
- private:
-  static constexpr int64_t kAtOnce = 64;
+  __aicore__ inline int64_t Members(int64_t box) {
+    const LocalTensor<float> counts = At(box);
+    return static_cast<int64_t>(counts.GetValue(kCountOfMembers)) +
+           static_cast<int64_t>(counts.GetValue(kCountRemainder));
+  }
 
-  Reader& reader_;
+  const int64_t boxes;
+
+ private:
+  static constexpr int64_t kAtOnce = 128;
+
+  Dma& dma_;
   Gm box_counts_;
-  int64_t boxes_;
   LocalTensor<float> items_;
   int64_t loaded_ = -1;
 };
 
-// The cycles that a box takes, in three parts.
+// Rough cycles for a box. Only their ratios matter, and only to the balance.
 struct BoxCost {
-  __aicore__ inline float MostOverhead() const { return each + 2.0f * cutting; }
-
-  float each;     // For each core that has a part of it.
-  float divided;  // Between those cores.
-  float cutting;  // For a core to find an end of its share that lies within the box.
+  float fixed;         // More than 0.
+  float per_member;    // Beside finding it.
+  float most_members;  // Those after so many are not even looked for.
 };
 
-// A place in the work: so far through a box's divided cycles.
-struct Cut {
-  int64_t box;
-  float fraction;
-};
-
-struct Share {
-  Cut begin;
-  Cut end;
-};
-
-// The share of `core` when cores are filled up to `load`, which is more than any box's overhead.
-template <typename CostOf>
-__aicore__ inline Share FillCores(BoxCounts& box_counts, const CostOf& cost_of, float load,
-                                  int64_t core) {
-  const Cut all = {box_counts.Boxes(), 0.0f};
-  Share share = {core == 0 ? Cut{0, 0.0f} : all, all};
-  int64_t filling = 0;
-  float room = load;
-  for (int64_t box = 0; box < box_counts.Boxes(); ++box) {
-    const BoxCost cost = cost_of(box_counts.At(box));
-    float done = 0.0f;
-    room -= cost.each;
-    for (; cost.divided - done > room; room = load - cost.each - cost.cutting) {
-      if (room > cost.cutting) done += room - cost.cutting;
-      const Cut cut = {box, done / cost.divided};
-      if (filling++ == core) return {share.begin, cut};
-      if (filling == core) share.begin = cut;
+// This core's boxes. It may share the first and the last with other cores.
+class BoxShare {
+ public:
+  __aicore__ inline BoxShare(BoxCounts& counts, const BoxCost& cost)
+      : cuts_{{0, 0.0f}, {counts.boxes, 0.0f}} {
+    const int64_t core = GetBlockIdx();
+    const int64_t cores = GetBlockNum();
+    // The first pass finds the total, and the second the cuts. The outermost two are known.
+    float per_core = 0.0f;
+    int64_t side = core == 0 ? 1 : 0;
+    const int64_t sides = core == cores - 1 ? 1 : 2;
+    for (int64_t pass = 0; pass < 2; ++pass) {
+      float sum = 0.0f;
+      for (int64_t box = 0; box < counts.boxes && side < sides; ++box) {
+        const float before = sum;
+        sum += CostOf(counts.At(box), cost);
+        for (; pass == 1 && side < sides && per_core * AsFloat(core + side) < sum; ++side) {
+          cuts_[side] = {box, (per_core * AsFloat(core + side) - before) / (sum - before)};
+        }
+      }
+      per_core = sum / AsFloat(cores);
     }
-    room -= cost.divided - done;
   }
-  return share;
-}
 
-// This core's share. `cost_of` maps a `BoxCount` to a `BoxCost` whose `divided` is positive.
-template <typename CostOf>
-__aicore__ inline Share ShareOfBoxes(BoxCounts& box_counts, const CostOf& cost_of) {
-  const int64_t last = GetBlockNum() - 1;
-  float total = 0.0f;
-  float overhead = 0.0f;
-  for (int64_t box = 0; box < box_counts.Boxes(); ++box) {
-    const BoxCost cost = cost_of(box_counts.At(box));
-    total += cost.each + cost.divided;
-    if (cost.MostOverhead() > overhead) overhead = cost.MostOverhead();
+  __aicore__ inline Range Boxes() const {
+    return {cuts_[0].box, cuts_[1].box + (cuts_[1].fraction > 0.0f ? 1 : 0)};
   }
-  // A core loses at most one overhead at either end of its share.
-  const float mean = total / AsFloat(last + 1);
-  float low = mean > overhead ? mean : overhead;
-  float high = mean * 1.001f + 2.0f * overhead;
-  while (high - low > low / 64.0f) {
-    const float load = (low + high) * 0.5f;
-    const bool fits = FillCores(box_counts, cost_of, load, last).end.box == box_counts.Boxes();
-    (fits ? high : low) = load;
-  }
-  Share share = FillCores(box_counts, cost_of, high, GetBlockIdx());
-  if (GetBlockIdx() == last) share.end = {box_counts.Boxes(), 0.0f};
-  return share;
-}
 
-// Moves a cut between `rows` rows on, so that no core's run is shorter than `fewest` unless all
-// are. On 310P that keeps each run at least a block long.
-__aicore__ inline int64_t RoundCut(int64_t row, int64_t rows, int64_t fewest) {
-  return row > 0 && RoundUp(row, fewest) + fewest > rows ? rows : RoundUp(row, fewest);
-}
+  // This core's part of the `size` rows of one of those. Unless the part is empty or the whole, it
+  // has `fewest` rows or more.
+  __aicore__ inline Range PartOf(int64_t box, int64_t size, int64_t fewest) const {
+    int64_t ends[] = {0, size};
+    for (int64_t side = 0; side < 2; ++side) {
+      if (box != cuts_[side].box) continue;
+      const int64_t steps = size / fewest;
+      const int64_t step = static_cast<int64_t>(cuts_[side].fraction * AsFloat(steps) + 0.5f);
+      ends[side] = step > 0 && step >= steps ? size : step * fewest;
+    }
+    return {ends[0], ends[1]};
+  }
+
+ private:
+  // So far through a box's cost.
+  struct Cut {
+    int64_t box;
+    float fraction;
+  };
+
+  // Finding the members costs a copy for each word that holds one.
+  __aicore__ inline static float CostOf(const LocalTensor<float>& counts, const BoxCost& cost) {
+    constexpr float kPerWord = 80.0f;
+    constexpr float kWordsOfAWindow = 3.0f;
+    const float all = counts.GetValue(kCountOfMembers);
+    const float members = all < cost.most_members ? all : cost.most_members;
+    const float words = counts.GetValue(kCountOfWindows) * kWordsOfAWindow;
+    return cost.fixed + members * cost.per_member + (words < members ? words : members) * kPerWord;
+  }
+
+  Cut cuts_[2];
+};
 
 }  // namespace ms_ops

@@ -64,6 +64,10 @@ struct Vec : Plane {
     Add(data, data, other.data, pool.Count());
     Fence();
   }
+  __aicore__ inline void operator+=(float value) {
+    Adds(data, data, value, pool.Count());
+    Fence();
+  }
   __aicore__ inline void CopyTo(const LocalTensor<float>& target) const {
     CopyBytes(target, data, pool.Count() * sizeof(float));
   }
@@ -130,11 +134,27 @@ __aicore__ inline Vec Splat(Pool& pool, T value) {
   return out;
 }
 
+__aicore__ inline Vec operator/(const Vec& a, float b) { return a / Splat(a.pool, b); }
+
 __aicore__ inline Mask IsFinite(const Vec& a) { return Magnitude(a) <= kLargestFloat; }
 
 // The nearest multiple of `step`, a power of two, for magnitudes below 2^22 steps.
 __aicore__ inline Vec Nearest(const Vec& a, float step = 1.0f) {
   return a + kRounder * step - kRounder * step;
+}
+
+// Rounded down to int32, from 0 to 2^22.
+__aicore__ inline Vec FloorToInt(const Vec& a) {
+#if __CCE_AICORE__ == 200
+  const Vec nearest = Nearest(a);
+  Vec whole = Where(nearest <= a, nearest, nearest - 1.0f);
+  RoundToInt(whole.Ints(), whole.data, a.pool.Count());
+#else
+  Vec whole(a.pool);
+  Cast(whole.Ints(), a.data, RoundMode::CAST_FLOOR, a.pool.Count());
+  Fence();
+#endif
+  return whole;
 }
 
 // Splits records as they lie in GM, such as points or boxes, into a plane for each field.
@@ -151,16 +171,27 @@ class Records {
     Fence();
   }
 
-  __aicore__ inline Vec Field(int64_t field) const {
+  __aicore__ inline void CopyField(const LocalTensor<float>& target, int64_t field) const {
     Pool& pool = offsets_.pool;
     const int64_t item_bytes = type_ & kItemBytesMask;
-    Vec items(pool);
-    GatherItems(As<uint8_t>(items.data), raw_, item_bytes, offsets_.Ints(), pool.Count(),
-                field * item_bytes);
-    if (type_ == kFloat32) return items;
-    Vec floats(pool);
-    Widen(floats.data, As<uint8_t>(items.data), type_, pool.Count());
-    return floats;
+    const Vec items(pool);
+    const LocalTensor<uint8_t> narrow = As<uint8_t>(items.data);
+    if (type_ == kFloat32) {
+      Gather(target, As<float>(raw_), As<uint32_t>(offsets_.data), field * item_bytes,
+             pool.Count());
+    } else {
+      Gather(As<uint16_t>(narrow), As<uint16_t>(raw_), As<uint32_t>(offsets_.data),
+             field * item_bytes, pool.Count());
+      Fence();
+      Widen(target, narrow, type_, pool.Count());
+    }
+    Fence();
+  }
+
+  __aicore__ inline Vec Field(int64_t field) const {
+    Vec values(offsets_.pool);
+    CopyField(values.data, field);
+    return values;
   }
 
  private:

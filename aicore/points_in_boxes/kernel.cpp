@@ -13,39 +13,40 @@ class Containment {
   __aicore__ inline Containment(Dma& dma, const Tiling& t, GM_ADDR points, GM_ADDR boxes,
                                 GM_ADDR inside)
       : box_count_(t.boxes),
-        points_(points, t.batch * t.points * kPointItems, t.point_type),
         output_(inside, t.batch * t.points * t.columns, kInt32),
         reader_(dma, kPointReadBytes),
         writer_(dma, kWrittenItems * sizeof(int32_t)),
-        pool_(Allocate<float>(kPointPoolItems), kPointTile),
+        tile_(reader_, Gm(points, t.batch * t.points * kPointItems, t.point_type)),
         boxes_(reader_, Gm(boxes, t.batch * t.boxes * kBoxItems, t.box_type), t.z_center),
-        bits_(Allocate<uint8_t>(kBoxTile * kPointTile / 8)) {}
+        bits_(Allocate<uint8_t>(kBoxTile * kPointTile / 8)),
+        first_(Allocate<float>(kPointTile)) {}
 
-  // `rows` count the points of all scans.
-  __aicore__ inline void FirstBox(int64_t scan, const Range& rows) {
-    const Coordinates points = ReadPoints(pool_, reader_, points_, rows);
-    const Vec first = Splat<int32_t>(pool_, -1);
+  // `rows` count the points of all scans, and `boxes` those of one.
+  __aicore__ inline void Take(int64_t scan, const Range& rows, const Range& boxes, bool all_boxes) {
+    tile_.Read(rows, boxes.Size());
+    const int32_t lanes = tile_.pool.Count();
+    Duplicate(As<int32_t>(first_), -1, lanes);
+    Fence();
+    met_[0] = met_[1] = 0;
     // Backwards, so that the first box is the last to be written.
-    for (int32_t index = box_count_ - 1; index >= 0; --index) {
-      const Box3d box = boxes_.At(scan * box_count_ + index);
-      if (box.empty) continue;
-      const Mask inside = box.Holds(points);
-      Select(first.data, inside.Bits(), Splat(pool_, index).data, first.data,
-             SELMODE::VSEL_TENSOR_TENSOR_MODE, pool_.Count());
-      Fence();
+    for (int32_t column = boxes.Size() - 1; column >= 0; --column) {
+      const Box3d box = boxes_.At(scan * box_count_ + boxes.begin + column);
+      if (!tile_.MayMeet(box)) continue;
+      const Mask inside = tile_.Inside(box);
+      if (all_boxes) {
+        CopyBytes(BitsOf(column), inside.data, lanes / 8);
+        met_[column / kWordBits] |= 1ULL << column % kWordBits;
+      } else {
+        Select(first_, inside.Bits(), Splat(tile_.pool, column).data, first_,
+               SELMODE::VSEL_TENSOR_TENSOR_MODE, lanes);
+        Fence();
+      }
     }
-    writer_.Items(output_, Runs(rows.begin, rows.Size()), first.data);
-  }
-
-  __aicore__ inline void AllBoxes(int64_t scan, const Range& rows, const Range& columns) {
-    const Coordinates points = ReadPoints(pool_, reader_, points_, rows);
-    for (int64_t column = 0; column < columns.Size(); ++column) {
-      boxes_.At(scan * box_count_ + columns.begin + column).Mark(BitsOf(column), points);
-    }
-    const int64_t pitch = columns.Size() == box_count_ ? box_count_ : RoundUp(columns.Size(), 8);
+    if (!all_boxes) return writer_.Items(output_, Runs(rows.begin, rows.Size()), first_);
+    const int64_t pitch = boxes.Size() == box_count_ ? box_count_ : RoundUp(boxes.Size(), 8);
     const int64_t step = kWrittenItems / pitch / kWordBits * kWordBits;
     for (int64_t index = 0; index * step < rows.Size(); ++index) {
-      WriteRows(rows.begin, TileOf(index, rows.Size(), step, output_.Block()), columns, pitch);
+      WriteRows(rows.begin, TileOf(index, rows.Size(), step, output_.Block()), boxes, pitch);
     }
   }
 
@@ -62,6 +63,7 @@ class Containment {
     ZeroBytes(rows, lanes.Size() * pitch * sizeof(int32_t));
     Sync<HardEvent::V_S>();
     for (int64_t column = 0; column < columns.Size(); ++column) {
+      if ((met_[column / kWordBits] >> column % kWordBits & 1) == 0) continue;
       SetBits inside(As<uint64_t>(BitsOf(column)), lanes);
       for (int64_t lane = 0; inside.Next(lane);) {
         rows.SetValue((lane - lanes.begin) * pitch + column, 1);
@@ -75,13 +77,14 @@ class Containment {
   }
 
   int64_t box_count_;
-  Gm points_;
   Gm output_;
   Reader reader_;
   Writer writer_;
-  Pool pool_;
+  PointTile tile_;
   Box3dReader boxes_;
   LocalTensor<uint8_t> bits_;
+  LocalTensor<float> first_;
+  uint64_t met_[kBoxTile / kWordBits];  // The columns that have bits.
 };
 
 }  // namespace ms_ops
@@ -101,6 +104,6 @@ extern "C" __global__ __aicore__ void ms_ops_points_in_boxes(GM_ADDR points, GM_
     const Range columns = NextAxis(scan, t.columns, t.columns_tile, kShortest);
     const Range tile = NextAxis(scan, t.points, t.points_tile, kShortest);
     const Range rows = {scan * t.points + tile.begin, scan * t.points + tile.end};
-    t.all_boxes ? kernel.AllBoxes(scan, rows, columns) : kernel.FirstBox(scan, rows);
+    kernel.Take(scan, rows, t.all_boxes ? columns : Range{0, t.boxes}, t.all_boxes);
   }
 }

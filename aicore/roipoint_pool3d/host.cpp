@@ -11,15 +11,15 @@ struct RoipointPool3dTiling : Tiling {
   int64_t points = Size("N");
   int64_t channels = Size("C");
   int64_t samples = Int("num_sampled_points", 1);
-  // Eight rows fill a block.
-  int64_t fewest_rows = chip.exact_dma ? 1 : 8;
+  // Cores share a box only in parts of some thousand elements.
+  int64_t fewest_rows = CeilDiv(1024, 3 + channels);
   int32_t point_type = TypeOf("points");
   int32_t feature_type = TypeOf("point_features");
   // A unit is one core's share, which the kernel finds; see common/box_share.h. The boxes are
   // capped so that the product cannot overflow.
-  int64_t shares = chip.CoresFor(Least(boxes, INT32_MAX) * samples / fewest_rows);
+  int64_t shares = chip.CoresFor(Least(boxes, INT32_MAX) * CeilDiv(samples, fewest_rows));
   int64_t shares_tile = 1;
-  const Launch launch = Launch(shares);
+  const Launch launch = chip.Storing((3 + channels) * ItemBytes("point_features"), shares);
 };
 
 }  // namespace ms_ops

@@ -1,61 +1,13 @@
 // roipoint_pool3d: the first points of each box, in a cycle, as rows of [x, y, z, features].
 //
-// A core takes a run of the output's rows (common/box_share.h), and lists only as many of a box's
-// points as it needs. Each row's features arrive by one DMA, a block into a slot of UB; the
-// coordinates go just before them, and one Gather closes the gaps between the slots.
+// A core takes some of a box's distinct rows (common/box_share.h), builds them once, a batch at a
+// time, and stores each batch at every place where the cycle has it. A batch's features arrive by
+// DMA in slots of whole blocks, and one Gather closes the gaps and puts the coordinates in front.
 #include "../common/box_members.h"
 #include "../common/box_share.h"
+#include "../common/lanes.h"
 
 namespace ms_ops {
-
-// A box's members without end: after the last comes the first.
-class MemberCycle {
- public:
-  __aicore__ inline explicit MemberCycle(MemberScan& members) : members_(members) {}
-
-  // Of a box that is not empty. `Next` then gives these positions of its cycle.
-  __aicore__ inline void Start(int64_t box, int64_t scan, const Range& positions) {
-    box_ = box;
-    scan_ = scan;
-    wanted_ = positions.end;
-    Rewind();
-    for (int64_t skipped = 0; skipped < positions.begin; ++skipped) Next();
-  }
-
-  // The next member's place in the chunk of `members`.
-  __aicore__ inline int64_t Next() {
-    if (next_ == count_) {
-      next_ = 0;
-      const int64_t more = count_ == MemberScan::kChunk ? Search() : 0;
-      if (more > 0) {
-        count_ = more;
-        first_chunk_ = false;
-      } else if (!first_chunk_) {
-        Rewind();
-      }
-    }
-    --wanted_;
-    return next_++;
-  }
-
- private:
-  __aicore__ inline int64_t Search() { return members_.Next(Least(wanted_, MemberScan::kChunk)); }
-
-  __aicore__ inline void Rewind() {
-    members_.Start(box_, scan_);
-    count_ = Search();
-    next_ = 0;
-    first_chunk_ = true;
-  }
-
-  MemberScan& members_;
-  int64_t box_ = 0;
-  int64_t scan_ = 0;
-  int64_t wanted_ = 0;
-  int64_t count_ = 0;
-  int64_t next_ = 0;
-  bool first_chunk_ = true;
-};
 
 class PointPooling {
  public:
@@ -65,63 +17,51 @@ class PointPooling {
                                  GM_ADDR empty_flag)
       : dma_(dma),
         point_count_(t.points),
-        box_count_(t.boxes),
         boxes_per_scan_(t.boxes / Most(t.scans, 1)),
         channels_(t.channels),
+        width_(kPointItems + t.channels),
         samples_(t.samples),
-        pitch_(kLead + RoundUp(Least(channels_, kWidest), kLead)),
-        height_(kStagedItems / pitch_),
         features_(features, t.scans * t.points * channels_, t.feature_type),
-        pooled_(pooled, t.boxes * samples_ * (kPointItems + channels_), t.feature_type),
+        pooled_(pooled, t.boxes * samples_ * width_, t.feature_type),
         flags_(empty_flag, t.boxes, kInt32),
+        pitch_(RoundUp(Least(channels_, kWidest), features_.Block())),
+        height_(Least(kStagedItems / (kPointItems + pitch_), Least(samples_, MemberScan::kMost))),
         reader_(dma, kStagedItems * sizeof(float)),
         writer_(dma, kStagedItems * sizeof(float)),
-        work_(Allocate<float>(2 * kStagedItems)),
-        box_counts_(reader_, box_counts, t.boxes),
-        members_(dma, reader_, work_, Gm(points, t.scans * t.points * kPointItems, t.point_type),
-                 t.points, members, t.boxes),
-        cycle_(members_),
+        staged_(Allocate<float>(kStagedItems + MemberScan::kBatchItems)),
+        scratch_(Allocate<float>(kPlanes * kPointTile)),
+        packed_(Allocate<float>(kStagedItems)),
         offsets_(Allocate<int32_t>(kStagedItems)),
-        picked_(Allocate<int64_t>(height_)),
-        coordinates_(Allocate<float>(height_ * kPointItems)) {
-    const int64_t width = kPointItems + Least(channels_, kWidest);
-    StridedTable(offsets_, As<int32_t>(work_), height_ * width, 0, sizeof(float))
-        .Every(width, pitch_ * sizeof(float));
-  }
-
-  // What a box's rows cost. Only the first `samples_` members are listed, and a box without any
-  // loads nothing.
-  __aicore__ inline BoxCost operator()(const BoxCount& box) const {
-    const float listed = AsFloat(Least(box.members, samples_)) / AsFloat(Most(box.members, 1));
-    const float load = kCopyCycles + 16 * kScalarCycles + AsFloat(channels_) * kItemCycles;
-    const float row =
-        (box.members > 0 ? load : kCallCycles) + AsFloat(channels_ + kPointItems) * 3 * kItemCycles;
-    return {members_.Cycles(box) * listed + kCopyCycles, row * AsFloat(samples_), 0.0f};
-  }
+        pool_(scratch_, kPointTile),
+        counts_(dma, box_counts, t.boxes),
+        members_(dma, reader_, scratch_, Gm(points, t.scans * t.points * kPointItems, t.point_type),
+                 t.points, members, t.boxes) {}
 
   __aicore__ inline void PoolShare(int64_t fewest_rows) {
-    const Share share = ShareOfBoxes(box_counts_, *this);
-    const int64_t first = RowOf(share.begin, fewest_rows);
-    const int64_t count = RowOf(share.end, fewest_rows) - first;
-    for (int64_t index = 0; index * height_ < count; ++index) {
-      const Range tile = TileOf(index, count, height_, flags_.Block());
-      PickRows({first + tile.begin, first + tile.end});
-      for (int64_t part = 0; part == 0 || part * kWidest < channels_; ++part) {
-        const Range channels =
-            channels_ > 0 ? TileOf(part, channels_, kWidest, kLead) : Range{0, 0};
-        WriteRows(first + tile.begin, tile.Size(), channels);
+    FindOffsets();
+    const float row_cycles = AsFloat(width_) * 0.2f;
+    const BoxShare share(counts_, {kBoxCycles + AsFloat(samples_) * row_cycles,
+                                   kMemberCycles + 3.0f * row_cycles, AsFloat(samples_)});
+    for (int64_t box = share.Boxes().begin; box < share.Boxes().end; ++box) {
+      const int64_t distinct = Least(counts_.Members(box), samples_);
+      const Range rows = share.PartOf(box, distinct > 0 ? distinct : samples_, fewest_rows);
+      if (distinct > 0) {
+        PoolRows(box, rows, distinct);
+      } else {
+        const int64_t first = box * samples_;
+        writer_.Fill(pooled_, {(first + rows.begin) * width_, (first + rows.end) * width_}, 0);
       }
     }
   }
 
   __aicore__ inline void FlagShare() {
-    const Range share = ShareOf(CeilDiv(box_count_, kLanes));
+    const Range share = ShareOf(CeilDiv(counts_.boxes, kLanes));
     for (int64_t index = share.begin; index < share.end; ++index) {
-      const Range boxes = TileOf(index, box_count_, kLanes, flags_.Block());
+      const Range boxes = TileOf(index, counts_.boxes, kLanes, flags_.Block());
       LocalTensor<int32_t> flags = As<int32_t>(writer_.Begin());
       Sync<HardEvent::V_S>();
       for (int64_t box = boxes.begin; box < boxes.end; ++box) {
-        flags.SetValue(box - boxes.begin, box_counts_.At(box).members == 0 ? 1 : 0);
+        flags.SetValue(box - boxes.begin, counts_.At(box).GetValue(kCountOfMembers) > 0 ? 0 : 1);
       }
       Sync<HardEvent::S_MTE3>();
       writer_.Write(flags_, Runs(boxes.begin, boxes.Size()));
@@ -130,96 +70,119 @@ class PointPooling {
 
  private:
   static constexpr int64_t kStagedItems = 4096;
-  // A block of the narrowest type.
-  static constexpr int64_t kLead = kBlockBytes / 2;
   // More channels than this take a row at a time, in parts.
-  static constexpr int64_t kWidest = kStagedItems - kLead;
-  static constexpr int64_t kNoPoint = -1;
+  static constexpr int64_t kWidest = kStagedItems - kBlockBytes;
+  static constexpr int64_t kPlanes = 8;
+  static constexpr float kBoxCycles = 3000.0f;
+  static constexpr float kMemberCycles = 25.0f;
+  static_assert(MemberScan::kScratchItems <= kPlanes * kPointTile);
+  static_assert(MemberScan::kReadBytes <= kStagedItems * sizeof(float));
 
-  __aicore__ inline int64_t RowOf(const Cut& cut, int64_t fewest_rows) const {
-    const int64_t sample = Least(static_cast<int32_t>(cut.fraction * AsFloat(samples_)), samples_);
-    return RoundCut(cut.box * samples_ + sample, box_count_ * samples_, fewest_rows);
+  struct Places {
+    Vec row, column;
+  };
+
+  // Of the pool's count of elements from `first` on, in a matrix of `width` columns.
+  __aicore__ inline Places PlacesOf(int64_t first, int64_t width) {
+    Places places = {Vec(pool_), Vec(pool_)};
+    IntToFloat(places.column.data, pool_.Numbers(), pool_.Count());
+    places.column += AsFloat(first);
+    Quotient(places.row.data, places.column.data, AsFloat(width), pool_.Count());
+    places.column += places.row * -AsFloat(width);
+    return places;
   }
 
-  // Notes the point of each row, counted over all scans, and its coordinates.
-  __aicore__ inline void PickRows(const Range& rows) {
-    for (int64_t row = 0; row < rows.Size(); ++row) {
-      const int64_t box = (rows.begin + row) / samples_;
-      const int64_t scan = box / boxes_per_scan_;
-      if (box != box_) {
-        box_ = box;
-        empty_ = box_counts_.At(box).members == 0;
-        if (!empty_) cycle_.Start(box, scan, {(rows.begin + row) % samples_, samples_});
-      }
-      if (empty_) {
-        picked_.SetValue(row, +kNoPoint);
-        continue;
-      }
-      const int64_t member = cycle_.Next();
-      picked_.SetValue(row, scan * point_count_ + members_.Indices().GetValue(member));
-      for (int64_t axis = 0; axis < kPointItems; ++axis) {
-        coordinates_.SetValue(row * kPointItems + axis, members_.Axis(axis).GetValue(member));
+  // Where each element of a batch's rows is staged. The members' planes follow the slots.
+  __aicore__ inline void FindOffsets() {
+    const int64_t width = kPointItems + Least(channels_, kWidest);
+    for (int64_t first = 0; first < height_ * width; first += kPointTile) {
+      pool_.Use(Least(height_ * width - first, kPointTile));
+      const Places at = PlacesOf(first, width);
+      const Vec coordinate =
+          at.column * AsFloat(MemberScan::kMost) + at.row + AsFloat(kStagedItems);
+      const Vec feature = at.row * AsFloat(pitch_) + at.column - AsFloat(kPointItems);
+      const Vec bytes = Where(at.column < AsFloat(kPointItems), coordinate, feature) * 4.0f;
+      RoundToInt(offsets_[first], bytes.data, pool_.Count());
+    }
+  }
+
+  __aicore__ inline void PoolRows(int64_t box, const Range& rows, int64_t distinct) {
+    const int64_t scan = box / boxes_per_scan_;
+    members_.Start(box, scan, rows.begin);
+    for (int64_t row = rows.begin, count = 0; row < rows.end; row += count) {
+      count = members_.Next(staged_[kStagedItems], Least(rows.end - row, height_));
+      if (count == 0) return;
+      Sync<HardEvent::V_S>();
+      for (int64_t part = 0; part == 0 || part * kWidest < channels_; ++part) {
+        const Range channels =
+            channels_ > 0 ? TileOf(part, channels_, kWidest, features_.Block()) : Range{0, 0};
+        if (channels_ > 0) Stage(scan, count, channels);
+        StoreBatch(box, {row, row + count}, channels, distinct);
       }
     }
   }
 
-  __aicore__ inline void Stage(int64_t rows, const Range& channels) {
-    const LocalTensor<uint8_t> raw = reader_.Begin();
-    for (int64_t row = 0; row < rows; ++row) {
-      const int64_t point = picked_.GetValue(row);
-      if (point == kNoPoint) continue;
-      dma_.Load(raw[(row * pitch_ + kLead) * features_.item_bytes], features_,
-                Runs(point * channels_ + channels.begin, channels.Size()));
-    }
-    Widen(work_, reader_.Finish(), features_.type, rows * pitch_);
+  __aicore__ inline void Stage(int64_t scan, int64_t count, const Range& channels) {
+    const LocalTensor<int32_t> points =
+        As<int32_t>(staged_[kStagedItems + MemberScan::kIndexPlane * MemberScan::kMost]);
+    RowLoader loader(dma_, reader_.Begin(), features_, channels_, channels, pitch_);
+    for (int64_t row = 0; row < count; ++row)
+      loader.Add(scan * point_count_ + points.GetValue(row));
+    loader.Flush();
+    Widen(staged_, reader_.Finish(), features_.type, count * pitch_);
     reader_.Release();
-    Sync<HardEvent::V_S>();
-    for (int64_t row = 0; row < rows; ++row) {
-      if (picked_.GetValue(row) == kNoPoint) {
-        Duplicate(work_[row * pitch_], 0.0f, pitch_);
-        continue;
-      }
-      for (int64_t axis = 0; axis < kPointItems; ++axis) {
-        work_.SetValue(row * pitch_ + kLead - kPointItems + axis,
-                       coordinates_.GetValue(row * kPointItems + axis));
-      }
-    }
-    Sync<HardEvent::S_V>();
-    Fence();
   }
 
-  __aicore__ inline void WriteRows(int64_t first_row, int64_t rows, const Range& channels) {
-    Stage(rows, channels);
-    const int64_t before = channels.begin == 0 ? kPointItems : 0;
-    const Runs runs(first_row * (kPointItems + channels_) + kPointItems + channels.begin - before,
-                    rows * (before + channels.Size()));
-    const LocalTensor<float> packed = work_[kStagedItems];
-    GatherAll(packed, work_, offsets_, runs.count, (kLead - before) * sizeof(float));
-    writer_.Floats(pooled_, runs, packed);
+  // The cycle repeats every `period` rows.
+  __aicore__ inline void StoreBatch(int64_t box, Range rows, const Range& channels,
+                                    int64_t period) {
+    // A part after a row's first has no coordinates, and is in order as it is staged.
+    const int64_t column = channels.begin == 0 ? 0 : kPointItems + channels.begin;
+    const int64_t length = kPointItems + channels.end - column;
+    LocalTensor<float> source = staged_;
+    if (column == 0) {
+      Gather(source = packed_, staged_, As<uint32_t>(offsets_), 0, rows.Size() * length);
+      Fence();
+    }
+    // A short cycle is first repeated in UB, so that the stores are long.
+    const int64_t turns = Least(kPointTile / (period * width_), CeilDiv(samples_, period));
+    if (rows.Size() == period && turns > 1) {
+      pool_.Use(turns * period * width_);
+      const Vec bytes = PlacesOf(0, period * width_).column * 4.0f;
+      RoundToInt(bytes.Ints(), bytes.data, pool_.Count());
+      Gather(source = staged_, packed_, As<uint32_t>(bytes.data), 0, pool_.Count());
+      Fence();
+      rows.end = period *= turns;
+    }
+    Narrow(writer_.Begin(), pooled_.type, source, rows.Size() * length);
+    const LocalTensor<uint8_t> batch = writer_.Finish();
+    for (int64_t row = rows.begin; row < samples_; row += period) {
+      const int64_t count = Least(rows.Size(), samples_ - row);
+      dma_.Store(pooled_, Runs((box * samples_ + row) * width_ + column, count * length), batch);
+    }
+    writer_.Release();
   }
 
   Dma& dma_;
   int64_t point_count_;
-  int64_t box_count_;
   int64_t boxes_per_scan_;
   int64_t channels_;
+  int64_t width_;
   int64_t samples_;
-  int64_t pitch_;
-  int64_t height_;
   Gm features_;
   Gm pooled_;
   Gm flags_;
+  int64_t pitch_;
+  int64_t height_;
   Reader reader_;
   Writer writer_;
-  LocalTensor<float> work_;
-  BoxCounts box_counts_;
-  MemberScan members_;
-  MemberCycle cycle_;
+  LocalTensor<float> staged_;
+  LocalTensor<float> scratch_;
+  LocalTensor<float> packed_;
   LocalTensor<int32_t> offsets_;
-  LocalTensor<int64_t> picked_;
-  LocalTensor<float> coordinates_;
-  int64_t box_ = -1;
-  bool empty_ = true;
+  Pool pool_;
+  BoxCounts counts_;
+  MemberScan members_;
 };
 
 }  // namespace ms_ops

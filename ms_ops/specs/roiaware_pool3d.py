@@ -114,7 +114,11 @@ ROIAWARE_POOL3D = OpSpec(
         _random("no_rois", (0, 5, 3), 2),
         _random("no_channels", (2, 9, 0), 1, max_pts_per_voxel=5, return_indices=True),
     ],
-    forms=[((2, 2, 2), 1, 1, "max", "bottom", indices) for indices in (False, True)],
+    forms=[
+        ((2, 2, 2), 1, 1, mode, "bottom", indices)
+        for mode in ("max", "avg")
+        for indices in (False, True)
+    ],
     gradients=("pts_feature",),
     tolerance=2e-6,  # Averages and gradients are float32 sums of tens of terms, in any order.
 )
