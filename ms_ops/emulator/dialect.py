@@ -4,6 +4,7 @@ Clang compiles the kernel to unoptimised LLVM IR, with `__aicore__` as a section
 address space. In IR, templates are instantiated, implicit conversions and calls are spelled out,
 and constant expressions are gone. So the rules see just what would run on the device, and leave
 alone what is legal at compile time, such as a type trait or a recursive `constexpr` function.
+`virtual`, `new` and written casts are also looked for earlier, in the source and its syntax tree.
 """
 
 from __future__ import annotations
@@ -15,7 +16,7 @@ import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
-from ms_ops.emulator import compiler, runtime
+from ms_ops.emulator import clang_ast, compiler, runtime
 from ms_ops.emulator.errors import EmulatorError
 from ms_ops.emulator.llvm_ir import Function, Module, Place
 
@@ -36,6 +37,7 @@ _EMIT_IR = (
     "-femit-all-decls",  # Inline functions too, even where nothing calls them.
     *("-gline-tables-only", "-fdebug-compilation-dir=.", "-xc++-cpp-output"),
 )
+_DUMP_TREE = ("-fsyntax-only", "-Xclang", "-ast-dump", "-xc++-cpp-output")
 _MOST_FAULTS = 20
 
 # In preprocessed source.
@@ -47,9 +49,10 @@ _HOST_LAUNCH = re.compile(r"\b[\w:]+\s*(<[^<>;]*>)?\s*<<<[^;]*>>>[^;]*")
 _DIAGNOSTIC = re.compile(r"^(.+?):(\d+):\d+: (?:fatal )?(error|note): (.*)", re.MULTILINE)
 _GM_ATTRIBUTE = "__attribute__((address_space(1)))"
 
-# In IR. A bool, which is `i1`, does not count as an unsigned integer.
+# In IR. The implicit conversion of a bool, which is `i1`, is allowed.
 _UNSIGNED_CAST = re.compile(r"= (uitofp (?!(nneg )?i1 )|fptoui )")
 _DOUBLE = re.compile(r"(?<![\w.%@])(double|x86_fp80|fp128)\b")
+_DOUBLE_LITERAL = re.compile(r"\bdouble (noundef )?-?\d")
 _PLAIN_POINTER = re.compile(r"(\bptr\b|(?<!addrspace\(1\))\*)(?! addrspace\(1\))")
 
 # In mangled names.
@@ -57,12 +60,19 @@ _HEAP = re.compile(r"_Z(nw|na|dl|da)|(malloc|calloc|realloc|free)$")
 _STD = re.compile(r"_ZN?K?S[tabsiod]")
 _STD_CONSTANT = re.compile(r"_ZNK?St(3__1)?(14numeric_limits|17integral_constant)")
 _INTRINSIC = re.compile(r"llvm\.|_ZN6ms_ops3emu")
+_ASCEND_C = re.compile(r"_ZNK?7AscendC")
 _LAMBDA = re.compile(r"(\$_\d+|Ul.*E\d*_)(cl|cv|8__invoke)")
 _SMALL_FLOAT = re.compile(r"_ZN(4half|10bfloat16_t)C")
 
 _NO_GM = "a pointer to GM lacks __gm__"
-_NO_CAST = "the device has no cast between float and an unsigned integer; go through a signed one"
+_NO_CAST = "the device has no cast between float and unsigned or bool; go through int32_t"
 _NO_DOUBLE = "the device has no double; use float, and write a literal as 0.5f"
+_NO_HEAP = "the device has no heap: no new, delete, malloc or free"
+_WRITTEN = {
+    clang_ast.UNSIGNED_CAST: _NO_CAST,
+    clang_ast.DOUBLE_CAST: _NO_DOUBLE,
+    clang_ast.NEW: _NO_HEAP,
+}
 
 Fault = tuple[Place, str]
 
@@ -98,6 +108,11 @@ def faults(clang: str, source: str, entry: str, directory: Path) -> list[str]:
     if entry not in module.functions:
         return [f'op_kernel/{entry}.cpp:1: there is no extern "C" entry named {entry}']
     found = {*_virtuals(lines), *_DeviceCode(module, lines, module.functions[entry]).faults()}
+    tree = _run(clang, _DUMP_TREE, text, directory)
+    if tree.returncode != 0:
+        return _compile_errors(tree.stderr)
+    for expression, cause in _WRITTEN.items():
+        found |= {(place, cause) for place in clang_ast.find(expression, tree.stdout)}
     if not found:
         _passed.add(key)
     return [f"{place}: {cause}" for place, cause in sorted(found)[:_MOST_FAULTS]]
@@ -198,14 +213,17 @@ class _DeviceCode:
     def _is_own(self, function: Function) -> bool:
         return function.place.file in self._own_files
 
+    def _is_api_function(self, symbol: str) -> bool:
+        function = self._module.functions.get(symbol)
+        return function is not None and _is_api(function.place.file)
+
     def _is_device_code(self, function: Function) -> bool:
         """Whether it has `__aicore__`, or makes a call that only such a function may make."""
         if _is_marked(function):
             return True
         callees = map(self._module.functions.get, self._module.callees(function.body))
         return self._needs_mark(function) and any(
-            callee and (_is_marked(callee) or callee.symbol.startswith(("_ZN7Asc", "_ZNK7Asc")))
-            for callee in callees
+            callee and (_is_marked(callee) or _ASCEND_C.match(callee.symbol)) for callee in callees
         )
 
     def _needs_mark(self, function: Function) -> bool:
@@ -243,7 +261,7 @@ class _DeviceCode:
         """What is wrong with one instruction."""
         if "addrspacecast" in instruction:
             yield f"{_NO_GM}: this cast changes the address space"
-        # On the device `half` is a built-in type, so `half(0.5)` and `half(1u)` are constants.
+        # On the device `half` is a built-in type, so `half(0.5)` and `half one = 1u` are constants.
         converts_constant = any(map(_SMALL_FLOAT.match, callees)) and re.search(
             r" -?\d[\w.+-]*\)( #\d+)?, !dbg", instruction
         )
@@ -251,6 +269,9 @@ class _DeviceCode:
             return
         if _UNSIGNED_CAST.search(instruction) or any(map(self._api_casts_unsigned, callees)):
             yield _NO_CAST
+        # The API takes a literal, as in `SetValue(0, 1.0)`.
+        if any(map(self._is_api_function, callees)):
+            instruction = _DOUBLE_LITERAL.sub("", instruction)
         if _DOUBLE.search(instruction):
             yield _NO_DOUBLE
 
@@ -258,25 +279,23 @@ class _DeviceCode:
         """Whether this is one of the API's templates, such as SetValue, made to do such a cast."""
         if symbol not in self._api_casts:
             self._api_casts[symbol] = False
-            function = self._module.functions.get(symbol)
-            if function and _is_api(function.place.file):
-                self._api_casts[symbol] = bool(_UNSIGNED_CAST.search(function.body)) or any(
-                    map(self._api_casts_unsigned, self._module.callees(function.body))
+            if self._is_api_function(symbol):
+                body = self._module.functions[symbol].body
+                self._api_casts[symbol] = bool(_UNSIGNED_CAST.search(body)) or any(
+                    map(self._api_casts_unsigned, self._module.callees(body))
                 )
         return self._api_casts[symbol]
 
     def _follow(self, stack: list[Function], symbol: str, place: Place) -> Iterator[Fault]:
         """The faults of a call that the last function of `stack` makes."""
         callee = self._module.functions.get(symbol)
-        if _INTRINSIC.match(symbol) or _STD_CONSTANT.match(symbol):
-            return
-        if callee and _is_api(callee.place.file):
+        if _INTRINSIC.match(symbol) or _STD_CONSTANT.match(symbol) or self._is_api_function(symbol):
             return
         name = callee.name if callee else symbol
         if _HEAP.match(symbol):
-            yield place, "the device has no heap: no new, delete, malloc or free"
+            yield place, _NO_HEAP
         elif _STD.match(symbol):
-            yield place, f"the device has no STL, and this calls its {name}"
+            yield place, "the device has no STL, and this calls into std::"
         elif not callee or not (callee.implicit or self._is_own(callee)):
             yield place, f"{name} is a library's function, not an __aicore__ one of the kernel's"
         elif callee in stack:

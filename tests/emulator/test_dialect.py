@@ -84,6 +84,7 @@ CASES = {
     "stl_math": ("no STL", "#include <cmath>", "f = «std::|»sqrt(f);"),
     "c_library": ("floorf is a library's", "#include <math.h>", "f = «floorf|int32_t»(f);"),
     "new": ("no heap", "", "«float* pair = new float[2]|float pair[2]»; pair[0] = f;"),
+    "placement_new": ("no heap", "#include <new>", "«new (&f) float(1)|f = 1»;"),
     "malloc": ("no heap", "#include <stdlib.h>", "«void* bytes = malloc(8)|uint8_t bytes[8]»;"),
     "virtual": (
         "no virtual functions",
@@ -96,6 +97,7 @@ CASES = {
         "__aicore__ inline void Idle() { «double|float» unused; }",
         "",
     ),
+    "double_constant": ("no double", "", "f = static_cast<«double|float»>(1) / 3;"),
     "double_literal": ("no double", "", "f = i * «0.5|0.5f»;"),
     "double_in_a_template": (
         "no double",
@@ -107,6 +109,17 @@ CASES = {
     "unsigned_implicit": ("unsigned", "", "f /= «u|i»;"),
     "unsigned_compound": ("unsigned", "", "«u|i» *= f;"),
     "unsigned_to_half": ("unsigned", "", "half small = «u|i»;"),
+    "unsigned_constant": ("unsigned", "", "half four = static_cast<half>(«sizeof(f)|4»);"),
+    "unsigned_in_a_dead_branch": (
+        "unsigned",
+        "template <typename T> __aicore__ T Bits(float a) {\n"
+        "  if «|constexpr» (IsSameType<T, int32_t>::value)\n"
+        "    return T(a);  // !\n"
+        "  return 0;\n"
+        "}",
+        "u = Bits<uint32_t>(f);",
+    ),
+    "bool_to_float": ("unsigned or bool", "", "f = «(float)|(float)(int32_t)»(f > 0);"),
     "unsigned_in_a_template": (
         "unsigned",
         "template <typename T> __aicore__ float Real(T a) { return a; }  // !",
@@ -138,6 +151,7 @@ __aicore__ inline void OnlyInTheDebugger() { std::vector<double> values(3); }
 // Words in a comment: virtual, double, new.
 constexpr int Factorial(int n) { return n ? n * Factorial(n - 1) : 1; }
 constexpr uint32_t kSix = Factorial(3);
+constexpr float kRealSix = static_cast<float>(kSix);
 template <int n> __aicore__ int Unrolled(int a) {
   if constexpr (n == 0) return a; else return Unrolled<n - 1>(a) + 1;
 }
@@ -156,8 +170,10 @@ LEGAL_BODY = """
   const auto plain = [&](float a) { return a * kSix; };
   const auto marked = [](auto a) __aicore__ { return a; };
   f = plain(0.5) + marked(f) + Real(u) + Unrolled<3>(i) + Derived(i).a + Overloaded(i, i) + (f > 0);
-  half small[] = {half(0.1), half(-2.0), 1u, static_cast<half>(kSix), i};
+  half small[] = {half(0.1), half(-2.0), 1u, half(int32_t(kSix)), i};
   f = min(f, std::numeric_limits<float>::max()) + sqrt(abs(f)) + *reinterpret_cast<float*>(&u);
+  LocalTensor<float>().SetValue(0, 1.0);
+  f = static_cast<float>(M_PI);
   gm.SetGlobalBuffer(gm.GetPhyAddr(1));
   gm.SetGlobalBuffer(reinterpret_cast<__gm__ float*>(GetUserWorkspace(x)));
   AscendC::printf("a virtual double: %f", f);

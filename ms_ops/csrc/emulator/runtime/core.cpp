@@ -104,6 +104,18 @@ static Event& KernelEvent(Core& core, Route route, Int id) {
   return event;
 }
 
+// The vendor's manual keeps IDs 6 and 7 from a kernel that picks its own: 7 serves the compiler's
+// sync. Its TPipe hands out the lowest free ID of all eight, and those that it gives are allowed.
+static Event& FlagEvent(Core& core, Route route, Int id) {
+  constexpr Int kFirstReserved = 6;
+  Event& event = KernelEvent(core, route, id);
+  if (id >= kFirstReserved && !event.handed_out) {
+    Fail(Rule::kEvent, "%s is reserved for the system; use 0 to 5, or take an ID from the TPipe",
+         EventName(route, id).c_str());
+  }
+  return event;
+}
+
 static int Unowned(Core& core, Route route) {
   for (int id = 0; id < 8; ++id) {
     if (core.events[route.from][route.to][id].owner == Event::kNobody) return id;
@@ -148,7 +160,9 @@ void AwaitQueueEvent(Core& core, Route route, int id) {
 int TakeEvent(Route route, bool reserve, Site site) {
   Core& core = Enter(reserve ? "AllocEventID" : "FetchEventID", site);
   const int id = Unowned(core, route);
-  if (reserve) EventOf(core, route, id).owner = Event::kKernel;
+  Event& event = EventOf(core, route, id);
+  event.handed_out = true;
+  if (reserve) event.owner = Event::kKernel;
   return id;
 }
 
@@ -161,12 +175,12 @@ void ReleaseEvent(Route route, Int id, Site site) {
 
 void SetFlag(Route route, Int id, Site site) {
   Core& core = Enter("SetFlag", site);
-  Raise(core, KernelEvent(core, route, id), route, id);
+  Raise(core, FlagEvent(core, route, id), route, id);
 }
 
 void WaitFlag(Route route, Int id, Site site) {
   Core& core = Enter("WaitFlag", site);
-  Await(core, KernelEvent(core, route, id), route, id);
+  Await(core, FlagEvent(core, route, id), route, id);
 }
 
 void Barrier(Pipe pipe, Site site) {
@@ -192,6 +206,13 @@ void Core::Finish() {
   if (atomic != Atomic::kNone) {
     call = {"SetAtomic", atomic_site};
     Fail(Rule::kLaunch, "atomic mode is still on at exit; call SetAtomicNone");
+  }
+  // The mask's value may stay changed, since each call sets its own. It does not set the mode.
+  if (counter_mode) {
+    call = {"SetMaskCount", mask_mode_site};
+    Fail(Rule::kLaunch,
+         "the mask is still in counter mode at exit, where the next kernel would misread its "
+         "masks; call SetMaskNorm");
   }
   launch.timelines[index] = std::move(timeline);
 }

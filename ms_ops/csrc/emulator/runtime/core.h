@@ -64,6 +64,7 @@ struct Event {
   enum Owner { kNobody, kKernel, kQueue };
 
   Owner owner = kNobody;
+  bool handed_out = false;  // ever, by AllocEventID or FetchEventID
   bool set = false;
   Tick carries[4] = {};
   Int flag = 0;  // on the timeline
@@ -155,6 +156,7 @@ struct Core {
   Type atomic_type = kOther;
   Site atomic_site{"", 0};
   bool counter_mode = false;
+  Site mask_mode_site{"", 0};
   Mask mask{Mask::kBits, ~0ULL, ~0ULL};
   MergeResult last_merge;
 };

@@ -57,7 +57,11 @@ Shape ShapeOf(Core& core, const Extent& extent, int element_bytes, int narrow_to
           gapless,        false};
 }
 
-void SetMaskMode(bool counter) { current_core->counter_mode = counter; }
+void SetMaskMode(bool counter, Site site) {
+  current_core->counter_mode = counter;
+  current_core->mask_mode_site = site;
+}
+
 void SetMask(const Mask& mask) { current_core->mask = mask; }
 
 Span DenseSpan(Core& core, const char* role, const Local& tensor, Int offset, Int bytes,

@@ -573,8 +573,22 @@ extern "C" __global__ __aicore__ void faults(GM_ADDR input, GM_ADDR output, GM_A
     WaitFlag<HardEvent::V_MTE2>(id);
   }
   CASE(id_out_of_range) {
-    SetFlag<HardEvent::V_S>(7 + bad);  // ! parameter: the event ID is 8
-    WaitFlag<HardEvent::V_S>(7);
+    SetFlag<HardEvent::V_S>(bad ? 8 : 5);  // ! parameter: the event ID is 8
+    WaitFlag<HardEvent::V_S>(5);
+  }
+  CASE(reserved_id_6) {
+    SetFlag<HardEvent::MTE3_V>(5 + bad);  // ! event: MTE3_V event 6 is reserved
+    WaitFlag<HardEvent::MTE3_V>(5 + bad);
+  }
+  CASE(reserved_id_7) {  // ascend310p
+    set_flag(PIPE_V, PIPE_S, bad ? EVENT_ID7 : EVENT_ID0);  // ! event: V_S event 7 is reserved
+    wait_flag(PIPE_V, PIPE_S, bad ? EVENT_ID7 : EVENT_ID0);
+  }
+  CASE(reserved_id_that_the_pipe_did_not_give) {  // ascend950
+    for (int i = 0; i < 6; ++i) pipe.AllocEventID<HardEvent::V_S>();
+    const TEventID id = pipe.FetchEventID(HardEvent::V_S) + bad;
+    SetFlag<HardEvent::V_S>(id);  // ! event: V_S event 7 is reserved
+    WaitFlag<HardEvent::V_S>(id);
   }
   CASE(release_without_an_alloc) {
     if (!bad) pipe.AllocEventID<HardEvent::V_S>();
@@ -818,6 +832,16 @@ extern "C" __global__ __aicore__ void faults(GM_ADDR input, GM_ADDR output, GM_A
   CASE(atomic_left_on) {
     SetAtomicAdd<float>();  // ! launch: atomic mode is still on
     if (!bad) SetAtomicNone();
+  }
+  CASE(counter_mode_left_on) {
+    SetMaskCount();  // ! launch: still in counter mode at exit
+    SetVectorMask<float, MaskMode::COUNTER>(100);
+    Add<float, false>(b, a, a, MASK_PLACEHOLDER, 1, {});
+    if (!bad) SetMaskNorm();
+  }
+  CASE(counter_mode_that_no_count_form_ends) {  // ascend310p
+    SetMaskCount();  // ! launch: still in counter mode at exit
+    if (!bad) Add(b, a, a, 100);
   }
   CASE(failed_assertion) {
     ASSERT(!bad);  // ! launch: !bad failed

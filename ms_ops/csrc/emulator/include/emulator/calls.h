@@ -203,7 +203,7 @@ void CopyLocal(const Local& target, const Local& source, Type type, const Rows& 
 void SetAtomic(Atomic mode, Type type, Site site);
 
 // Vector calls.
-void SetMaskMode(bool counter);
+void SetMaskMode(bool counter, Site site);
 void SetMask(const Mask& mask);
 void Elementwise(const char* call, Op op, const Operand& dst, const Operand& a, const Operand& b,
                  const Extent& extent, Site site);

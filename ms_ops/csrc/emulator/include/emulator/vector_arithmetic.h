@@ -32,8 +32,8 @@ struct BinaryRepeatParams {
 
 enum class MaskMode { NORMAL, COUNTER };
 
-inline void SetMaskCount() { emu::SetMaskMode(true); }
-inline void SetMaskNorm() { emu::SetMaskMode(false); }
+inline void SetMaskCount(MS_OPS_SITE) { emu::SetMaskMode(true, site); }
+inline void SetMaskNorm(MS_OPS_SITE) { emu::SetMaskMode(false, site); }
 inline void ResetMask() { emu::SetMask({emu::Mask::kBits, ~0ULL, ~0ULL}); }
 template <typename T, MaskMode mode = MaskMode::NORMAL>
 void SetVectorMask(uint64_t high, uint64_t low) {
