@@ -29,6 +29,7 @@ class GridPatches {
       : axes_(t.axes),
         taps_(t.taps),
         sizes_{t.width, t.height, t.depth},
+        numbered_(PixelBox::Whole(t).Pixels() <= INT32_MAX ? axes_ : 1),
         length_(length),
         filter_(t, length, with_slopes),
         starts_(Allocate<int32_t>(length)),
@@ -58,7 +59,14 @@ class GridPatches {
     }
     Not(As<uint16_t>(starts_), As<uint16_t>(starts_), 2 * length_);
     Fence();
-    OrWords(starts_, starts_, runs_[0].first, length_);
+    LocalTensor<int32_t> number = runs_[numbered_ - 1].first;
+    for (int32_t axis = numbered_ - 2; axis >= 0; --axis, number = any) {
+      Muls(any, number, sizes_[axis], length_);
+      Fence();
+      Add(any, any, runs_[axis].first, length_);
+      Fence();
+    }
+    OrWords(starts_, starts_, number, length_);
   }
 
   __aicore__ inline int32_t Length() const { return length_; }
@@ -71,18 +79,20 @@ class GridPatches {
   // The first pixel of a point's patch within its sample, or -1 if the point uses none. The scalar
   // unit must have waited for `Locate`.
   __aicore__ inline int64_t Corner(int32_t point) const {
-    const int32_t x = starts_.GetValue(point);
-    if (x < 0) return -1;
+    const int32_t start = starts_.GetValue(point);
+    if (start < 0 || numbered_ == axes_) return start;
     const int64_t z = axes_ == 3 ? runs_[2].first.GetValue(point) : 0;
-    return (z * sizes_[1] + runs_[1].first.GetValue(point)) * sizes_[0] + x;
+    return (z * sizes_[1] + runs_[1].first.GetValue(point)) * sizes_[0] + start;
   }
 
   // Marks the points whose patch starts at `corner`, and takes them out: after `AnyLeft`, `Corner`
   // gives -1 for them.
   __aicore__ inline void TakeAt(const LocalTensor<int32_t>& marks, int64_t corner) {
     const LocalTensor<int32_t> off = As<int32_t>(product_);
-    Adds(marks, starts_, -static_cast<int32_t>(corner % sizes_[0]), length_);
-    for (int32_t axis = 1; axis < axes_; ++axis) {
+    const int32_t start = numbered_ == axes_ ? corner : corner % sizes_[0];
+    Adds(marks, starts_, -start, length_);
+    Fence();
+    for (int32_t axis = numbered_; axis < axes_; ++axis) {
       corner /= sizes_[axis - 1];
       Adds(off, runs_[axis].first, -static_cast<int32_t>(corner % sizes_[axis]), length_);
       Fence();
@@ -137,9 +147,10 @@ class GridPatches {
   int32_t axes_;
   int32_t taps_;
   int32_t sizes_[3];
+  int32_t numbered_;  // The axes that `starts_` counts over: all if that fits, or else x alone.
   int32_t length_;
   AxisFilter filter_;
-  LocalTensor<int32_t> starts_;  // A patch's first x, or -1.
+  LocalTensor<int32_t> starts_;  // A patch's first pixel, or -1.
   LocalTensor<float> product_;
   AxisRuns runs_[3];
   int32_t spans_[3] = {1, 1, 1};

@@ -11,6 +11,8 @@ namespace ms_ops {
 constexpr int64_t kGridUbBytes = 176 * 1024;
 // Rough costs: a core's part of a launch's set-up, a copy, one of its rows, and a vector call.
 constexpr double kCoreCycles = 100, kCopyCycles = 20, kRowCycles = 8, kCallCycles = 24;
+// From a load's issue until its data can be used.
+constexpr double kLoadCycles = 500;
 // A core's share of GM's bandwidth.
 constexpr double kBytesPerCycle = 22;
 
@@ -123,7 +125,7 @@ class TapsPlan {
         step * (taps * lanes * (planar ? 0.25 : 0.05) + (resident ? 0 : copying));
     const double steps = CeilDiv(Least(tile, call.points), step) * (slopes ? channel_steps : 1);
     const double locating = call.LocatingCalls() * (kCallCycles + 1.5 * CeilDiv(tile, kLanes));
-    cycles = cores * kCoreCycles + rounds * (500 + locating + steps * each_step);
+    cycles = cores * kCoreCycles + rounds * (kLoadCycles + locating + steps * each_step);
     if (!resident) return;
     const double samples = std::min(rounds, 1 + rounds / Most(tiles, 1));
     cycles += samples * call.pixels * call.channels * call.item_bytes / kBytesPerCycle;
@@ -139,10 +141,12 @@ class SumsPlan {
     SumsPlan trial = *this;
     for (int64_t limit = kSumLanes; limit <= most; limit *= 2) {
       trial.lanes = Chip::LongestTile(call.channels, limit, kSumLanes);
-      trial.Fit(call, grad_item_bytes);
-      for (trial.regions = 1; trial.regions <= chip.cores; ++trial.regions) {
-        trial.Count(call, chip, taps, grad_item_bytes);
-        if (regions == 0 || trial.cycles < cycles) *this = trial;
+      for (trial.held_points = kLanes; trial.Fit(call, grad_item_bytes);
+           trial.held_points += kLanes) {
+        for (trial.regions = 1; trial.regions <= chip.cores; ++trial.regions) {
+          trial.Count(call, chip, taps, grad_item_bytes);
+          if (regions == 0 || trial.cycles < cycles) *this = trial;
+        }
       }
     }
     // A run of probes is whole blocks.
@@ -162,13 +166,12 @@ class SumsPlan {
  private:
   static constexpr int64_t kFewestProbed = 2048;
 
-  void Fit(const GridCall& call, int64_t item_bytes) {
-    constexpr int64_t kHeldBytes = 72 * 1024, kLongestScan = 4096;
+  bool Fit(const GridCall& call, int64_t item_bytes) {
+    constexpr int64_t kShortestScan = 256, kLongestScan = 4096;
     // A row of gradients, another of scratch, and for a narrow type half a one more.
     const int64_t held_bytes = 4 * (call.PatchWords(false) + call.axes + 3 + kSumLanes) +
                                lanes * (item_bytes == 2 ? 10 : 8);
     const int64_t all = RoundUp(Most(call.points, 1), kLanes);
-    held_points = Least(RoundDown(kHeldBytes / held_bytes, kLanes), all);
     const int64_t rows_bytes = held_points * RoundUp(lanes * item_bytes, kBlockBytes);
     const int64_t loaded = Least(lanes, call.channels) * item_bytes;
     const int64_t scanned = 4 * (call.ReaderWords() + 2 + (call.reflects ? call.axes : 0)) + 2;
@@ -178,6 +181,7 @@ class SumsPlan {
         call.channels_last ? (room - 2 * rows_bytes) / scanned : room / (scanned + loaded);
     scan_points = Least(Least(RoundDown(fitting, kLanes), kLongestScan), all);
     grad_bytes = RoundDown(room - scan_points * scanned, kBlockBytes);
+    return fitting >= kShortestScan && held_points <= Least(all, kMaxTilePoints);
   }
 
   void Count(const GridCall& call, const Chip& chip, const TapsPlan& taps, int64_t item_bytes) {
@@ -188,9 +192,11 @@ class SumsPlan {
     const double adding =
         std::max(whole ? 12.0 * call.lines : patch * 12, patch * lanes * 8 / kBytesPerCycle);
     const double loaded = Least(lanes, call.channels) * item_bytes / kBytesPerCycle;
-    const double locating = call.LocatingCalls() * kCallCycles / held_points;
-    hit_cycles = adding + locating + 0.25 * lanes;
-    double scanning = 0.2 * call.axes + 1000.0 / scan_points;
+    // The held points are located together. The last time they fill half their room, on average.
+    const double locating =
+        kLoadCycles + call.LocatingCalls() * (kCallCycles + 1.5 * held_points / kLanes);
+    hit_cycles = adding + locating / held_points + 0.25 * lanes;
+    double scanning = 0.2 * call.axes + 2 * kLoadCycles / scan_points;
     if (call.channels_last) {
       hit_cycles += std::min(kCopyCycles + kRowCycles + loaded,
                              regions * (loaded + (whole ? 0 : kRowCycles)));
@@ -204,10 +210,13 @@ class SumsPlan {
         std::pow(Most(call.pixels, 1) / static_cast<double>(regions), 1.0 / call.axes);
     const double repeated =
         regions == 1 ? 1 : std::pow(1 + (call.taps - 1) / std::max(side, 1.0), call.axes);
+    // A crowded grid leaves a few regions with most points, and locating is then their main cost.
+    const double crowded = call.points * locating / held_points / 8;
     const double shared = call.points * hit_cycles * repeated + 1.0 * call.pixels * pixel_cost;
     const int64_t cores = chip.CoresFor(copies * regions);
     cycles = cores * kCoreCycles + taps.cycles * std::max(1.0, 1.0 * taps.cores / cores) +
-             CeilDiv(copies * regions, cores) * (3000 + call.points * scanning + shared / regions);
+             CeilDiv(copies * regions, cores) *
+                 (3000 + locating / 2 + call.points * scanning + crowded + shared / regions);
   }
 
   double hit_cycles = 0, cycles = 0;
