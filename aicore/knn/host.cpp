@@ -5,7 +5,7 @@
 namespace ms_ops {
 
 // In scan order, a late centre's list is replaced far more often than an early one's.
-constexpr int64_t kLeastGroup = 4;
+constexpr int64_t kLeastGroup = 16;
 
 struct KnnTiling : SearchTiling {
   KnnTiling(const Arguments& call, const Chip& chip)
