@@ -28,7 +28,7 @@ constexpr int32_t kFirstIntegerKey = INT32_MIN + 0x00800000;
 // Keys that sort integers from 0 up to `kIntegerKeys` in rising order; may work in place.
 __aicore__ inline void RisingKeys(const LocalTensor<float>& keys,
                                   const LocalTensor<int32_t>& integers, int64_t count) {
-  Adds(As<int32_t>(keys), integers, kFirstIntegerKey, count);
+  Adds(As<int32_t>(keys), integers, +kFirstIntegerKey, count);
   Fence();
 }
 

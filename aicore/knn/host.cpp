@@ -4,7 +4,8 @@
 
 namespace ms_ops {
 
-// In scan order, a late centre's list is replaced far more often than an early one's.
+// A smaller group spends much of its work on loading the cloud, and knn would store it in rows that
+// are under a block or two.
 constexpr int64_t kLeastGroup = 16;
 
 struct KnnTiling : SearchTiling {

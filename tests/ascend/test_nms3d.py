@@ -7,7 +7,7 @@ import ms_ops
 from ms_ops import samples
 from ms_ops.backends import emulator
 from tests.ascend.against_cpu import launches_like_cpu
-from tests.ascend.support import assert_no_cliff, checked_launches, every_chip, two_chips
+from tests.ascend.support import assert_no_cliff, checked_launches, cycles_of, every_chip, two_chips
 from tests.ops.box_scenes import every_layout, floats, street
 from tests.support import on
 
@@ -107,6 +107,12 @@ def test_the_sort_costs_about_as_much_for_each_box_of_any_scene():
     cycles = [sort_stage(rng.random(count, "f4"))[1] for count in counts]
     assert_no_cliff(cycles, counts)
     assert cycles[-1] < 10 * counts[-1]
+
+
+def test_the_three_stages_together_have_no_cliff():
+    counts = [1000, 1025, 2000]
+    cycles = [cycles_of(ms_ops.nms3d, **detections(count)) for count in counts]
+    assert_no_cliff(cycles, np.square(counts))
 
 
 @two_chips

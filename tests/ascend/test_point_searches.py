@@ -196,6 +196,29 @@ def test_nearest_neighbours_have_no_cliff(name):
     assert_no_cliff(cycles, SIZES)
 
 
+@pytest.mark.parametrize(
+    ("name", "sizes", "vendor_cycles"),
+    [
+        ("furthest_point_sample", (5800, 64), 169_499),
+        ("furthest_point_sample", (100_000, 64), 5_243_052),
+        ("furthest_point_sample_with_dist", (1000, 125), 177_255),
+        ("knn", (1000, 1001, 100), 114_449),
+        ("three_nn", (256, 1024, 3), 61_785),
+    ],
+)
+def test_no_more_cycles_than_the_vendors_kernel(name, sizes, vendor_cycles):
+    """The figures are the modelled cycles of DrivingSDK's kernels alone, at these sizes."""
+    points, chosen, *slots = sizes
+    if slots:
+        args = search(name, cloud(1, points), cloud(1, chosen), *slots)
+    elif name == "furthest_point_sample":
+        args = {"points_xyz": cloud(1, points), "num_points": chosen}
+    else:
+        matrix = np.random.default_rng(0).random((1, points, points), np.float32)
+        args = {"points_dist": matrix, "num_points": chosen}
+    assert cycles_of(getattr(ms_ops, name), **args) <= vendor_cycles
+
+
 def test_knn_makes_no_round_trip_for_each_neighbour():
     few, many = (cycles_of(ms_ops.knn, k, cloud(1, 4096), cloud(1, 640)) for k in (1, 32))
     assert many < 1.5 * few
