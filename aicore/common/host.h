@@ -19,8 +19,7 @@ namespace ms_ops {
 
 // Declares the tensors on an OpDef or on one chip's config, less the columns with a `missing` type.
 template <typename Target>
-void DeclareTensors(Target& target, const OpType& op, const std::string& cleared_output,
-                    const Types& missing) {
+void DeclareTensors(Target& target, const OpType& op, const Types& missing) {
   std::vector<Operand> operands = op.inputs;
   operands.insert(operands.end(), op.outputs.begin(), op.outputs.end());
   std::vector<size_t> columns;
@@ -41,7 +40,6 @@ void DeclareTensors(Target& target, const OpType& op, const std::string& cleared
     // Types travel in the tiling data, so the first column's binary serves them all.
     if (types.size() > 1) tensor.DataTypeForBinQuery(Types(types.size(), types[0]));
     if (is_input) tensor.AutoContiguous();
-    if (operands[i].name == cleared_output) tensor.InitValue(0);
   }
 }
 
@@ -49,7 +47,7 @@ template <typename Host>
 class Definition : public ops::OpDef {
  public:
   explicit Definition(const char* name) : OpDef(name) {
-    DeclareTensors(*this, Host::Describe(), Host::Plan::ClearedOutput(), {});
+    DeclareTensors(*this, Host::Describe(), {});
     for (const Attribute& attr : Host::Describe().attrs) {
       auto& declared = this->Attr(attr.name).AttrType(ops::REQUIRED);
       if (attr.kind == Kind::kInt) declared.Int();
@@ -66,7 +64,7 @@ class Definition : public ops::OpDef {
   // For a chip that lacks some types. The flags are those that a plain `AddConfig` sets.
   void AddConfigWithout(const char* soc, const Types& missing) {
     ops::OpAICoreConfig config;
-    DeclareTensors(config, Host::Describe(), Host::Plan::ClearedOutput(), missing);
+    DeclareTensors(config, Host::Describe(), missing);
     config.DynamicCompileStaticFlag(true)
         .DynamicFormatFlag(true)
         .DynamicRankSupportFlag(true)
@@ -125,8 +123,6 @@ class Definition : public ops::OpDef {
       Require(ToShape(Present(context->GetOutputShape(i))) == call.ShapeOf(op.outputs[i].name),
               "an output's shape does not follow from the inputs");
     }
-    // Without this, the output's `InitValue` has no effect.
-    if (!Host::Plan::ClearedOutput().empty()) context->SetNeedAtomic(true);
 
     platform_ascendc::PlatformAscendC platform(&Present(context->GetPlatformInfo()));
     const Chip chip = {platform.GetCoreNumAiv(),

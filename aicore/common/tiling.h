@@ -22,10 +22,6 @@ namespace ms_ops {
 struct Tiling : Arguments {
   Tiling(const Arguments& call, const Chip& chip) : Arguments(call), chip(chip) {}
 
-  // An output that the runtime sets to zero before the launch, for all cores to add to atomically.
-  // A struct that has one hides this function with its own.
-  static std::string ClearedOutput() { return ""; }
-
   const Chip chip;
 };
 

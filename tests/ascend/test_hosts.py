@@ -185,8 +185,7 @@ def test_tiling_covers_the_work_once_and_fits_ub(kernel, soc):
         assert all(size >= 0 and tile > 0 for size, tile in axes), context
         if any(map(math.prod, launch.out_shapes)):
             assert units == math.prod(-(-size // tile) for size, tile in axes), context
-            # Only a sum of nothing, which the runtime clears, needs no work.
-            assert units > 0 or not all(map(math.prod, launch.shapes)), context
+            assert units > 0, context  # Nothing but the kernel writes an output.
         assert 1 <= tiling.block_dim <= max(min(units, CORES[soc]), 1), context
         # With no units a kernel only allocates, and the emulator refuses more than the chip has.
         assert project.dry_run(*query(launch), soc=soc, fields={"units": 0}) > 0

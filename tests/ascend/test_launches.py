@@ -44,6 +44,12 @@ def test_assembly_keeps_each_line_where_it_was_and_one_entry_in_a_file():
         assert entries == ([Path(name).stem] if name.endswith(".cpp") else [])
 
 
+def test_no_source_asks_the_runtime_to_clear_an_output():
+    """CANN would clear only as many bytes as the op type's first launch needed."""
+    for name, text in assembly.flatten(assembly.folders()).items():
+        assert not re.search("InitValue|SetNeedAtomic", text), name
+
+
 @pytest.mark.parametrize("wrap", [lambda function: function, ms.jit], ids=["eager", "jit"])
 def test_a_block_records_its_own_asynchronous_launches_only(wrap):
     @wrap

@@ -26,9 +26,29 @@ def test_queues_carry_tiles_through_every_core(probes, soc, dtype):
     np.testing.assert_array_equal(y, 2 * x)
 
 
-def test_cleared_output_takes_atomics_from_every_core(probes):
+def test_an_output_that_the_kernel_cleared_takes_atomics_from_every_core(probes):
     (y,) = probes.run("Doubled", [X], {"line": 0, "cores": 5, "key": 2})
     np.testing.assert_array_equal(y, 10 * X)
+
+
+@pytest.mark.parametrize(
+    ("line", "fault"),
+    [
+        (0, "DataCopy at .*: byte 0 of the output 'y' comes from bytes that were never written"),
+        (1, "GetValue at .*: byte 0 of the output 'y' was never written, or .* were not"),
+        (2, "byte 0 of the output 'y', which has 4096, is left unwritten"),
+    ],
+    ids=["adds", "reads", "leaves"],
+)
+def test_init_value_clears_nothing_and_the_error_says_why(probes, line, fault):
+    why = "InitValue does not clear 'y', since CANN clears only .* first launch needed"
+    with pytest.raises(EmulatorError, match=rf"{fault}; {why}.* \[undefined\]$"):
+        probes.run("Doubled", [X], {"line": line, "bad": True, "key": 2})
+
+
+def test_a_host_that_asked_for_no_clearing_is_not_told_of_it(probes):
+    with pytest.raises(EmulatorError, match=r"is left unwritten \[undefined\]$"):
+        probes.run("Doubled", [X], {"line": 2})
 
 
 def test_empty_tensors(probes):

@@ -1,6 +1,5 @@
 // One launch from end to end: tiling, the cores, the checks at exit and the record.
 #include <stdio.h>
-#include <string.h>
 
 #include <algorithm>
 
@@ -49,12 +48,10 @@ static void Run(const Kernel& kernel, const MsOpsCall& call, Launch& launch) {
   }
   for (Int i = 0; i < call.num_outputs; ++i) {
     const ops::OpParamDef& output = OnChip(definition, kernel.soc, definition.outputs_.items[i]);
-    GmTensor& tensor = launch.AddTensor(Text("the output '%s'", output.name_), GmTensor::kOutput,
-                                        call.outputs[i].data, BytesOf(host.node.outputs[i]));
-    if (output.cleared_ && host.tiling.need_atomic_ && tensor.bytes > 0) {
-      memset(tensor.data, 0, tensor.bytes);
-      memset(tensor.defined, 0xFF, tensor.bytes);
-    }
+    launch.AddTensor(Text("the output '%s'", output.name_), GmTensor::kOutput, call.outputs[i].data,
+                     BytesOf(host.node.outputs[i]));
+    if (output.has_init_value_ && host.tiling.need_atomic_)
+      launch.init_values += Text(launch.init_values.empty() ? "'%s'" : " or '%s'", output.name_);
   }
   const Zeroed<uint8_t> workspace(host.UserWorkspaceBytes());
   launch.AddTensor("the workspace", GmTensor::kWorkspace, workspace, host.UserWorkspaceBytes());
@@ -65,6 +62,17 @@ static void Run(const Kernel& kernel, const MsOpsCall& call, Launch& launch) {
     Fail(Rule::kLaunch, "the kernel has no TILING_KEY_IS branch for key %lu", launch.key);
   launch.CheckOutputs();
   if (launch.detail != Timeline::kNothing) KeepRecord(RecordOf(definition.type_, launch));
+}
+
+// CANN's runtime measures such an output once, when it registers the binary, and fills that many
+// bytes at every later launch. A fault on never-written bytes says so, before its rule's name.
+static std::string WithInitValueNote(const Launch& launch, std::string failure) {
+  const size_t rule = failure.rfind(" [undefined]");
+  if (launch.init_values.empty() || rule == std::string::npos) return failure;
+  return failure.insert(
+      rule, "; InitValue does not clear " + launch.init_values +
+                ", since CANN clears only as many bytes as the operator's first launch needed, so "
+                "the kernel must write them itself");
 }
 
 // Calls `body` on a new launch, and turns whatever it throws into the message.
@@ -85,7 +93,7 @@ static bool Guarded(const Kernel& kernel, char* message, size_t capacity, Body b
   } catch (const std::exception& error) {
     failure = Describe(launch.title, {Rule::kLaunch, error.what()});
   }
-  snprintf(message, capacity, "%s", failure.c_str());
+  snprintf(message, capacity, "%s", WithInitValueNote(launch, failure).c_str());
   return false;
 }
 

@@ -63,6 +63,7 @@ struct Launch {
   bool auto_sync = false;
   Int block_dim = 0;
   std::deque<GmTensor> tensors;  // inputs, outputs, workspace
+  std::string init_values;       // the outputs that the host asked to have cleared, for messages
   const uint8_t* tiling = nullptr;
   size_t tiling_bytes = 0;
   uint64_t key = 0;

@@ -72,16 +72,17 @@ class OpParamDef {
     auto_contiguous_ = true;
     return *this;
   }
-  // With SetNeedAtomic, the launch clears this output first. Only 0 is supported, as on 8.1.
-  OpParamDef& InitValue(uint64_t value) {
-    cleared_ = value == 0;
+  // With SetNeedAtomic, it asks the runtime to fill this output first. No launch can rely on that,
+  // so the output still starts unwritten: see `WithInitValueNote`.
+  OpParamDef& InitValue(uint64_t) {
+    has_init_value_ = true;
     return *this;
   }
 
   const char* name_ = nullptr;
   ms_ops::emu::List<ge::DataType, ms_ops::emu::kMaxColumns> types_, binary_types_;
   size_t formats_ = 0, unknown_shape_formats_ = 0;
-  bool auto_contiguous_ = false, cleared_ = false;
+  bool auto_contiguous_ = false, has_init_value_ = false;
 };
 
 class OpAttrDef {
