@@ -207,6 +207,8 @@ Int Compact(const Local& dst, const Operand& src, const Operand& pattern, Int bu
   CheckOverlap(core, target, source, Sharing::kNarrowing);
   CheckOverlap(core, target, choice, Sharing::kNone);
   UseVector(core, target, {&source, &choice}, kCompactCost(CeilDiv(total * size, kRepeatBytes)));
+  // The scalar unit waits for the count. Of a built-in pattern, nobody reads it.
+  if (pattern.tensor) core.timeline.Wait(kScalar, core.timeline.Set(kVector));
   memcpy(core.memory.data + target.begin, kept.data, length * size);
   memcpy(core.memory.defined + target.begin, kept.defined, length * size);
   return length;
