@@ -32,7 +32,7 @@ class PlaneFetcher {
     channel_bytes_ = Allocate<float>(kLanes * kSumLanes);
     Iota(As<int32_t>(scratch_), 0, kLanes);
     Muls(As<int32_t>(scratch_), As<int32_t>(scratch_), static_cast<int32_t>(image.item_bytes),
-         kLanes);
+         +kLanes);
     Fence();
     Spread(channel_bytes_, scratch_, kLanes);
     t.resident ? PrepareImage() : PrepareSlots();
@@ -131,8 +131,8 @@ class PlaneFetcher {
       const LocalTensor<float> size = Groups(kSize + axis);
       const LocalTensor<float> bytes = Groups(kBytes + axis);
       IntToFloat(firsts, patches_.Firsts(axis), length_);
-      BlockReduceMin(Groups(kLow + axis), firsts, length_ / kLanes, kLanes, 1, 1, 8);
-      BlockReduceMax(size, firsts, length_ / kLanes, kLanes, 1, 1, 8);
+      BlockReduceMin(Groups(kLow + axis), firsts, length_ / kLanes, +kLanes, 1, 1, 8);
+      BlockReduceMax(size, firsts, length_ / kLanes, +kLanes, 1, 1, 8);
       Fence();
       Sub(size, size, Groups(kLow + axis), groups);
       Spread(scratch_, Groups(kLow + axis), groups);
@@ -153,7 +153,7 @@ class PlaneFetcher {
       Fence();
     }
     CompareScalar(fits_, Groups(kBytes + t_.axes - 1), static_cast<float>(t_.box_bytes),
-                  CMPMODE::LE, kLanes);
+                  CMPMODE::LE, +kLanes);
     Duplicate(Groups(kBoxed), 1.0f, groups);
     Fence();
     KeepIfBoxed(Groups(kBoxed), 0);

@@ -112,7 +112,7 @@ class GridSums {
   __aicore__ inline bool AddCrowds(int32_t count) {
     constexpr int32_t kLooks = 16;
     constexpr int32_t kCrowded = 3;
-    if (count < kLanes) return true;
+    if (count < 4 * kLooks) return true;
     int64_t corners[kLooks];
     for (int32_t look = 0; look < kLooks; ++look) {
       // Shifted by up to a stride, so as not to keep to one place in the groups.

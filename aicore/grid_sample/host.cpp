@@ -3,11 +3,11 @@
 // `input` always has its channels last. The attribute `channels_last` gives the layout of the
 // samples, and of both gradients that have channels.
 #include "../common/matrix_plan.h"
-#include "grid_plan.h"
+#include "grid_sums_plan.h"
 
 namespace ms_ops {
 
-// What sampling and its gradient share. grid_plan.h explains the sizes.
+// What sampling and its gradient share.
 struct GridTiling : Tiling {
   GridTiling(const Arguments& call, const Chip& chip, bool slopes)
       : Tiling(call, chip), sizes(call), plan(sizes, chip, slopes) {}
