@@ -14,7 +14,7 @@ struct BoxesIouTiling : Tiling {
   int64_t columns_tile = rows >= chip.cores ? Chip::LongestTile(columns, kPairColumns, 16)
                                             : chip.EvenTile(columns, kPairColumns, 16, rows);
   const int64_t copies = CeilDiv(columns, columns_tile);
-  const int64_t most_rows = aligned ? kPairColumns : Least(kPairRows, kIouTileItems / columns_tile);
+  const int64_t most_rows = aligned ? kPairColumns : kPairRows;
   // Steps of two blocks let a last tile borrow one, where a run could be shorter than that.
   const int64_t row_step = chip.CanShare(columns * sizeof(float)) ? 1 : 16;
   int64_t rows_tile = chip.EvenTile(rows, most_rows, row_step, copies);

@@ -8,35 +8,44 @@ namespace ms_ops {
 
 enum Measure { kOverlapBev, kIouBev, kIou3d };
 
-template <typename Pairs>
-__aicore__ inline Vec VolumeIou(const Overlap& area, Pairs& pairs, bool z_center) {
-  const Vec dz_a = pairs.Field(BoxTable::kRows, BoxTable::kDz);
-  const Vec dz_b = pairs.Field(BoxTable::kColumns, BoxTable::kDz);
-  const Vec scale = Splat(dz_a.pool, 1.0f) / PowerOfTwoBelow(Greater(dz_a, dz_b));
-  const Vec first = dz_a * scale;
-  const Vec second = dz_b * scale;
+// Turns areas into volumes, in a unit of their own.
+__aicore__ inline void AddHeights(Overlap& overlap, NearPairs& pairs, bool z_center) {
+  Vec z[2], dz[2];
+  for (int64_t box = 0; box < 2; ++box) {
+    z[box] = pairs.Field(box, BoxTable::kZ);
+    dz[box] = pairs.Field(box, BoxTable::kDz);
+  }
+  const Vec scale = Splat(*z[0].pool, 1.0f) / PowerOfTwoBelow(Greater(dz[0], dz[1]));
+  for (int64_t box = 0; box < 2; ++box) {
+    dz[box] = dz[box] * scale;
+    overlap.own[box] = overlap.own[box] * dz[box];
+  }
   // From the first box's bottom to the second's: differences keep their precision far from 0.
-  Vec rise =
-      (pairs.Field(BoxTable::kColumns, BoxTable::kZ) - pairs.Field(BoxTable::kRows, BoxTable::kZ)) *
-      scale;
-  if (z_center) rise += (first - second) * 0.5f;
-  const Vec shared = Greater(Lesser(first, rise + second) - Greater(rise, 0.0f), 0.0f);
-  return IouOf(area.shared * shared, area.first * first, area.second * second);
-}
-
-template <typename Tiling, typename Pairs>
-__aicore__ inline Vec MeasureOf(const Tiling& t, Pairs& pairs) {
-  const Overlap area = OverlapOf(pairs);
-  if (t.measure == kIouBev) return IouOf(area.shared, area.first, area.second);
-  if (t.measure == kIou3d) return VolumeIou(area, pairs, t.z_center);
-  return area.shared * area.unit * area.unit;
+  Vec rise = (z[1] - z[0]) * scale;
+  if (z_center) rise += (dz[0] - dz[1]) * 0.5f;
+  overlap.shared =
+      overlap.shared * Greater(Lesser(dz[0], rise + dz[1]) - Greater(rise, 0.0f), 0.0f);
 }
 
 template <typename Tiling>
-__aicore__ inline void SetNearPairs(const Tiling& t, NearPairs& pairs, LocalTensor<float> tile,
-                                    int64_t pitch) {
-  for (int64_t count = pairs.Next(); count > 0; count = pairs.Next()) {
+__aicore__ inline Vec MeasureOf(const Tiling& t, NearPairs& pairs) {
+  Overlap overlap = pairs.Measure();
+  if (t.measure == kOverlapBev) return overlap.shared * overlap.unit * overlap.unit;
+  if (t.measure == kIou3d) AddHeights(overlap, pairs, t.z_center);
+  return IouOf(overlap);
+}
+
+// Leaves the results in `tile`, whose rows are `pitch` apart. The last tile may still be being
+// stored.
+template <typename Tiling>
+__aicore__ inline void MeasureTile(const Tiling& t, NearPairs& pairs, LocalTensor<float> tile,
+                                   int64_t rows, int64_t columns, int64_t pitch) {
+  if (!t.aligned) pairs.Start(rows, columns);
+  Sync<HardEvent::MTE3_V>();
+  ZeroBytes(tile, rows * pitch * sizeof(float));
+  for (int64_t count = 0; (count = t.aligned ? pairs.Align(rows) : pairs.Next()) > 0;) {
     const Vec values = MeasureOf(t, pairs);
+    if (t.aligned) return values.CopyTo(tile);
     Sync<HardEvent::V_S>();
     for (int64_t pair = 0; pair < count; ++pair) {
       tile.SetValue(
@@ -44,7 +53,6 @@ __aicore__ inline void SetNearPairs(const Tiling& t, NearPairs& pairs, LocalTens
           values.data.GetValue(pair));
     }
   }
-  Sync<HardEvent::S_MTE3>();
 }
 
 }  // namespace ms_ops
@@ -62,7 +70,8 @@ extern "C" __global__ __aicore__ void ms_ops_boxes_iou(GM_ADDR boxes_a, GM_ADDR 
   Dma dma;
   BoxTable table(dma, kBoxItems, t.measure == kIou3d ? BoxTable::kMeasured : BoxTable::kIgnored);
   NearPairs pairs(table);
-  Writer writer(dma, kIouTileItems * sizeof(float));
+  // One large tile: the steps of the overlap cost much the same for a few pairs as for a batch.
+  const LocalTensor<float> tile = Allocate<float>(kPairRows * kPairColumns);
 
   const Range share = ShareOf(t.units);
   int64_t loaded = -1;
@@ -71,23 +80,21 @@ extern "C" __global__ __aicore__ void ms_ops_boxes_iou(GM_ADDR boxes_a, GM_ADDR 
     const Range rows =
         NextAxis(rest, t.rows, t.rows_tile, t.columns < output.Block() ? output.Block() : 0);
     const Range columns = NextAxis(rest, t.columns, t.columns_tile, output.Block());
-    table.Load(BoxTable::kRows, a, rows.begin, rows.Size());
-    if (t.aligned) {
-      table.Load(BoxTable::kColumns, b, rows.begin, rows.Size());
-      writer.Items(output, Runs(rows.begin, rows.Size()), MeasureOf(t, table).data);
-      continue;
-    }
-    if (loaded != columns.begin) table.Load(BoxTable::kColumns, b, columns.begin, columns.Size());
-    loaded = columns.begin;
+    table.Choose(BoxTable::kRows, a, rows.begin, rows.Size());
+    const Range& others = t.aligned ? rows : columns;
+    if (loaded != others.begin) table.Choose(BoxTable::kColumns, b, others.begin, others.Size());
+    loaded = others.begin;
+    table.Load();
 
     const bool whole_rows = columns.Size() == t.columns;
     const int64_t pitch = whole_rows ? t.columns : t.columns_tile;
-    const LocalTensor<float> tile = As<float>(writer.Begin());
-    ZeroBytes(tile, rows.Size() * pitch * sizeof(float));
-    pairs.Start(rows.Size(), columns.Size());
-    SetNearPairs(t, pairs, tile, pitch);
+    MeasureTile(t, pairs, tile, rows.Size(), columns.Size(), pitch);
+    Sync<HardEvent::V_MTE3>();
+    Sync<HardEvent::S_MTE3>();
     const int64_t offset = rows.begin * t.columns + columns.begin;
-    writer.Write(output, whole_rows ? Runs(offset, rows.Size() * pitch)
-                                    : Runs(offset, columns.Size(), rows.Size(), t.columns, pitch));
+    dma.Store(output,
+              whole_rows ? Runs(offset, rows.Size() * pitch)
+                         : Runs(offset, columns.Size(), rows.Size(), t.columns, pitch),
+              tile);
   }
 }

@@ -2,7 +2,7 @@
 // boxes and hold few of the points, so the scalar unit visits only the lanes that passed a test.
 #pragma once
 
-#include "core.h"
+#include "vector.h"
 
 namespace ms_ops {
 
@@ -24,6 +24,8 @@ __aicore__ inline int64_t CountBits(const Words& words, const Range& range) {
   }
   return count;
 }
+
+__aicore__ inline int64_t CountBits(uint32_t word) { return ScalarGetCountOfValue<1>(word); }
 
 // The positions of the set bits in a range, in rising order. Of each word, only the bits of
 // `pattern` count.
@@ -49,6 +51,42 @@ class SetBits {
   uint64_t pattern_ = 0;
   int64_t word_ = 0;
   uint64_t pending_ = 0;
+};
+
+// The 32-bit words that are not 0. Where most are, the vector unit first reduces each to one bit.
+class SetWords {
+ public:
+  // For up to `most` words, a multiple of `kLanes`.
+  __aicore__ inline explicit SetWords(int64_t most)
+      : floats_(Allocate<float>(most)), occupied_(Allocate<uint8_t>(most / 8)) {
+    // Compare runs on past the last word.
+    ZeroBytes(floats_, most * sizeof(float));
+  }
+
+  // Of each 64 words, only those whose bit is set in `pattern` count.
+  __aicore__ inline void Start(const LocalTensor<int32_t>& words, int64_t count,
+                               uint64_t pattern = ~0ULL) {
+    words_ = words;
+    IntToFloat(floats_, words, count);
+    CompareScalar(occupied_, floats_, 0.0f, CMPMODE::NE, RoundUp(count, kLanes));
+    Fence();
+    Sync<HardEvent::V_S>();
+    pending_ = SetBits(As<uint64_t>(occupied_), {0, count}, pattern);
+  }
+
+  __aicore__ inline bool Next(int64_t& place, uint32_t& word) {
+    if (!pending_.Next(place)) return false;
+    word = words_.GetValue(place);
+    return true;
+  }
+
+  __aicore__ inline void Stop() { pending_ = SetBits(); }
+
+ private:
+  LocalTensor<int32_t> words_;
+  LocalTensor<float> floats_;
+  LocalTensor<uint8_t> occupied_;
+  SetBits pending_;
 };
 
 }  // namespace ms_ops

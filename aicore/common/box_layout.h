@@ -12,8 +12,6 @@ constexpr int64_t kPointItems = 3;
 // Pairs of boxes are handled in tiles of at most this size. A tile's row of bits is one block.
 constexpr int64_t kPairRows = 64;
 constexpr int64_t kPairColumns = 256;
-// The largest tile of float32 results.
-constexpr int64_t kIouTileItems = 7168;
 
 // The points that are tested against a box at a time.
 constexpr int64_t kPointTile = 1024;

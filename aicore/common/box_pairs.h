@@ -2,6 +2,7 @@
 // and the rest are gathered into full vectors, so the exact overlap is spent on them alone.
 #pragma once
 
+#include "box_overlap.h"
 #include "box_table.h"
 
 namespace ms_ops {
@@ -11,8 +12,10 @@ class NearPairs {
   // Takes 10 KB of UB.
   __aicore__ inline explicit NearPairs(BoxTable& table)
       : table_(table),
-        near_(Allocate<uint8_t>(4 * kPlaneBytes)),
-        offsets_(Allocate<int32_t>(2 * kPairColumns)) {
+        near_(Allocate<int32_t>(2 * kMostWords)),
+        bounds_(Allocate<float>(kPairRows * kSumLanes)),
+        offsets_(Allocate<int32_t>(2 * kPairColumns)),
+        words_(kMostWords) {
     // Spare lanes of a batch gather the first boxes, or an earlier batch's.
     ZeroBytes(offsets_, 2 * kPairColumns * sizeof(int32_t));
   }
@@ -24,34 +27,35 @@ class NearPairs {
     columns_ = columns;
     first_column_ = first_column;
     slope_ = slope;
-    row_ = -1;
-    pending_ = SetBits();
-
-    Sync<HardEvent::V_S>();
-    CompareBounds(0, BoxTable::kLeft, CMPMODE::LE, BoxTable::kRight);
-    CompareBounds(1, BoxTable::kRight, CMPMODE::GE, BoxTable::kLeft);
-    CompareBounds(2, BoxTable::kBottom, CMPMODE::LE, BoxTable::kTop);
-    CompareBounds(3, BoxTable::kTop, CMPMODE::GE, BoxTable::kBottom);
-    for (int64_t plane = 1; plane < 4; ++plane) {
+    height_ = RoundUp(rows, kSumLanes);
+    const int64_t words = CeilDiv(columns, kLanes) * height_ * 2;
+    for (int64_t bound = 0; bound < 4; ++bound) {
+      CompareBounds(near_[bound > 0 ? kMostWords : 0], bound);
+      if (bound == 0) continue;
+      And(As<uint16_t>(near_), As<uint16_t>(near_), As<uint16_t>(near_[kMostWords]), 2 * words);
       Fence();
-      And(As<uint16_t>(near_), As<uint16_t>(near_), As<uint16_t>(near_[plane * kPlaneBytes]),
-          rows * kBlockBytes / 2);
+    }
+    words_.Start(near_, words);
+  }
+
+  // Makes the batch each of `count` rows with its own column.
+  __aicore__ inline int64_t Align(int64_t count) {
+    for (int64_t group = 0; group < 2; ++group) {
+      Muls(offsets_[group * kPairColumns], table_.pool.Numbers(), 4, RoundUp(count, kLanes));
     }
     Fence();
+    table_.pool.Use(count);
+    return count;
   }
 
   // Moves on to the next batch, and returns how many pairs it has.
   __aicore__ inline int64_t Next() {
     Sync<HardEvent::V_S>();
     int64_t count = 0;
-    for (int64_t column = 0; count < kPairColumns && row_ < rows_;) {
-      if (pending_.Next(column)) {
-        offsets_.SetValue(count, static_cast<int32_t>(row_ * sizeof(float)));
-        offsets_.SetValue(kPairColumns + count++, static_cast<int32_t>(column * sizeof(float)));
-      } else if (++row_ < rows_) {
-        const Range wanted = {Most(first_column_ + row_ * slope_, 0), columns_};
-        pending_ = SetBits(As<uint64_t>(near_[row_ * kBlockBytes]), wanted);
-      }
+    for (; count < kPairColumns && (pending_ != 0 || NextWord()); pending_ &= pending_ - 1) {
+      const int64_t column = column_ + ScalarGetSFFValue<1>(pending_);
+      offsets_.SetValue(count, static_cast<int32_t>(row_ * sizeof(float)));
+      offsets_.SetValue(kPairColumns + count++, static_cast<int32_t>(column * sizeof(float)));
     }
     Sync<HardEvent::S_V>();
     table_.pool.Use(count);
@@ -63,35 +67,72 @@ class NearPairs {
     return offsets_.GetValue(group * kPairColumns + pair) / sizeof(float);
   }
 
-  __aicore__ inline Vec Field(BoxTable::Group group, BoxTable::Item item) {
+  __aicore__ inline Vec Field(int64_t group, int64_t item) {
     Vec values(table_.pool);
-    GatherAll(values.data, table_.At(group, item), offsets_[group * kPairColumns],
-              table_.pool.Count());
+    Gather(values.data, table_.At(group, item), As<uint32_t>(offsets_[group * kPairColumns]), 0,
+           table_.pool.Count());
+    Fence();
     return values;
   }
 
- private:
-  static constexpr int64_t kPlaneBytes = kPairRows * kBlockBytes;
-
-  __aicore__ inline void CompareBounds(int64_t plane, BoxTable::Item of_columns, CMPMODE mode,
-                                       BoxTable::Item of_rows) {
-    const LocalTensor<float> columns = table_.At(BoxTable::kColumns, of_columns);
-    const LocalTensor<float> rows = table_.At(BoxTable::kRows, of_rows);
-    for (int64_t row = 0; row < rows_; ++row) {
-      CompareScalar(near_[plane * kPlaneBytes + row * kBlockBytes], columns, rows.GetValue(row),
-                    mode, RoundUp(columns_, kLanes));
+  __aicore__ inline Overlap Measure() {
+    Footprints boxes[2];
+    for (int64_t group = 0; group < 2; ++group) {
+      for (int64_t axis = 0; axis < 2; ++axis) {
+        boxes[group].centre[axis] = Field(group, BoxTable::kX + axis);
+        boxes[group].size[axis] = Field(group, BoxTable::kDx + axis);
+        (axis == 0 ? boxes[group].cos : boxes[group].sin) = Field(group, BoxTable::kCos + axis);
+      }
     }
+    return OverlapOf(boxes);
+  }
+
+ private:
+  static constexpr int64_t kWordColumns = 32;
+  static constexpr int64_t kMostWords = kPairRows * kPairColumns / kWordColumns;
+
+  // Each repeat holds 64 columns' bounds against the opposite one of a row, which fills a block.
+  // So the bits come by groups of 64 columns, and within a group by rows.
+  __aicore__ inline void CompareBounds(const LocalTensor<int32_t>& bits, int64_t bound) {
+    const LocalTensor<float> columns = table_.At(BoxTable::kColumns, BoxTable::kLeft + bound);
+    Brcb(bounds_, table_.At(BoxTable::kRows, BoxTable::kLeft + (bound + 2) % 4),
+         height_ / kSumLanes, BrcbRepeatParams(1, 8));
+    Fence();
+    for (int64_t group = 0; group * kLanes < columns_; ++group) {
+      Compare(As<uint8_t>(bits[group * height_ * 2]), columns[group * kLanes], bounds_,
+              bound < 2 ? CMPMODE::LE : CMPMODE::GE, static_cast<uint64_t>(kLanes), height_,
+              BinaryRepeatParams(1, 1, 0, 8, 0, 1));
+    }
+    Fence();
+  }
+
+  // Leaves the next word's pairs in `pending_`, less those that are not wanted.
+  __aicore__ inline bool NextWord() {
+    uint32_t word = 0;
+    for (int64_t place = 0; pending_ == 0;) {
+      if (!words_.Next(place, word)) return false;
+      row_ = place / 2 % height_;
+      column_ = place / 2 / height_ * kLanes + place % 2 * kWordColumns;
+      const int64_t below = Least(Most(first_column_ + row_ * slope_ - column_, 0), kWordColumns);
+      const int64_t end = row_ < rows_ ? Least(Most(columns_ - column_, 0), kWordColumns) : 0;
+      pending_ = word & ~0ULL << below & ~(~0ULL << end);
+    }
+    return true;
   }
 
   BoxTable& table_;
-  LocalTensor<uint8_t> near_;
+  LocalTensor<int32_t> near_;
+  LocalTensor<float> bounds_;
   LocalTensor<int32_t> offsets_;  // Of each pair's row, and then of its column, in bytes.
+  SetWords words_;
   int64_t rows_ = 0;
+  int64_t height_ = 0;  // The rows that are compared.
   int64_t columns_ = 0;
   int64_t first_column_ = 0;
   int64_t slope_ = 0;
+  uint64_t pending_ = 0;  // Bits for the pairs of `row_` with the columns from `column_` on.
   int64_t row_ = 0;
-  SetBits pending_;
+  int64_t column_ = 0;
 };
 
 }  // namespace ms_ops

@@ -4,8 +4,8 @@
 #include "angle.h"
 #include "bits.h"
 #include "box_layout.h"
-#include "box_overlap.h"
 #include "kernel.h"
+#include "lanes.h"
 
 namespace ms_ops {
 
@@ -27,13 +27,18 @@ __aicore__ inline Heading HeadingOfSmall(const Vec& yaw) {
   const Vec fine = rest - coarse - turns * 7.54978995489188216e-8f;
   const Vec angle = coarse + fine;
   const Vec sq = angle * angle;
-  const Vec sin_tail =
-      (((sq * (1.0f / 362880) - 1.0f / 5040) * sq + 1.0f / 120) * sq - 1.0f / 6) * sq * angle;
-  const Vec cos_tail =
-      (((sq * (-1.0f / 3628800) + 1.0f / 40320) * sq - 1.0f / 720) * sq + 1.0f / 24) * sq * sq;
+  // The series after their first terms: the cosine's from angle^4, and the sine's from angle^3.
+  const float terms[2][4] = {{-1.0f / 3628800, 1.0f / 40320, -1.0f / 720, 1.0f / 24},
+                             {1.0f / 362880, -1.0f / 5040, 1.0f / 120, -1.0f / 6}};
+  Vec tails[2];
+  for (int32_t series = 0; series < 2; ++series) {
+    Vec sum = sq * terms[series][0];
+    for (int32_t term = 1; term < 4; ++term) sum = (sum + terms[series][term]) * sq;
+    tails[series] = sum * (series == 0 ? sq : angle);
+  }
   const Vec cos_head = coarse * coarse * -0.5f + 1.0f;
-  return {Nearest(turns, 2.0f) == turns, cos_head + (cos_tail - fine * (coarse + fine * 0.5f)),
-          coarse + (fine + sin_tail)};
+  return {Nearest(turns, 2.0f) == turns, cos_head + (tails[0] - fine * (coarse + fine * 0.5f)),
+          coarse + (fine + tails[1])};
 }
 
 // For any finite yaw. Larger ones are rare, and left to the scalar unit.
@@ -54,11 +59,12 @@ __aicore__ inline Heading HeadingOf(const Vec& yaw, int64_t count) {
 class BoxTable {
  public:
   enum Group { kRows, kColumns };
-  enum Item { kX, kY, kDx, kDy, kCos, kSin, kZ, kDz, kLeft, kRight, kBottom, kTop, kItems };
+  // The first seven are a box's, with the cosine in the place of its yaw.
+  enum Item { kX, kY, kZ, kDx, kDy, kDz, kCos, kSin, kLeft, kBottom, kRight, kTop, kItems };
   // What becomes of z and dz: nothing, a box's height, or 64 bits that are carried as they are.
   enum Heights { kIgnored, kMeasured, kCarried };
 
-  // A record of `items` elements starts with a box. Takes 103 KB of UB.
+  // A record of `items` elements starts with a box. Takes 97 KB of UB.
   __aicore__ inline BoxTable(Dma& dma, int64_t items, Heights heights)
       : pool(Allocate<float>(kPlanes * kPairColumns), kPairColumns),
         reader_(dma, kPairColumns * kBlockBytes),
@@ -66,84 +72,88 @@ class BoxTable {
         items_(items),
         heights_(heights) {}
 
-  // Fills a group with up to `kPairColumns` boxes: `first`, `first + step` and so on.
-  __aicore__ inline void Load(Group group, const Gm& boxes, int64_t first, int64_t count,
-                              int64_t step = 1) {
-    const Runs runs = step == 1 ? Runs(first * items_, count * items_)
-                                : Runs(first * items_, items_, count, step * items_, boxes.Block());
-    const Records records(pool, reader_.Read(boxes, runs), boxes.type, count,
-                          step == 1 ? items_ * boxes.item_bytes : kBlockBytes);
-    records.Field(kBoxX).CopyTo(At(group, kX));
-    records.Field(kBoxY).CopyTo(At(group, kY));
-    if (heights_ != kIgnored) {
-      records.Field(kBoxZ).CopyTo(At(group, kZ));
-      records.Field(kBoxDz).CopyTo(At(group, kDz));
-    }
-    const Vec dx = records.Field(kBoxDx);
-    const Vec dy = records.Field(kBoxDy);
-    const Vec yaw = records.Field(kBoxYaw);
-    reader_.Release();
-
-    const Heading heading = HeadingOf(yaw, count);
-    Mask solid = IsFinite(yaw);
-    KeepProper(solid, Field(group, kX), dx);
-    KeepProper(solid, Field(group, kY), dy);
-    if (heights_ == kMeasured) KeepProper(solid, Field(group, kZ), Field(group, kDz));
-    Where(solid, Where(heading.even, dx, dy), 0.0f).CopyTo(At(group, kDx));
-    Where(solid, Where(heading.even, dy, dx), 0.0f).CopyTo(At(group, kDy));
-    heading.cos.CopyTo(At(group, kCos));
-    heading.sin.CopyTo(At(group, kSin));
-    SetBounds(group, solid);
+  // Chooses up to `kPairColumns` boxes for a group: `first`, `first + step` and so on.
+  __aicore__ inline void Choose(Group group, const Gm& boxes, int64_t first, int64_t count,
+                                int64_t step = 1) {
+    chosen_[group] = {&boxes, first, count, step};
   }
 
-  __aicore__ inline LocalTensor<float> At(Group group, Item item) const {
+  // Fills the groups that have been chosen since the last time.
+  __aicore__ inline void Load() {
+    for (int32_t group = kRows; group <= kColumns; ++group) {
+      if (chosen_[group].count > 0) Fill(static_cast<Group>(group), chosen_[group]);
+      chosen_[group].count = 0;
+    }
+  }
+
+  __aicore__ inline LocalTensor<float> At(int64_t group, int64_t item) const {
     return fields_[(group * kItems + item) * kPairColumns];
   }
-  __aicore__ inline Vec Field(Group group, Item item) { return Vec(pool, At(group, item)); }
 
   Pool pool;
 
  private:
-  static constexpr int64_t kPlanes = 62;
+  static constexpr int64_t kPlanes = 56;
 
-  __aicore__ inline static void KeepProper(Mask& solid, const Vec& centre, const Vec& size) {
-    solid &= IsFinite(centre);
-    solid &= IsFinite(size);
-    solid &= size > 0.0f;
+  struct Choice {
+    const Gm* boxes;
+    int64_t first;
+    int64_t count;
+    int64_t step;
+  };
+
+  __aicore__ inline Vec Field(Group group, int64_t item) { return Vec(pool, At(group, item)); }
+
+  __aicore__ inline void Split(Group group, const Choice& choice) {
+    const Gm& boxes = *choice.boxes;
+    const int64_t first = choice.first * items_;
+    const Runs runs = choice.step == 1
+                          ? Runs(first, choice.count * items_)
+                          : Runs(first, items_, choice.count, choice.step * items_, boxes.Block());
+    const Records records(pool, reader_.Read(boxes, runs), boxes.type, choice.count,
+                          choice.step == 1 ? items_ * boxes.item_bytes : kBlockBytes);
+    for (int64_t item = 0; item < kBoxItems; ++item) {
+      if (heights_ != kIgnored || (item != kZ && item != kDz))
+        records.CopyField(At(group, item), item);
+    }
+    reader_.Release();
   }
 
-  // Upright bounds, a little wide so that rounding never loses a pair, and inside out for an empty
-  // box.
-  __aicore__ inline void SetBounds(Group group, const Mask& solid) {
-    const Vec cos = Magnitude(Field(group, kCos)) * 0.5f + 1e-6f;
-    const Vec sin = Magnitude(Field(group, kSin)) * 0.5f + 1e-6f;
-    const Vec dx = Field(group, kDx);
-    const Vec dy = Field(group, kDy);
-    const Vec reach_x = Where(solid, dx * cos + dy * sin + 1e-37f, -kLargestFloat);
-    const Vec reach_y = Where(solid, dx * sin + dy * cos + 1e-37f, -kLargestFloat);
-    (Field(group, kX) - reach_x).CopyTo(At(group, kLeft));
-    (Field(group, kX) + reach_x).CopyTo(At(group, kRight));
-    (Field(group, kY) - reach_y).CopyTo(At(group, kBottom));
-    (Field(group, kY) + reach_y).CopyTo(At(group, kTop));
+  __aicore__ inline void Fill(Group group, const Choice& choice) {
+    Split(group, choice);
+    const Vec yaw = Field(group, kBoxYaw);
+    Mask solid = IsFinite(yaw);
+    for (int64_t axis = 0; axis < (heights_ == kMeasured ? 3 : 2); ++axis) {
+      solid &= IsFinite(Field(group, kX + axis));
+      solid &= Field(group, kDx + axis) <= kLargestFloat;
+      solid &= Field(group, kDx + axis) > 0.0f;
+    }
+    const Heading heading = HeadingOf(yaw, choice.count);
+    Vec size[2], spread[2];
+    for (int64_t axis = 0; axis < 2; ++axis) {
+      const Vec& turn = axis == 0 ? heading.cos : heading.sin;
+      turn.CopyTo(At(group, kCos + axis));
+      spread[axis] = Magnitude(turn) * 0.5f + 1e-6f;
+      size[axis] = Where(
+          solid, Where(heading.even, Field(group, kDx + axis), Field(group, kDy - axis)), 0.0f);
+    }
+    // Upright bounds, a little wide so that rounding never loses a pair, and inside out for an
+    // empty box.
+    for (int64_t axis = 0; axis < 2; ++axis) {
+      size[axis].CopyTo(At(group, kDx + axis));
+      const Vec reach = Where(solid, size[0] * spread[axis] + size[1] * spread[1 - axis] + 1e-37f,
+                              -kLargestFloat);
+      Sub(At(group, kLeft + axis), At(group, kX + axis), reach.data, pool.Count());
+      Add(At(group, kRight + axis), At(group, kX + axis), reach.data, pool.Count());
+      Fence();
+    }
   }
 
   Reader reader_;
   LocalTensor<float> fields_;
   int64_t items_;
   Heights heights_;
+  Choice chosen_[2] = {};
 };
-
-// The footprints of one side of some pairs. `pairs.Field(group, item)` gives a lane to each pair.
-template <typename Pairs>
-__aicore__ inline Footprints FootprintsOf(Pairs& pairs, BoxTable::Group group) {
-  return {pairs.Field(group, BoxTable::kX),   pairs.Field(group, BoxTable::kY),
-          pairs.Field(group, BoxTable::kDx),  pairs.Field(group, BoxTable::kDy),
-          pairs.Field(group, BoxTable::kCos), pairs.Field(group, BoxTable::kSin)};
-}
-
-template <typename Pairs>
-__aicore__ inline Overlap OverlapOf(Pairs& pairs) {
-  return OverlapOf(FootprintsOf(pairs, BoxTable::kRows), FootprintsOf(pairs, BoxTable::kColumns));
-}
 
 }  // namespace ms_ops

@@ -1,5 +1,4 @@
-// Finds the words of the census's `members` that hold a set bit. A box holds few of a scan's
-// points, so the vector unit first reduces each word to one bit, and the scalar unit reads those.
+// Reads the census's `members` by the words that hold a set bit, which are few.
 #pragma once
 
 #include "bits.h"
@@ -8,45 +7,26 @@
 
 namespace ms_ops {
 
-__aicore__ inline int64_t CountBits(uint32_t word) { return ScalarGetCountOfValue<1>(word); }
-
 // A stretch of the words, in UB.
-class OccupiedWords {
+class OccupiedWords : public SetWords {
  public:
   static constexpr int64_t kMost = 1024;
 
   // `members` has `boxes` rows for `points` points.
   __aicore__ inline OccupiedWords(Dma& dma, GM_ADDR members, int64_t boxes, int64_t points)
-      : row_words(CeilDiv(points, kWindowPoints) * kWindowWords),
+      : SetWords(kMost),
+        row_words(CeilDiv(points, kWindowPoints) * kWindowWords),
         dma_(dma),
         members_(members, boxes * row_words, kInt32),
-        words_(Allocate<int32_t>(kMost)),
-        floats_(Allocate<float>(kMost)),
-        occupied_(Allocate<uint8_t>(kMost / 8)) {
-    // Compare runs on past a stretch's end.
-    ZeroBytes(floats_, kMost * sizeof(float));
-  }
+        words_(Allocate<int32_t>(kMost)) {}
 
   // The runs are whole windows, and lie end to end in UB. Of each 64 words, only those whose bit
   // is set in `pattern` count.
   __aicore__ inline void Load(const Runs& runs, uint64_t pattern = ~0ULL) {
     dma_.Load(words_, members_, runs);
     Sync<HardEvent::MTE2_V>();
-    IntToFloat(floats_, words_, runs.Extent());
-    CompareScalar(occupied_, floats_, 0.0f, CMPMODE::NE, RoundUp(runs.Extent(), kLanes));
-    Fence();
-    Sync<HardEvent::V_S>();
-    pending_ = SetBits(As<uint64_t>(occupied_), {0, runs.Extent()}, pattern);
+    Start(words_, runs.Extent(), pattern);
   }
-
-  // The next word that is not 0, and its place in the stretch.
-  __aicore__ inline bool Next(int64_t& place, uint32_t& word) {
-    if (!pending_.Next(place)) return false;
-    word = words_.GetValue(place);
-    return true;
-  }
-
-  __aicore__ inline void Clear() { pending_ = SetBits(); }
 
   const int64_t row_words;
 
@@ -54,9 +34,6 @@ class OccupiedWords {
   Dma& dma_;
   Gm members_;
   LocalTensor<int32_t> words_;
-  LocalTensor<float> floats_;
-  LocalTensor<uint8_t> occupied_;
-  SetBits pending_;
 };
 
 // The same for the whole row of one box.
@@ -68,7 +45,7 @@ class BoxWords {
   __aicore__ inline void Start(int64_t box) {
     box_ = box;
     loaded_ = {0, 0};
-    words_.Clear();
+    words_.Stop();
   }
 
   __aicore__ inline bool Next(int64_t& place, uint32_t& word) {

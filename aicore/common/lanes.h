@@ -35,24 +35,36 @@ class Pool {
 
 class Plane {
  public:
-  __aicore__ inline explicit Plane(Pool& pool) : pool(pool) {
+  // None yet: an element of an array that a loop fills.
+  __aicore__ inline Plane() {}
+  __aicore__ inline explicit Plane(Pool& pool) : pool(&pool) {
     const int64_t index = ScalarGetSFFValue<0>(pool.taken_);
     owned_ = 1ULL << index;
     pool.taken_ |= owned_;
     data = pool.buffer_[index * pool.lanes_];
   }
   // A view of UB that is not the pool's.
-  __aicore__ inline Plane(Pool& pool, const LocalTensor<float>& data) : pool(pool), data(data) {}
-  __aicore__ inline Plane(Plane&& other)
-      : pool(other.pool), data(other.data), owned_(other.owned_) {
-    other.owned_ = 0;
-  }
-  __aicore__ inline ~Plane() { pool.taken_ &= ~owned_; }
+  __aicore__ inline Plane(Pool& pool, const LocalTensor<float>& data) : pool(&pool), data(data) {}
+  __aicore__ inline Plane(Plane&& other) { *this = static_cast<Plane&&>(other); }
+  __aicore__ inline ~Plane() { Release(); }
 
-  Pool& pool;
+  __aicore__ inline Plane& operator=(Plane&& other) {
+    Release();
+    pool = other.pool;
+    data = other.data;
+    owned_ = other.owned_;
+    other.owned_ = 0;
+    return *this;
+  }
+
+  Pool* pool = nullptr;
   LocalTensor<float> data;
 
  private:
+  __aicore__ inline void Release() {
+    if (owned_ != 0) pool->taken_ &= ~owned_;
+  }
+
   uint64_t owned_ = 0;
 };
 
@@ -61,15 +73,15 @@ struct Vec : Plane {
   using Plane::Plane;
   __aicore__ inline LocalTensor<int32_t> Ints() const { return As<int32_t>(data); }
   __aicore__ inline void operator+=(const Vec& other) {
-    Add(data, data, other.data, pool.Count());
+    Add(data, data, other.data, pool->Count());
     Fence();
   }
   __aicore__ inline void operator+=(float value) {
-    Adds(data, data, value, pool.Count());
+    Adds(data, data, value, pool->Count());
     Fence();
   }
   __aicore__ inline void CopyTo(const LocalTensor<float>& target) const {
-    CopyBytes(target, data, pool.Count() * sizeof(float));
+    CopyBytes(target, data, pool->Count() * sizeof(float));
   }
 };
 
@@ -78,7 +90,7 @@ struct Mask : Plane {
   using Plane::Plane;
   __aicore__ inline LocalTensor<uint8_t> Bits() const { return As<uint8_t>(data); }
   __aicore__ inline void operator&=(const Mask& other) {
-    And(As<uint16_t>(data), As<uint16_t>(data), As<uint16_t>(other.data), pool.Count() / 16);
+    And(As<uint16_t>(data), As<uint16_t>(data), As<uint16_t>(other.data), pool->Count() / 16);
     Fence();
   }
 };
@@ -86,8 +98,8 @@ struct Mask : Plane {
 // Defines `signature` as `instruction(out, operands..., count)`.
 #define MS_OPS_LANEWISE(Result, signature, instruction, ...) \
   __aicore__ inline Result signature {                       \
-    Result out(a.pool);                                      \
-    instruction(__VA_ARGS__, a.pool.Count());                \
+    Result out(*a.pool);                                     \
+    instruction(__VA_ARGS__, a.pool->Count());               \
     Fence();                                                 \
     return out;                                              \
   }
@@ -134,7 +146,7 @@ __aicore__ inline Vec Splat(Pool& pool, T value) {
   return out;
 }
 
-__aicore__ inline Vec operator/(const Vec& a, float b) { return a / Splat(a.pool, b); }
+__aicore__ inline Vec operator/(const Vec& a, float b) { return a / Splat(*a.pool, b); }
 
 __aicore__ inline Mask IsFinite(const Vec& a) { return Magnitude(a) <= kLargestFloat; }
 
@@ -148,10 +160,10 @@ __aicore__ inline Vec FloorToInt(const Vec& a) {
 #if __CCE_AICORE__ == 200
   const Vec nearest = Nearest(a);
   Vec whole = Where(nearest <= a, nearest, nearest - 1.0f);
-  RoundToInt(whole.Ints(), whole.data, a.pool.Count());
+  RoundToInt(whole.Ints(), whole.data, a.pool->Count());
 #else
-  Vec whole(a.pool);
-  Cast(whole.Ints(), a.data, RoundMode::CAST_FLOOR, a.pool.Count());
+  Vec whole(*a.pool);
+  Cast(whole.Ints(), a.data, RoundMode::CAST_FLOOR, a.pool->Count());
   Fence();
 #endif
   return whole;
@@ -172,7 +184,7 @@ class Records {
   }
 
   __aicore__ inline void CopyField(const LocalTensor<float>& target, int64_t field) const {
-    Pool& pool = offsets_.pool;
+    Pool& pool = *offsets_.pool;
     const int64_t item_bytes = type_ & kItemBytesMask;
     const Vec items(pool);
     const LocalTensor<uint8_t> narrow = As<uint8_t>(items.data);
@@ -186,12 +198,6 @@ class Records {
       Widen(target, narrow, type_, pool.Count());
     }
     Fence();
-  }
-
-  __aicore__ inline Vec Field(int64_t field) const {
-    Vec values(offsets_.pool);
-    CopyField(values.data, field);
-    return values;
   }
 
  private:

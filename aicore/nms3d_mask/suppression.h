@@ -49,7 +49,7 @@ class Suppression {
       const int64_t scene = unit / units_per_scene_ * count_;
       for (int64_t index = 0; index * kPairColumns < count_; ++index) {
         const Range columns = TileOf(index, count_, kPairColumns);
-        table_.Load(BoxTable::kColumns, boxes_, scene + columns.begin, columns.Size());
+        table_.Choose(BoxTable::kColumns, boxes_, scene + columns.begin, columns.Size());
         for (int64_t row = unit % units_per_scene_; row < count_;
              row += kPairRows * units_per_scene_) {
           WriteTile(scene, row, columns);
@@ -76,7 +76,8 @@ class Suppression {
     Duplicate(As<int32_t>(tile), +Entries::kUnmarkedWord, runs.Extent() / sizeof(int32_t));
     const int64_t tested = RowsBefore(first_row, columns.end - 1);
     if (tested > 0) {
-      table_.Load(BoxTable::kRows, boxes_, scene + first_row, tested, units_per_scene_);
+      table_.Choose(BoxTable::kRows, boxes_, scene + first_row, tested, units_per_scene_);
+      table_.Load();
       pairs_.Start(tested, columns.Size(), first_row + 1 - columns.begin, units_per_scene_);
       for (int64_t count = pairs_.Next(); count > 0; count = pairs_.Next()) MarkBatch(tile, count);
       Sync<HardEvent::S_MTE3>();
@@ -85,11 +86,9 @@ class Suppression {
   }
 
   __aicore__ inline void MarkBatch(LocalTensor<uint16_t>& tile, int64_t count) {
-    const Overlap overlap = OverlapOf(pairs_);
-    Mask suppresses = IouOf(overlap.shared, overlap.first, overlap.second) > threshold_;
-    if (use_labels_) {
-      suppresses &= SameWord(BoxTable::kZ);
-      suppresses &= SameWord(BoxTable::kDz);
+    Mask suppresses = IouOf(pairs_.Measure()) > threshold_;
+    for (int64_t word = 0; use_labels_ && word < 2; ++word) {
+      suppresses &= SameWord(word == 0 ? BoxTable::kZ : BoxTable::kDz);
     }
     Sync<HardEvent::V_S>();
     SetBits marked(As<uint64_t>(suppresses.data), {0, count});
