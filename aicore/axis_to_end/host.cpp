@@ -8,7 +8,7 @@ namespace ms_ops {
 struct AxisToEndTiling : CopyTiling {
   AxisToEndTiling(const Arguments& call, const Chip& chip)
       : CopyTiling(call, chip, Product(call.ShapeOf("input0"), 2), call.ShapeOf("input0")[1],
-                   call.TypeOf("input0")) {}
+                   call.TypeOf("input0"), kSource) {}
 };
 
 }  // namespace ms_ops

@@ -1,7 +1,7 @@
 // The host's half of columns.h: tile sizes, and the choice of method.
 #pragma once
 
-#include "split.h"
+#include "estimates.h"
 
 namespace ms_ops {
 
@@ -10,64 +10,79 @@ constexpr int64_t kRowTileStep = 32;
 // Of each half of the double buffer that gathered data passes through.
 constexpr int64_t kStagingBytes = 32 * 1024;
 
+// What a segment of a line takes in UB, with its zero; see lines.h.
+inline int64_t SlotBytes(int64_t length, int64_t item_bytes) {
+  return RoundUp((length + 1) * item_bytes, kBlockBytes);
+}
+
+// Calls `visit(tile)` for tiles that cut `size` evenly, from the shortest up to `limit`.
+template <typename Visit>
+void ForEachTile(int64_t size, int64_t limit, int64_t step, Visit visit) {
+  for (int64_t tile = step, last = 0; tile <= limit && last < size;) {
+    const int64_t even = Chip::LongestTile(size, tile, step);
+    if (even > last) visit(last = even);
+    const int64_t longest = RoundDown(limit, step);
+    tile = tile < longest ? Least(NextTry(tile, step), longest) : limit + 1;
+  }
+}
+
 struct ColumnJob {
   int64_t batch, channels, points;
   int64_t outputs;     // Per row.
   int64_t taps;        // Picks per output.
   int64_t item_bytes;  // Of a feature.
-  int64_t tap_bytes;   // What is read once per pick for all channels: its index, its weight.
   int64_t max_block;   // The picks of all its channels that one block may hold.
   bool split_channels;
+  bool may_load_lines;
 };
 
 struct ColumnPlan {
-  bool whole_rows;
-  int64_t output_tile, channel_tile, channel_step;
+  int64_t output_tile, channel_tile, channel_step, segment;
 };
 
-inline ColumnPlan PlanColumns(const ColumnJob& job, const Chip& chip) {
-  const int64_t channels = Most(job.channels, 1);
-  const auto channel_tile = [&](int64_t output_tile) {
-    const int64_t copies = job.batch * CeilDiv(job.outputs, output_tile);
-    const bool even =
-        copies == 0 || chip.Imbalance(job.outputs, output_tile, job.batch) <= kEvenEnough;
-    if (even || !job.split_channels) return channels;
-    // Each tile of channels reads the picks again, which should stay a small part of its bytes.
-    return chip.EvenTile(channels, channels, 1, copies, 2 * job.tap_bytes / job.item_bytes);
-  };
-
-  // Whole rows are far cheaper per byte, so they win unless they move a fifth more bytes than one
-  // DMA per pick would. These are the bytes per output.
-  const int64_t row_bytes = kBlockBytes + RoundUp(job.points * job.item_bytes, kBlockBytes);
-  const double picked = job.taps * (chip.exact_dma ? job.item_bytes : kBlockBytes);
-  const double least = job.taps * job.tap_bytes + channels * (picked + job.item_bytes);
-  const bool has_work = job.batch > 0 && job.outputs > 0;
-  for (int64_t limit = job.max_block / job.taps;
-       has_work && row_bytes <= kStagingBytes && limit >= kRowTileStep; limit /= 2) {
-    const int64_t tile = chip.LongestTile(job.outputs, limit, kRowTileStep);
-    const int64_t tiles = CeilDiv(job.outputs, tile);
-    const int64_t across = channel_tile(tile);
-    const int64_t copies = CeilDiv(channels, across);
-    const double moved = job.taps * job.tap_bytes * copies +
-                         channels * (1.0 * row_bytes * tiles / job.outputs + job.item_bytes);
-    const double imbalance =
-        chip.Imbalance(job.outputs, tile, job.batch * copies) * across * copies / channels;
-    if (moved <= 1.2 * least &&
-        (imbalance <= 1.1 || job.outputs * job.batch < chip.cores * kLanes)) {
-      const int64_t step = Least(kStagingBytes / row_bytes, job.max_block / (tile * job.taps));
-      return {true, tile, across, Least(step, across)};
-    }
+inline double ColumnCycles(const ColumnJob& job, const ColumnPlan& plan, const Chip& chip) {
+  const int64_t outputs = Least(plan.output_tile, job.outputs), picks = outputs * job.taps;
+  const int64_t rows = plan.channel_step;
+  const int64_t segments = plan.segment > 0 ? CeilDiv(job.points, plan.segment) : 1;
+  StepCost cost;
+  if (plan.segment > 0) {
+    cost.Load(rows, plan.segment * job.item_bytes).Vector(rows, 0).Gather(rows, picks);
+    cost.Vector(segments > 1 ? 4 + rows : 0, picks * 4);
+  } else {
+    cost.Load(rows, kBlockBytes, false, picks).Gather(1, rows * picks);
   }
+  const bool ragged = job.outputs * job.item_bytes % kBlockBytes != 0 && outputs < job.outputs;
+  cost.Store(rows, outputs * job.item_bytes, ragged, 1.0 / segments);
+  cost.Vector(job.taps > 1 ? 1.0 * job.taps * rows / segments : 0, outputs * 6);
+  const int64_t units =
+      job.batch * CeilDiv(job.outputs, outputs) * CeilDiv(job.channels, plan.channel_tile);
+  // Each unit first reads its picks, and the other pipes wait for that.
+  const double picking = CeilDiv(units, chip.cores) * (800 + (job.taps > 1 ? 1.2 : 0.5) * picks);
+  return picking + LaunchCycles(chip, units, cost, segments * CeilDiv(plan.channel_tile, rows));
+}
 
-  // Each element takes a block of its own in the staging buffer.
-  const int64_t slots = kStagingBytes / kBlockBytes / job.taps;
-  const int64_t limit = slots / Least(channels, slots / kRowTileStep);
-  // A short row would be cut into very unequal tiles, so the channels share out the work instead.
-  const bool one_tile = job.split_channels && job.outputs <= slots / 4;
-  const int64_t tile = one_tile ? RoundUp(Most(job.outputs, 1), kRowTileStep)
-                                : chip.EvenTile(job.outputs, limit, kRowTileStep, job.batch);
-  const int64_t across = channel_tile(tile);
-  return {false, tile, across, Least(slots / tile, across)};
+inline Cheapest<ColumnPlan> PlanColumns(const ColumnJob& job, const Chip& chip) {
+  Cheapest<ColumnPlan> best({kRowTileStep, Most(job.channels, 1), 1, 0});
+  if (job.batch * job.channels * job.outputs == 0) return best;
+  const int64_t segment = Chip::LongestTile(job.points, kStagingBytes / job.item_bytes, 16);
+  const int64_t lines = Most(kStagingBytes / SlotBytes(segment, job.item_bytes), 1);
+  ForEachTile(job.outputs, job.max_block / job.taps, kRowTileStep, [&](int64_t tile) {
+    const auto offer = [&](int64_t across, int64_t most_rows, int64_t segment) {
+      if (most_rows == 0) return;
+      const ColumnPlan plan = {tile, across, Chip::LongestTile(across, most_rows, 1), segment};
+      best.Offer(plan, ColumnCycles(job, plan, chip));
+    };
+    const auto offer_both = [&](int64_t across) {
+      const int64_t picks = tile * job.taps;
+      offer(across, kStagingBytes / kBlockBytes / picks, 0);
+      if (job.may_load_lines && job.points > 0) {
+        offer(across, Least(lines, job.max_block / picks), segment);
+      }
+    };
+    if (!job.split_channels) return offer_both(job.channels);
+    ForEachTile(job.channels, job.channels, 1, offer_both);
+  });
+  return best;
 }
 
 }  // namespace ms_ops

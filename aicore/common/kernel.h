@@ -48,6 +48,15 @@ class Reader {
     return held_ = queue_.DeQue<uint8_t>();
   }
 
+  // `Read` in two other halves, for a loop in which the scalar unit waits for the vector unit, and
+  // so would start each load too late. The next may be requested once the last has been taken.
+  __aicore__ inline void Request(const Gm& source, const Runs& runs) {
+    const LocalTensor<uint8_t> buffer = queue_.AllocTensor<uint8_t>();
+    dma_.Load(buffer, source, runs);
+    queue_.EnQue(buffer);
+  }
+  __aicore__ inline LocalTensor<uint8_t> Take() { return held_ = queue_.DeQue<uint8_t>(); }
+
   __aicore__ inline void Release() { queue_.FreeTensor(held_); }
 
  private:

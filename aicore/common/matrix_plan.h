@@ -1,6 +1,7 @@
 // The host's half of matrix.h.
 #pragma once
 
+#include "planes_plan.h"
 #include "tiling.h"
 
 namespace ms_ops {
@@ -25,33 +26,85 @@ inline int64_t InTurns(const Chip& chip, int64_t items, int64_t least, int64_t m
   return Least(Most(items / chip.cores / kTilesPerCore, least), most);
 }
 
-// For `CopyMatrices`: a batch of matrices of `type`. Tiles are square, unless an axis is short.
+// Which side of a `CopyMatrices` is transposed.
+enum Transposed { kNeither, kSource, kTarget };
+
+// For `CopyMatrices`: a batch of matrices of `type`. Unless it is transposed, the source is sums.
 struct CopyTiling : Tiling {
-  CopyTiling(const Arguments& call, const Chip& chip, int64_t rows, int64_t columns, int32_t type)
-      : Tiling(call, chip), rows(rows), columns(columns), type(type) {}
+  CopyTiling(const Arguments& call, const Chip& chip, int64_t rows, int64_t columns, int32_t type,
+             Transposed transposed = kNeither)
+      : Tiling(call, chip), transposed(transposed), rows(rows), columns(columns), type(type) {}
 
-  static constexpr int64_t kTileItems = 4096;
-  static constexpr int64_t kFewRows = 32;
+  static constexpr int64_t kTileItems = 5120;
 
+  const Transposed transposed;
   int64_t batch = SizeOr("B", 1);
   int64_t rows;
   int64_t columns;
   int32_t type;
   const int64_t item_bytes = type & kItemBytesMask;
-  const bool is_flat = rows <= kFewRows && columns > kLanes;
-  int64_t columns_tile = is_flat ? FlatColumnsTile() : Chip::LongestTile(columns, kLanes, 16);
-  const int64_t copies = batch * CeilDiv(columns, columns_tile);
-  int64_t rows_tile = is_flat ? kFewRows : TallRowsTile();
+  const Cheapest<TileShape> gathered = GatheredTile();
+  const Cheapest<TileShape> planes =
+      PlanPlanes({batch, rows, columns, item_bytes, item_bytes, true, true}, chip);
+  int32_t by_planes = transposed == kSource && planes.cycles < gathered.cycles;
+  int64_t rows_tile = (by_planes ? planes : gathered).choice.rows;
+  int64_t columns_tile = (by_planes ? planes : gathered).choice.columns;
   // Tiles that span whole lines are stored as one run, so only a whole matrix can be too short.
-  const int64_t tiles = copies * CeilDiv(rows, rows_tile);
-  const Launch launch = chip.Storing(rows * columns * item_bytes, tiles);
+  const Launch launch = chip.Storing(rows * columns * item_bytes, Units({rows_tile, columns_tile}));
 
-  int64_t FlatColumnsTile() const {
-    return RoundUp(WrittenTile(chip, columns, kTileItems / Most(rows, 1), batch, item_bytes), 8);
+  int64_t Units(const TileShape& tile) const {
+    return batch * CeilDiv(rows, tile.rows) * CeilDiv(columns, tile.columns);
   }
-  int64_t TallRowsTile() const {
-    const int64_t width = Least(columns_tile, RoundUp(Most(columns, 1), 8));
-    return WrittenTile(chip, rows, kTileItems / width, copies, item_bytes);
+
+  // On 310P a tile is two blocks long or more, to lend one to a short last tile.
+  Cheapest<TileShape> GatheredTile() const {
+    const int64_t step = kBlockBytes / item_bytes, least = chip.exact_dma ? step : 2 * step;
+    Cheapest<TileShape> best({least, least});
+    if (batch * rows * columns == 0) return best;
+    for (int64_t tall = least; tall <= kTileItems; tall = NextTry(tall, step)) {
+      for (int64_t wide = least; wide <= kTileItems; wide = NextTry(wide, step)) {
+        const TileShape tile = {Most(Chip::LongestTile(rows, tall, step), least),
+                                Most(Chip::LongestTile(columns, wide, step), least)};
+        if (Items(tile) <= kTileItems) best.Offer(tile, Cycles(tile));
+        if (wide >= columns) break;
+      }
+      if (tall >= rows) break;
+    }
+    return best;
+  }
+
+  int64_t SourceColumns() const {
+    return transposed == kSource ? columns : RoundUp(columns, kSumLanes);
+  }
+  int64_t Items(const TileShape& tile) const {
+    return Least(tile.rows, rows) * Least(tile.columns, SourceColumns());
+  }
+
+  double Cycles(const TileShape& tile) const {
+    const int64_t tall = Least(tile.rows, rows), wide = Least(tile.columns, columns);
+    StepCost cost;
+    if (transposed == kSource) {
+      AddCopy(cost, &StepCost::Load, wide, tall, rows, item_bytes);
+    } else {
+      AddCopy(cost, &StepCost::Load, tall, Least(tile.columns, SourceColumns()), SourceColumns(),
+              sizeof(float));
+    }
+    if (transposed == kTarget) {
+      AddCopy(cost, &StepCost::Store, wide, tall, rows, item_bytes);
+    } else {
+      AddCopy(cost, &StepCost::Store, tall, wide, columns, item_bytes);
+    }
+    const bool regroups = transposed != kNeither || SourceColumns() != columns;
+    cost.Gather(regroups, tall * wide).Vector(2, Items(tile) * sizeof(float));
+    return TableCycles(tall * wide, 2 * regroups) + LaunchCycles(chip, Units(tile), cost);
+  }
+
+  // A part of each of some lines, which is one run if it is all of them.
+  template <typename Copy>
+  static void AddCopy(StepCost& cost, Copy copy, int64_t lines, int64_t part, int64_t line,
+                      int64_t bytes) {
+    const int64_t runs = part == line ? 1 : lines;
+    (cost.*copy)(runs, lines / runs * part * bytes, line * bytes % kBlockBytes != 0, 1);
   }
 };
 

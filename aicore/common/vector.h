@@ -170,11 +170,9 @@ class StridedTable {
   int32_t period_ = 1;
 };
 
-// int64 to int32, or to `kOutOfRange`; 310P has no such Cast. `source` is destroyed. All three
-// buffers hold `count` rounded up to 32 elements.
-__aicore__ inline void NarrowInt64(const LocalTensor<int32_t>& target,
-                                   const LocalTensor<uint8_t>& source,
-                                   const LocalTensor<int32_t>& scratch, int64_t count) {
+// The low and the high words of int64s. All buffers hold `count` rounded up to 32 elements.
+__aicore__ inline void SplitInt64(const LocalTensor<int32_t>& low, const LocalTensor<int32_t>& high,
+                                  const LocalTensor<uint8_t>& source, int64_t count) {
   constexpr int64_t kPerRepeat = kLanes / 2;
   constexpr int64_t kPiece = 128 * kPerRepeat;
   constexpr uint8_t kEvenWords = 1;
@@ -183,10 +181,37 @@ __aicore__ inline void NarrowInt64(const LocalTensor<int32_t>& target,
   for (int64_t done = 0; done < count; done += kPiece) {
     const GatherMaskParams params(1, CeilDiv(Least(count - done, kPiece), kPerRepeat), 8, 0);
     uint64_t kept = 0;
-    GatherMask(target[done], words[2 * done], kEvenWords, false, 0, params, kept);
-    GatherMask(scratch[done], words[2 * done], kOddWords, false, 0, params, kept);
+    GatherMask(low[done], words[2 * done], kEvenWords, false, 0, params, kept);
+    GatherMask(high[done], words[2 * done], kOddWords, false, 0, params, kept);
   }
   Fence();
+}
+
+// Indices as int32: the source itself, or else `target`, in which one that does not fit is
+// negative. The buffers are as for `NarrowInt64`, which takes twice as long.
+__aicore__ inline LocalTensor<int32_t> NarrowIndices(const LocalTensor<int32_t>& target,
+                                                     const LocalTensor<uint8_t>& source,
+                                                     int32_t type,
+                                                     const LocalTensor<int32_t>& scratch,
+                                                     int64_t count) {
+  if (type != kInt64) return As<int32_t>(source);
+  SplitInt64(target, scratch, source, count);
+  // Of a high word and its negative, one has the sign bit, unless both are zero.
+  Muls(As<int32_t>(source), scratch, -1, count);
+  Or(As<uint16_t>(target), As<uint16_t>(target), As<uint16_t>(scratch), 2 * count);
+  Fence();
+  Or(As<uint16_t>(target), As<uint16_t>(target), As<uint16_t>(source), 2 * count);
+  Fence();
+  return target;
+}
+
+// int64 to int32, or to `kOutOfRange`; 310P has no such Cast. `source` is destroyed. All three
+// buffers hold `count` rounded up to 32 elements.
+__aicore__ inline void NarrowInt64(const LocalTensor<int32_t>& target,
+                                   const LocalTensor<uint8_t>& source,
+                                   const LocalTensor<int32_t>& scratch, int64_t count) {
+  SplitInt64(target, scratch, source, count);
+  const LocalTensor<int32_t> words = As<int32_t>(source);
   // A value fits when its high word only extends the sign of its low word.
   const LocalTensor<int32_t>& misfit = scratch;
   Clip(words, target, -1, 0, count);

@@ -79,7 +79,8 @@ struct GridSampleGradTiling : GridTiling {
 struct GridSampleGradInputTiling : CopyTiling {
   GridSampleGradInputTiling(const Arguments& call, const Chip& chip)
       : CopyTiling(call, chip, call.SizeOr("D", 1) * call.Size("H") * call.Size("W"),
-                   call.Size("C"), call.TypeOf("input")) {}
+                   call.Size("C"), call.TypeOf("input"),
+                   call.Flag("channels_last") ? kNeither : kTarget) {}
 
   int32_t channels_last = Flag("channels_last");
 };

@@ -1,119 +1,110 @@
 // The tiling of rotate, which is its own gradient.
 #include <utility>
 
+#include "../common/planes_plan.h"
 #include "../common/tiling.h"
 #include "axes.h"
 
 namespace ms_ops {
 
-// Chooses a tile whose runs are long in the input and in the output, and that loads cores evenly.
-class RotateTile {
+// Chooses the tile for gathered.h, by trying lengths for its runs in the input and in the output.
+class GatheredTile {
  public:
-  RotateTile(const Shape& sizes, int64_t word_bytes, bool transposes, const Chip& chip)
-      : tile(kAxes, 1), sizes_(sizes), word_bytes_(word_bytes), chip_(chip), input_(output_) {
-    if (transposes) std::swap(input_[kRows], input_[kColumns]);
+  GatheredTile(const Shape& sizes, int64_t word_bytes, int32_t turns, const Chip& chip)
+      : best(Shape(kAxes, 1)), sizes_(sizes), word_bytes_(word_bytes), turns_(turns), chip_(chip) {
+    if (turns % 2 == 1) std::swap(input_[kRows], input_[kColumns]);
     if (Product(sizes) == 0) return;
     // Two blocks, so that a short last tile can borrow one.
-    Lengthen(output_, 2);
-    Lengthen(input_, 1);
-    const Shape smallest = tile;
-    // Larger tiles cost less to start, but smaller ones share out more evenly.
-    Shape best = smallest;
-    double least = Cost();
-    for (Shape grown = smallest; Double(input_) | Double(output_); tile = grown) {
-      grown = tile;
-      Trim(smallest);
-      if (Cost() > least && Cost() > kGoodCost) continue;
-      least = Cost();
-      best = tile;
+    Shape smallest = best.choice;
+    for (size_t place = kAxes, stride = word_bytes; place-- > 0 && stride < kBlockBytes;) {
+      smallest[place] = Least(sizes[place], 2 * CeilDiv(kBlockBytes, stride));
+      stride *= sizes[place];
     }
-    tile = best;
+    const int64_t block = kBlockBytes / word_bytes;
+    for (int64_t stored = block; stored <= kMaxWords; stored = NextTry(stored, block)) {
+      for (int64_t loaded = 1; loaded <= kMaxWords; loaded = NextTry(loaded, block)) {
+        const Shape tile = Lengthened(Lengthened(smallest, output_, stored), input_, loaded);
+        if (Words(tile) > kMaxWords) break;
+        best.Offer(tile, Cycles(tile));
+      }
+    }
   }
 
-  int64_t Units() const {
+  int64_t Units(const Shape& tile) const {
     int64_t units = 1;
     for (int64_t axis : output_) units *= CeilDiv(sizes_[axis], tile[axis]);
     return units;
   }
 
   // The most that a tile takes in UB, where each run is padded to whole blocks.
-  int64_t Words() const { return Most(PaddedWords(input_), PaddedWords(output_)); }
+  int64_t Words(const Shape& tile) const {
+    return Most(PaddedWords(tile, input_), PaddedWords(tile, output_));
+  }
 
-  Shape tile;
+  Cheapest<Shape> best;
 
  private:
-  static constexpr int64_t kMaxWords = 6144;
-  // Values of `Cost`. A larger tile is taken if it is good, even where a smaller one is better, and
-  // one that is about ideal is trimmed no further. A trim must lower the cost by `kClearGain`.
-  static constexpr double kGoodCost = 1.08;
-  static constexpr double kIdealCost = 1.04;
-  static constexpr double kClearGain = 1.005;
+  static constexpr int64_t kMaxWords = 7168;
 
-  // The place in `order` of the axis where a tile's runs end.
-  size_t Cut(const Shape& order) const {
+  // How a tile lies in one of the tensors.
+  struct Side {
+    int64_t run_words = 1, runs = 1;
+    int64_t runs_in_a_copy = 1;
+    bool ragged = false;
+  };
+
+  Side SideOf(const Shape& tile, const Shape& order) const {
+    Side side;
     size_t place = kAxes - 1;
-    while (place > 0 && tile[order[place]] >= sizes_[order[place]]) --place;
-    return place;
-  }
-
-  int64_t PaddedWords(const Shape& order) const {
-    int64_t words = 1;
-    for (size_t place = kAxes; place-- > 0;) {
-      words *= tile[order[place]];
-      if (place == Cut(order)) words = RoundUp(words, kBlockBytes / word_bytes_);
+    while (place > 0 && tile[order[place]] >= sizes_[order[place]]) {
+      side.run_words *= sizes_[order[place--]];
     }
-    return words;
+    const int64_t line_words = side.run_words * sizes_[order[place]];
+    side.run_words *= tile[order[place]];
+    side.ragged = (line_words | side.run_words) * word_bytes_ % kBlockBytes != 0;
+    while (place-- > 0) {
+      side.runs *= tile[order[place]];
+      side.runs_in_a_copy = Most(side.runs_in_a_copy, tile[order[place]]);
+    }
+    return side;
   }
 
-  void Lengthen(const Shape& order, int64_t blocks) {
-    int64_t stride = word_bytes_;
-    for (size_t place = kAxes; place-- > 0; stride *= sizes_[order[place]]) {
+  int64_t PaddedWords(const Shape& tile, const Shape& order) const {
+    const Side side = SideOf(tile, order);
+    return side.runs * RoundUp(side.run_words, kBlockBytes / word_bytes_);
+  }
+
+  // With runs of about `words`, cut so that an axis's tiles are about equally long.
+  Shape Lengthened(Shape tile, const Shape& order, int64_t words) const {
+    for (size_t place = kAxes; place-- > 0 && words > 1; words /= sizes_[order[place]]) {
       const int64_t axis = order[place];
-      const int64_t wanted = stride < kBlockBytes ? blocks * CeilDiv(kBlockBytes, stride) : 1;
-      tile[axis] = Most(tile[axis], Least(sizes_[axis], wanted));
+      const int64_t step = words >= 2 * kBlockBytes ? kBlockBytes / word_bytes_ : 1;
+      const int64_t even = Chip::LongestTile(sizes_[axis], words, step);
+      tile[axis] = Most(tile[axis], Least(even, sizes_[axis]));
     }
+    return tile;
   }
 
-  bool Double(const Shape& order) {
-    const int64_t axis = order[Cut(order)];
-    const int64_t before = tile[axis];
-    tile[axis] = Least(2 * before, sizes_[axis]);
-    if (Words() > kMaxWords || Units() < chip_.cores) tile[axis] = before;
-    return tile[axis] > before;
-  }
-
-  double Imbalance() const {
-    return 1.0 * CeilDiv(Units(), chip_.cores) * chip_.cores * Product(tile) / Product(sizes_);
-  }
-
-  // The busiest core's time over the ideal, given that DMA and the Gather work in whole blocks.
-  double Cost() const {
-    return Imbalance() * (PaddedWords(input_) + PaddedWords(output_)) / (2 * Product(tile));
-  }
-
-  // Shortens one axis at a time, for as long as that clearly pays.
-  void Trim(const Shape& smallest) {
-    for (Shape before; before != tile;) {
-      before = tile;
-      for (int64_t axis : output_) {
-        int64_t best = tile[axis];
-        double least = Cost();
-        const int64_t shortest = Most(smallest[axis], best / 2);
-        while (least > kIdealCost && --tile[axis] >= shortest) {
-          if (Cost() * kClearGain > least || Words() > kMaxWords) continue;
-          least = Cost();
-          best = tile[axis];
-        }
-        tile[axis] = best;
-      }
-    }
+  double Cycles(const Shape& tile) const {
+    const Side from = SideOf(tile, input_), to = SideOf(tile, output_);
+    const int64_t words = PaddedWords(tile, output_);
+    StepCost cost;
+    cost.Load(from.runs_in_a_copy, from.run_words * word_bytes_, from.ragged,
+              from.runs / from.runs_in_a_copy);
+    cost.Store(to.runs_in_a_copy, to.run_words * word_bytes_, to.ragged,
+               to.runs / to.runs_in_a_copy);
+    if (turns_ == 0) return LaunchCycles(chip_, Units(tile), cost);
+    cost.Gather(1, words).Vector(word_bytes_ == 1 ? 2 : 0, 2 * words);
+    const int64_t axes = kAxes - std::count(tile.begin(), tile.end(), 1);
+    return TableCycles(words, 2 * axes) + LaunchCycles(chip_, Units(tile), cost);
   }
 
   Shape sizes_;
   int64_t word_bytes_;
+  int32_t turns_;
   Chip chip_;
   Shape output_ = {kOuter, kRows, kMiddle, kColumns, kInner};
-  Shape input_;
+  Shape input_ = output_;
 };
 
 // Sizes are the output's, and `inner` counts words.
@@ -128,15 +119,21 @@ struct RotateTiling : Tiling {
   int64_t middle = in_bytes[kMiddle];
   int64_t columns = in_bytes[kColumns];
   int64_t inner = in_bytes[kInner] / word_bytes;
-  const RotateTile chosen =
-      RotateTile({outer, rows, middle, columns, inner}, word_bytes, turns % 2 == 1, chip);
-  int64_t outer_tile = chosen.tile[kOuter];
-  int64_t rows_tile = chosen.tile[kRows];
-  int64_t middle_tile = chosen.tile[kMiddle];
-  int64_t columns_tile = chosen.tile[kColumns];
-  int64_t inner_tile = chosen.tile[kInner];
-  int64_t tile_words = chosen.Words();
-  const Launch launch = Launch(chosen.Units());
+  const GatheredTile gathered =
+      GatheredTile({outer, rows, middle, columns, inner}, word_bytes, turns, chip);
+  const Cheapest<TileShape> planes = PlanPlanes(
+      {outer * middle, rows, columns, in_bytes[kInner], word_bytes, turns % 2 == 1, middle == 1},
+      chip);
+  int32_t by_planes = turns != 0 && planes.cycles < gathered.best.cycles;
+  const Shape tile = by_planes ? Shape{1, planes.choice.rows, 1, planes.choice.columns, inner}
+                               : gathered.best.choice;
+  int64_t outer_tile = tile[kOuter];
+  int64_t rows_tile = tile[kRows];
+  int64_t middle_tile = tile[kMiddle];
+  int64_t columns_tile = tile[kColumns];
+  int64_t inner_tile = tile[kInner];
+  int64_t tile_words = gathered.Words(gathered.best.choice);
+  const Launch launch = Launch(gathered.Units(tile));
 
   // The output as the axes of axes.h, the last one in bytes. With no turn it is all one run.
   Shape FiveAxes() const {

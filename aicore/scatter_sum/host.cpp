@@ -75,7 +75,8 @@ struct ThreeInterpolateSumsTiling : ScatterTiling {
 // `features` is not read: it gives the result's shape and type.
 struct GroupPointsGradTiling : CopyTiling {
   GroupPointsGradTiling(const Arguments& call, const Chip& chip)
-      : CopyTiling(call, chip, call.ShapeOf("sums")[1], call.Size("C"), call.TypeOf("features")) {}
+      : CopyTiling(call, chip, call.ShapeOf("sums")[1], call.Size("C"), call.TypeOf("features"),
+                   call.Flag("channels_last") ? kNeither : kTarget) {}
 
   int32_t channels_last = Flag("channels_last");
 };

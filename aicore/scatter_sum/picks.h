@@ -28,6 +28,7 @@ class PickList {
         t_(t),
         weight_(weight, t.batch * t.picks, t.weight_type),
         reader_(dma, t.picks_step * this->indices.item_bytes),
+        weight_reader_(dma, kWeighted ? t.picks_step * weight_.item_bytes : 0),
         compactor_(t.picks_step),
         iota_(Allocate<int32_t>(t.picks_step)),
         listed_places_(Allocate<int32_t>(kCapacity)),
@@ -43,29 +44,29 @@ class PickList {
     size_ = 0;
     // Each step's picks start a block, and the gaps are in no window.
     Duplicate(listed_rows_, -1.0f, kCapacity);
-    const LocalTensor<float> rows = As<float>(work_[0]);
-    const int64_t end = Least(set.picks.end, first + INT32_MAX);
-    for (int64_t next = first; next < end; next += t_.picks_step) {
-      const Runs runs(sample * t_.picks + next, Least(end - next, t_.picks_step));
-      reader_.Ints(work_[1], indices, runs, work_[2]);
+    const Range picks = {first, Least(set.picks.end, first + INT32_MAX)};
+    int64_t next = first;
+    Request(sample, picks, next);
+    while (next < picks.end) {
+      const int64_t count = Least(picks.end - next, t_.picks_step);
+      const LocalTensor<uint8_t> raw = reader_.Take();
+      if (kWeighted) Widen(As<float>(work_[3]), weight_reader_.Take(), weight_.type, count);
+      Request(sample, picks, next + count);
+      read_ = NarrowIndices(work_[1], raw, indices.type, work_[2], count);
       if (set.crowded) {
-        ChooseCrowded(rows, crowd, runs.count);
+        ChooseCrowded(As<float>(work_[0]), crowd, count);
       } else {
-        ChooseOwn(rows, set, crowd, runs.count);
+        ChooseOwn(As<float>(work_[0]), set, crowd, count);
       }
-      const int64_t kept = compactor_.Keep(work_[1], iota_);
-      if (kept == 0) continue;
-      if (size_ + kept > kCapacity) return next;
-      Adds(listed_places_[size_], work_[1], static_cast<int32_t>(next - first), kept);
-      compactor_.Keep(listed_rows_[size_], rows);
-      if (kWeighted) {
-        reader_.Floats(rows, weight_, runs);
-        compactor_.Keep(listed_weights_[size_], rows);
+      Release();
+      if (!Append(next - first)) {
+        if (next + count < picks.end) Discard();
+        break;
       }
-      size_ += RoundUp(kept, kSumLanes);
+      next += count;
     }
     Fence();
-    return end;
+    return next;
   }
 
   __aicore__ inline int64_t Size() const { return size_; }
@@ -104,6 +105,36 @@ class PickList {
   static constexpr int64_t kCapacity = 4096;
   static constexpr int64_t kWorthJoining = 32;
 
+  __aicore__ inline void Request(int64_t sample, const Range& picks, int64_t next) {
+    if (next >= picks.end) return;
+    const Runs step(sample * t_.picks + next, Least(picks.end - next, t_.picks_step));
+    reader_.Request(indices, step);
+    if (kWeighted) weight_reader_.Request(weight_, step);
+  }
+
+  __aicore__ inline void Release() {
+    reader_.Release();
+    if (kWeighted) weight_reader_.Release();
+  }
+
+  __aicore__ inline void Discard() {
+    reader_.Take();
+    if (kWeighted) weight_reader_.Take();
+    Release();
+  }
+
+  // Lists the chosen picks of a step, if there is room for them.
+  __aicore__ inline bool Append(int32_t first_place) {
+    const int64_t kept = compactor_.Keep(work_[1], iota_);
+    if (kept == 0) return true;
+    if (size_ + kept > kCapacity) return false;
+    Adds(listed_places_[size_], work_[1], first_place, kept);
+    compactor_.Keep(listed_rows_[size_], As<float>(work_[0]));
+    if (kWeighted) compactor_.Keep(listed_weights_[size_], As<float>(work_[3]));
+    size_ += RoundUp(kept, kSumLanes);
+    return true;
+  }
+
   // An index is the core's if its distance from the first point is a multiple of `parts`. That is
   // exact in float32 within the set, and beyond it gives a row that no window has.
   __aicore__ inline void ChooseOwn(const LocalTensor<float>& rows, const SumSet& set,
@@ -140,7 +171,7 @@ class PickList {
 
   // From a point to the indices that were just read.
   __aicore__ inline LocalTensor<float> Distances(int64_t point, int64_t count) {
-    Adds(work_[2], work_[1], static_cast<int32_t>(-point), count);
+    Adds(work_[2], read_, static_cast<int32_t>(-point), count);
     Fence();
     IntToFloat(As<float>(work_[2]), work_[2], count);
     return As<float>(work_[2]);
@@ -175,9 +206,11 @@ class PickList {
   const Tiling& t_;
   Gm weight_;
   Reader reader_;
+  Reader weight_reader_;
   Compactor compactor_;
   LocalTensor<int32_t> iota_;
   LocalTensor<int32_t> work_[4];
+  LocalTensor<int32_t> read_;  // The indices of this step.
   LocalTensor<int32_t> listed_places_;
   LocalTensor<float> listed_rows_;
   LocalTensor<float> listed_weights_;

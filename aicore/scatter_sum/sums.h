@@ -21,6 +21,27 @@ struct ScatterTensors {
   GM_ADDR crowds;
 };
 
+// Reads a list on the scalar unit, two items at a time.
+class ItemReader {
+ public:
+  __aicore__ inline ItemReader(const LocalTensor<int32_t>& items, int64_t count)
+      : items_(items), count_(count) {}
+
+  __aicore__ inline int32_t Next() {
+    const int64_t at = next_++;
+    if (at % 2 == 1) return static_cast<int32_t>(pair_ >> 32);
+    if (next_ == count_) return items_.GetValue(at);
+    pair_ = As<int64_t>(items_).GetValue(at / 2);
+    return static_cast<int32_t>(pair_);
+  }
+
+ private:
+  LocalTensor<int32_t> items_;
+  int64_t count_;
+  int64_t next_ = 0;
+  int64_t pair_ = 0;
+};
+
 // With `kWeighted`, a row of `grad` has three picks, each with a weight. With `kColumns`, its
 // channels come first and are loaded one by one, which only the released op types ask for.
 template <typename Tiling, bool kWeighted, bool kColumns>
@@ -63,6 +84,11 @@ class ScatterSum {
 
  private:
   using List = PickList<Tiling, kWeighted>;
+
+  // A row of `grad`, and where it goes in the staging buffer.
+  struct StagedRow {
+    int64_t row, slot;
+  };
 
   static constexpr int64_t kTaps = kWeighted ? 3 : 1;
   // Keeps the distance between a set's points below 2^24, where float32 is exact.
@@ -119,7 +145,8 @@ class ScatterSum {
     }
     for (int64_t first = 0; first < list_.Size(); first += t_.picks_step) {
       list_.Sift(window, first, !kWeighted && !kColumns);
-      if (list_.picks > 0 && !open) {
+      if (list_.picks == 0) continue;
+      if (!open) {
         Sync<HardEvent::MTE3_MTE2>();
         dma_.Load(window_, target, runs);
         Sync<HardEvent::MTE2_V>();
@@ -137,25 +164,28 @@ class ScatterSum {
     const int64_t room = (kColumns ? kColumnItems : kStageItems) / pitch_;
     int32_t rows[kStageRuns], lengths[kStageRuns];
     int64_t run = 0, rank = 0, left = 0, place = 0;
-    int32_t row = 0, next_tag = list_.picks > 0 ? list_.tags.GetValue(0) : 0;
+    ItemReader places(list_.places, list_.runs), tags(list_.tags, list_.runs);
+    int32_t row = 0, next_tag = tags.Next();
     while (rank < list_.picks) {
       const LocalTensor<uint8_t> stage = reader_.Begin();
       int64_t staged = 0, count = 0;
       for (; count < kStageRuns && staged < room && rank + staged < list_.picks; ++count) {
         if (left == 0) {
           row = next_tag % List::kRank;
-          place = first_pick_ + list_.places.GetValue(run);
-          next_tag = ++run < list_.runs ? list_.tags.GetValue(run) : list_.picks * List::kRank;
+          place = first_pick_ + places.Next();
+          next_tag = ++run < list_.runs ? tags.Next() : list_.picks * List::kRank;
           left = next_tag / List::kRank - rank - staged;
         }
         const int64_t length = Least(left, room - staged);
-        LoadRows(stage, staged, place / kTaps, length);
+        LoadRows(stage, {place / kTaps, staged}, length);
         rows[count] = row;
         lengths[count] = length;
         staged += length;
         place += length;
         left -= length;
       }
+      if (waiting_.slot >= 0) LoadSpaced(stage, waiting_, 1, {1, 1});
+      waiting_.slot = -1;
       const LocalTensor<float> values = Widened(reader_.Finish(), staged * pitch_);
       for (int64_t i = 0, at = 0; i < count; at += lengths[i++]) {
         const LocalTensor<float> sum = window_[rows[i] * width_], term = values[at * pitch_];
@@ -172,18 +202,30 @@ class ScatterSum {
     }
   }
 
-  __aicore__ inline void LoadRows(const LocalTensor<uint8_t>& stage, int64_t staged, int64_t first,
+  // Starting a copy costs more than a short row does, so a lone row waits to go with the next.
+  __aicore__ inline void LoadRows(const LocalTensor<uint8_t>& stage, const StagedRow& first,
                                   int64_t count) {
-    const int64_t rows = t_.picks / kTaps;
     if (kColumns) {
-      const int64_t start = (sample_ * t_.channels + channels_.begin) * rows + first;
-      dma_.Load(stage[staged * pitch_ * kBlockBytes], grad_,
+      const int64_t rows = t_.picks / kTaps;
+      const int64_t start = (sample_ * t_.channels + channels_.begin) * rows + first.row;
+      dma_.Load(stage[first.slot * pitch_ * kBlockBytes], grad_,
                 Runs(start, 1, channels_.Size(), rows, grad_.Block()));
+    } else if (count > 1) {
+      LoadSpaced(stage, first, count, {1, 1});
+    } else if (waiting_.slot < 0) {
+      waiting_ = first;
     } else {
-      const int64_t start = (sample_ * rows + first) * t_.channels + channels_.begin;
-      dma_.Load(stage[staged * pitch_ * grad_.item_bytes], grad_,
-                Runs(start, channels_.Size(), count, t_.channels, pitch_));
+      LoadSpaced(stage, waiting_, 2, {first.row - waiting_.row, first.slot - waiting_.slot});
+      waiting_.slot = -1;
     }
+  }
+
+  __aicore__ inline void LoadSpaced(const LocalTensor<uint8_t>& stage, const StagedRow& first,
+                                    int64_t count, const StagedRow& step) {
+    const int64_t row = sample_ * (t_.picks / kTaps) + first.row;
+    dma_.Load(stage[first.slot * pitch_ * grad_.item_bytes], grad_,
+              Runs(row * t_.channels + channels_.begin, channels_.Size(), count,
+                   step.row * t_.channels, step.slot * pitch_));
   }
 
   __aicore__ inline LocalTensor<float> Widened(LocalTensor<uint8_t> items, int64_t count) {
@@ -216,6 +258,7 @@ class ScatterSum {
   int64_t pitch_ = 0;  // Of a staged row.
   int64_t first_row_ = 0;
   int64_t first_pick_ = 0;
+  StagedRow waiting_ = {0, -1};
 };
 
 }  // namespace ms_ops

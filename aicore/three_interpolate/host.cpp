@@ -9,7 +9,7 @@ struct TapsTiling : Tiling {
   TapsTiling(const Arguments& call, const Chip& chip, bool split_channels)
       : Tiling(call, chip), split_channels(split_channels) {}
 
-  static constexpr int64_t kMaxBlock = 2304;
+  static constexpr int64_t kMaxBlock = 2112;
 
   const bool split_channels;
   int64_t batch = Size("B");
@@ -19,11 +19,11 @@ struct TapsTiling : Tiling {
   int32_t feature_type = TypeOf("features");
   int32_t index_type = TypeOf("indices");
   int32_t weight_type = TypeOf("weight");
-  const ColumnPlan plan =
-      PlanColumns({batch, channels, points, targets, 3, ItemBytes("features"),
-                   ItemBytes("indices") + ItemBytes("weight"), kMaxBlock, split_channels},
-                  chip);
-  int32_t whole_rows = plan.whole_rows;
+  const ColumnPlan plan = PlanColumns({batch, channels, points, targets, 3, ItemBytes("features"),
+                                       kMaxBlock, split_channels, true},
+                                      chip)
+                              .choice;
+  int64_t segment = plan.segment;
   int64_t targets_tile = plan.output_tile;
   int64_t channels_step = plan.channel_step;
   const int64_t copies = batch * CeilDiv(targets, targets_tile);

@@ -16,8 +16,10 @@ class Taps {
         indices_(indices, t.batch * t.targets * 3, t.index_type),
         points_(t.points),
         index_reader_(dma),
-        gather_(dma, features_, t.points, t.channels_step, row, t.whole_rows, As<int32_t>(values)),
-        raw_(Allocate<uint8_t>(t.channels_step * row * features_.item_bytes)),
+        gather_(dma, features_, t.points, t.channels_step, row, t.segment, As<int32_t>(values)),
+        raw_(features_.type == kFloat32
+                 ? As<uint8_t>(values)
+                 : Allocate<uint8_t>(t.channels_step * row * features_.item_bytes)),
         picked_(Allocate<int32_t>(row)),
         valid_(Allocate<int32_t>(row)),
         every_third_(Allocate<int32_t>(plane)) {
@@ -41,7 +43,7 @@ class Taps {
   // Fills `values` with a row of three planes for each of `rows` rows of the features.
   __aicore__ inline void Read(int64_t first_row, int64_t rows) {
     gather_.Block(raw_, first_row, rows);
-    Widen(values, raw_, features_.type, rows * row);
+    if (features_.type != kFloat32) Widen(values, raw_, features_.type, rows * row);
   }
 
   template <typename T>
@@ -67,7 +69,7 @@ class Taps {
   int32_t points_;
   IndexReader index_reader_;
   ColumnGather gather_;
-  LocalTensor<uint8_t> raw_;
+  LocalTensor<uint8_t> raw_;  // `values` in the features' type.
   LocalTensor<int32_t> picked_;
   LocalTensor<int32_t> valid_;  // All bits set where the index is in range.
   LocalTensor<int32_t> every_third_;

@@ -5,7 +5,14 @@ from hypothesis import strategies as st
 
 import ms_ops
 from ms_ops import samples
-from tests.ascend.support import assert_shared_evenly, checked_launches, every_chip
+from ms_ops.backends import emulator
+from tests.ascend.support import (
+    assert_no_cliff,
+    checked_launches,
+    copy_cycles,
+    cycles_of,
+    every_chip,
+)
 from tests.support import assert_close, expected, on
 
 LENGTHS = st.sampled_from([1, 3, 7, 9, 16, 17, 33, 63, 70, 257])
@@ -34,36 +41,98 @@ def test_any_sizes_and_types(soc, sizes, channels_last, dtype, index):
     checked_launches(soc, "group_points", arguments(*sizes, channels_last, dtype, index))
 
 
+def method_of(args, launches, soc):
+    if len(launches) == 2:
+        return "moved"
+    inputs = [(args[name].shape, args[name].dtype.name) for name in ("features", "indices")]
+    attrs = [int(args["channels_last"])]
+    fields = (
+        emulator.project("group_points").tiling("MsOpsGroupPoints", inputs, attrs, soc=soc).fields
+    )
+    if fields["segment"] == 0:
+        return "copied"
+    return "resident" if fields["segment"] >= fields["points"] * fields["words"] else "segments"
+
+
 @every_chip
-@both_layouts
 @pytest.mark.parametrize(
-    ("sizes", "dtype", "index"),
+    ("method", "sizes", "channels_last", "dtype", "index"),
     [
-        pytest.param((2, 32, 1024, 4096), "float32", "int32", id="many_picks"),
-        pytest.param((1, 64, 16384, 4200), "float32", "int32", id="few_picks"),
-        pytest.param((1, 5000, 100, 60), "float32", "int32", id="5000_channels"),
-        pytest.param((1, 3, 200_000, 90_000), "float32", "int64", id="200000_points"),
-        pytest.param((3, 67, 1000, 3000), "float16", "int64", id="odd_rows"),
+        ("resident", (3, 67, 1000, 3001), False, "float16", "int64"),
+        ("resident", (1, 5000, 100, 60), False, "float32", "int32"),
+        ("resident", (2, 3, 1001, 30_001), True, "float16", "int64"),
+        ("resident", (2, 6, 1001, 30_001), True, "float32", "int32"),
+        ("segments", (1, 3, 100_001, 90_000), False, "float32", "int64"),
+        ("segments", (2, 2, 200_001, 90_000), False, "float16", "int32"),
+        ("segments", (1, 3, 16_385, 90_000), True, "float32", "int32"),
+        ("copied", (2, 37, 200_001, 131), False, "float16", "int64"),
+        ("copied", (2, 13, 200_001, 9001), True, "float16", "int64"),
+        ("copied", (1, 5001, 100, 61), True, "float32", "int32"),
+        ("moved", (1, 35, 150_001, 60_001), False, "float32", "int64"),
+        ("moved", (1, 35, 200_001, 60_001), False, "float16", "int32"),
     ],
+    ids=str,
 )
-def test_a_large_call_moves_little_more_than_it_must(soc, channels_last, sizes, dtype, index):
-    args = arguments(*sizes, channels_last, dtype, index)
+def test_each_method_with_ragged_sizes_and_bad_indices(
+    soc, method, sizes, channels_last, dtype, index
+):
+    padded = arguments(*sizes, channels_last, dtype, index)
+    limits, points = np.iinfo(index), sizes[2]
+    bad = [points, -2, limits.max, limits.min, limits.max // 2 + 2, 2**32 % limits.max + points]
+    bad += [2**32, 1 - 2**32] if index == "int64" else []
+    padded["indices"][:, : len(bad) + 2, 0] = [*[-1] * len(bad), 0, points - 1]
+    args = {**padded, "indices": padded["indices"].copy()}
+    args["indices"][:, : len(bad), 0] = bad
     with on(f"emulator-{soc}"), ms_ops.record_launches() as launches:
         grouped = ms_ops.group_points(**args)
-    assert_close([grouped], expected("group_points", args), 0)
+    assert_close([grouped], expected("group_points", padded), 0)
+    assert method_of(args, launches, soc) == method
+    assert not any(launch.scalar_gm_accesses for launch in launches)
 
-    run_bytes = grouped.itemsize * (sizes[1] if channels_last else 1)
-    moved_bytes = -(-run_bytes // 32) * 32 if soc == "ascend310p" else run_bytes
-    needed = args["indices"].nbytes + grouped.nbytes // run_bytes * moved_bytes + grouped.nbytes
-    assert grouped.nbytes > 1e6
-    assert launches[0].gm_bytes <= 1.25 * needed
-    assert launches[0].scalar_gm_accesses == 0
-    assert_shared_evenly(launches[0])
+
+@pytest.mark.parametrize(
+    ("sizes", "channels_last", "dtype"),
+    [
+        ((1, 96, 16384, 8192), False, "float32"),
+        ((1, 32, 32768, 32768), False, "float32"),
+        ((1, 3, 16384, 131_072), False, "float32"),
+        ((2, 64, 16384, 4096), False, "float32"),
+        ((1, 32, 16384, 32768), False, "float16"),
+        ((3, 67, 1000, 3001), False, "float16"),
+        ((1, 8, 4096, 65536), True, "float32"),
+        ((1, 67, 16384, 8192), True, "float32"),
+        ((1, 512, 16384, 2048), True, "float32"),
+        ((1, 16, 1000, 65536), True, "float16"),
+        ((1, 96, 16384, 16384), True, "float16"),
+    ],
+    ids=str,
+)
+def test_it_costs_at_most_twice_a_copy(sizes, channels_last, dtype):
+    args = arguments(*sizes, channels_last, dtype)
+    output_bytes = sizes[0] * sizes[1] * sizes[3] * args["features"].itemsize
+    assert output_bytes > 1e6
+    needed = args["indices"].nbytes + 2 * output_bytes
+    assert cycles_of(ms_ops.group_points, **args) <= 2 * copy_cycles(needed)
+
+
+@both_layouts
+@pytest.mark.parametrize("channels", [3, 16])
+def test_no_cliff_as_the_points_grow(channels_last, channels):
+    sizes = [1000, 2048, 4096, 8192, 16384, 32768, 50_000, 75_000, 100_000, 150_000, 200_000]
+    calls = (arguments(1, channels, points, 32768, channels_last) for points in sizes)
+    assert_no_cliff([cycles_of(ms_ops.group_points, **args) for args in calls], [1] * len(sizes))
+
+
+@both_layouts
+def test_no_cliff_as_the_channels_grow(channels_last):
+    sizes = [1, 2, 3, 4, 8, 9, 16, 32, 64, 67, 128, 259, 512]
+    calls = (arguments(1, channels, 4096, 4096, channels_last) for channels in sizes)
+    assert_no_cliff([cycles_of(ms_ops.group_points, **args) for args in calls], sizes)
 
 
 @every_chip
 @both_layouts
-@pytest.mark.parametrize("points", [40, 9000], ids=["whole_rows", "one_dma_per_pick"])
+@pytest.mark.parametrize("points", [40, 9000], ids=["few_points", "many_points"])
 @pytest.mark.parametrize(
     ("index", "bad"),
     [

@@ -63,11 +63,11 @@ def built_variants(step: Signature) -> list[Signature]:
 
 def plan(call: Call, *, eager: bool = False) -> Plan:
     """Where a step has both variants, an `eager` call takes the one with a tensor of settings."""
-    return _wired(call, sequences.steps(call.signature), eager)
+    return _wired(call, sequences.steps_at_size(call), eager)
 
 
 def every_plan(call: Call) -> list[Plan]:
-    """A graph's, those that only an exported graph may hold, and an eager call's if it differs."""
+    """A graph's at any size, those that only an exported graph may hold, and an eager call's."""
     plans = [_wired(call, steps, False) for steps in sequences.every_sequence(call.signature)]
     return list(dict.fromkeys([*plans, plan(call, eager=True)]))
 

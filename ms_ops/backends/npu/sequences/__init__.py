@@ -7,6 +7,9 @@ launch's op type is generated from these signatures.
 
 A module's `FORMER_SEQUENCES` are those that an earlier release had. No call takes them, but
 exported graphs hold their launches, so their op types are still built.
+
+Its `SIZED_SEQUENCES` give a kernel a test of a `Call`, and the sequence for the calls that pass it.
+A call with an unknown size takes the usual one.
 """
 
 from __future__ import annotations
@@ -15,18 +18,26 @@ import importlib
 import pkgutil
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Any
 
+from ms_ops.inference import Call
 from ms_ops.schema import Signature
+from ms_ops.sizes import UNKNOWN
+
+_Sequencer = Callable[[Signature], Sequence[Signature]]
 
 
-def _gathered(table: str) -> dict[str, Callable[[Signature], Sequence[Signature]]]:
+def _gathered(table: str) -> dict[str, Any]:
     names = [f"{__name__}.{module.name}" for module in pkgutil.iter_modules(__path__)]
     tables = [getattr(importlib.import_module(name), table, {}) for name in names]
     return {kernel: sequence for each in tables for kernel, sequence in each.items()}
 
 
-_SEQUENCES = _gathered("SEQUENCES")
-_FORMER_SEQUENCES = _gathered("FORMER_SEQUENCES")
+_SEQUENCES: dict[str, _Sequencer] = _gathered("SEQUENCES")
+_FORMER_SEQUENCES: dict[str, _Sequencer] = _gathered("FORMER_SEQUENCES")
+_SIZED_SEQUENCES: dict[str, tuple[Callable[[Call], bool], _Sequencer]] = _gathered(
+    "SIZED_SEQUENCES"
+)
 
 # A spec gives `grad` its output's type. These op types were released taking any, and stored files
 # may rely on that.
@@ -43,10 +54,23 @@ def steps(signature: Signature) -> Sequence[Signature]:
     return _as_released([signature] if sequence is None else sequence(signature))
 
 
+def steps_at_size(call: Call) -> Sequence[Signature]:
+    sized = _SIZED_SEQUENCES.get(call.signature.kernel)
+    if sized and not any(UNKNOWN in shape for shape in call.shapes):
+        passes, sequence = sized
+        if passes(call):
+            return sequence(call.signature)
+    return steps(call.signature)
+
+
 def every_sequence(signature: Signature) -> list[Sequence[Signature]]:
     """All that a build must serve."""
-    former = _FORMER_SEQUENCES.get(signature.kernel)
-    return [steps(signature), *([_as_released(former(signature))] if former else [])]
+    found = [steps(signature)]
+    if signature.kernel in _SIZED_SEQUENCES:
+        found.append(_SIZED_SEQUENCES[signature.kernel][1](signature))
+    if signature.kernel in _FORMER_SEQUENCES:
+        found.append(_as_released(_FORMER_SEQUENCES[signature.kernel](signature)))
+    return found
 
 
 def _as_released(found: Sequence[Signature]) -> list[Signature]:

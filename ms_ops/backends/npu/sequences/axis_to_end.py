@@ -17,10 +17,11 @@ def moved(name: str, signature: Signature) -> list[Signature]:
     source = signature.inputs[name]
     batch, axis, *others = source.shape.split()
     shape = " ".join([batch, *others, axis])
+    # One form for each rank. Of two, an unknown size would fit the one that has a 3 in its place.
+    rest = " ".join(f"D{place}" for place in range(len(others)))
+    taken, given = Input(f"B C {rest}", source.dtypes), Output(f"B {rest} C", name)
     return [
-        Signature(
-            "axis_to_end", {name: Input(source.shape, source.dtypes)}, {name: Output(shape, name)}
-        ),
+        Signature("axis_to_end", {name: taken}, {name: given}),
         replace(signature, inputs={**signature.inputs, name: replace(source, shape=shape)}),
     ]
 
