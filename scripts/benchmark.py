@@ -14,6 +14,7 @@ from pathlib import Path
 import mindspore as ms
 import numpy as np
 
+import cycles
 import ms_ops
 from benchmarks import costs, report, scenes, workloads
 from benchmarks.processes import OURS, Libraries
@@ -90,15 +91,8 @@ def run(options: argparse.Namespace, libraries: Libraries) -> None:
     if "growth" in options.parts:
         print_growth(jobs, libraries, options.only)
     if "ascend" in options.parts:
-        header = [
-            "Call",
-            "Chip",
-            "GM traffic / needed",
-            "Cores",
-            "Busiest / mean",
-            "Scalar GM accesses",
-        ]
-        report.print_table("Ascend kernels: emulator counts", header, costs.ascend_counts(jobs))
+        print("\n### Ascend kernels\n")
+        cycles.main([])
     if rows:
         print(
             "\n"

@@ -60,7 +60,7 @@ def record_launches(trace: str | os.PathLike[str] | None = None) -> Iterator[lis
 
 def _launch(record: dict[str, Any]) -> Launch:
     available = record["cycles"] * record["block_dim"]
-    values = record | {
+    values: dict[str, Any] = record | {
         "core_work": tuple(record["core_work"]),
         "pipe_busy": {pipe: busy / available for pipe, busy in record["busy"].items()},
     }

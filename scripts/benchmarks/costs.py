@@ -1,4 +1,4 @@
-"""What is measured without a peer: a tiny call's overhead, and the Ascend kernels' counts."""
+"""What is measured without a peer: a tiny call's overhead."""
 
 from __future__ import annotations
 
@@ -9,10 +9,7 @@ from typing import Any
 import numpy as np
 from mindspore import Tensor
 
-import ms_ops
-from benchmarks.job import Job
-from benchmarks.workloads import Jobs
-from ms_ops import samples, selection
+from ms_ops import samples
 from ms_ops.backends import aot
 from ms_ops.specs import SPECS
 
@@ -41,40 +38,3 @@ def _interleaved(*calls: tuple[Callable[..., Any], list[Any], dict[str, Any]]) -
         (result[0] if isinstance(result, tuple) else result).asnumpy()
         times[turn, position] = time.perf_counter() - start
     return 1e6 * np.median(times, axis=0)
-
-
-def ascend_counts(j: Jobs) -> list[list[str]]:
-    """The emulator's counts on each chip. They are not timings, and nothing ran on an NPU."""
-    gather = j.group((2, 64, 2048), (4096, 1))
-    jobs = {
-        "rotate 720x1280": j.rotate((720, 1280)),
-        "rotate 720x1280x3 uint8": j.rotate((720, 1280, 3), "uint8"),
-        "group_points 2x64x2048, 256x32": j.group((2, 64, 2048), (256, 32)),
-        "group_points channels last": j.group((2, 2048, 64), (256, 32), channels_last=True),
-        "gather_points 2x64x2048, 4096": Job(
-            "gather_points",
-            {"features": gather.args["features"], "indices": gather.args["indices"][..., 0]},
-        ),
-        "grid_sample 2x16x96x96": j.sample((2, 16, 96, 96)),
-        "nms3d 2,000": j.nms(2000, 0.2),
-        "roiaware_pool3d 128 boxes": j.pool(),
-    }
-    return [
-        [name, soc, *_counts(job, soc)]
-        for name, job in jobs.items()
-        for soc in selection.SOCS
-        if soc != "ascend910_93"
-    ]
-
-
-def _counts(job: Job, soc: str) -> list[str]:
-    with ms_ops.use_backend("emulator", soc), ms_ops.record_launches() as launches:
-        result = getattr(ms_ops, job.op)(**job.args)
-    traffic = "-"
-    if job.op in ("rotate", "group_points", "gather_points"):
-        needed = 2 * result.nbytes + job.args.get("indices", np.zeros(0)).nbytes
-        traffic = f"{sum(launch.gm_bytes for launch in launches) / needed:.2f}"
-    heaviest = max(launches, key=lambda launch: sum(launch.core_work))
-    balance = max(heaviest.core_work) / np.mean(heaviest.core_work)
-    scalar = sum(launch.scalar_gm_accesses for launch in launches)
-    return [traffic, str(heaviest.block_dim), f"{balance:.2f}", str(scalar)]

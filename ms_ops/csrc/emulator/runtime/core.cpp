@@ -57,6 +57,7 @@ void Core::Order(Route route) {
   Tick carries[4];
   Snapshot(*this, route.from, carries);
   Learn(*this, route.to, carries);
+  if (route.from == route.to) return timeline.Barrier(route.to);
   timeline.Wait(route.to, timeline.Set(route.from));
 }
 
