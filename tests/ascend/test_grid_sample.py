@@ -8,8 +8,15 @@ from hypothesis import strategies as st
 import ms_ops
 from ms_ops import samples
 from ms_ops.backends import emulator
+from ms_ops.selection import SOCS
 from ms_ops.specs.grid_sample import MODES, PADDING_MODES
-from tests.ascend.support import checked_launches, every_chip, two_chips
+from tests.ascend.support import (
+    assert_no_cliff,
+    checked_launches,
+    cycles_of,
+    every_chip,
+    two_chips,
+)
 from tests.support import assert_close, expected, on
 
 FILTERS = [(2, mode) for mode in MODES] + [(3, "bilinear"), (3, "nearest")]
@@ -37,12 +44,50 @@ def warp(batch, *sides):
     return np.stack([identity @ each for each in maps]).astype(np.float32)
 
 
+def scattered(batch, *sides):
+    return np.random.default_rng(0).uniform(-1, 1, (batch, *sides, len(sides))).astype(np.float32)
+
+
+def half_padded(batch, *sides):
+    grid = scattered(batch, *sides)
+    grid[:, sides[0] // 2 :] = 0
+    return grid
+
+
+GRIDS = {
+    "smooth": warp,
+    "scattered": scattered,
+    "zoomed": lambda *sizes: 0.2 * warp(*sizes) + 0.3,
+    "mostly_outside": lambda *sizes: 4 * warp(*sizes),
+    "few_pixels": lambda *sizes: 0.03 * scattered(*sizes) + 0.3,
+    "one_patch": lambda *sizes: 0.001 * scattered(*sizes) + 0.3,
+    "half_padded": half_padded,
+}
+
+
+def on_grid(grid, batch, channels, pixels, points=None, **options):
+    args = arguments(batch, channels, pixels, (1,) * len(pixels), **options)
+    return {**args, "grid": GRIDS[grid](batch, *(points or pixels))}
+
+
+def gradients(args, grad):
+    return samples.run(ms_ops.grid_sample, args, "arrays", grad, ("input", "grid"))
+
+
+def both_cycles(args):
+    """Of sampling, and of its gradient."""
+    image, grid = args["input"], args["grid"]
+    grad = np.ones((*grid.shape[:-1], image.shape[-1 if args.get("channels_last") else 1]), "f4")
+    grad = grad if args.get("channels_last") else np.moveaxis(grad, -1, 1).copy()
+    return cycles_of(ms_ops.grid_sample, **args), cycles_of(gradients, args, grad)
+
+
 @every_chip
 @settings(max_examples=40)
 @given(
     kind=st.sampled_from(FILTERS),
     batch=st.integers(1, 3),
-    channels=st.sampled_from([1, 3, 8, 9, 17, 64, 65, 130]),
+    channels=st.sampled_from([1, 3, 8, 9, 17, 33, 64, 65, 130]),
     pixels=st.tuples(*[st.sampled_from([1, 2, 3, 5, 12])] * 3),
     points=st.sampled_from([1, 7, 15, 33, 65, 333]),
     dtypes=st.tuples(FLOATS, FLOATS),
@@ -61,7 +106,7 @@ def test_any_sizes_and_options(
 
 
 @two_chips
-@pytest.mark.parametrize("channels", [2, 9], ids=["patches", "pixels"])
+@pytest.mark.parametrize("channels", [2, 33], ids=["planes", "rows"])
 @pytest.mark.parametrize("kind", FILTERS, ids=str)
 def test_every_padding_and_alignment_on_pixel_centres_edges_and_halves(soc, channels, kind):
     axes, mode = kind
@@ -71,6 +116,44 @@ def test_every_padding_and_alignment_on_pixel_centres_edges_and_halves(soc, chan
         args.update(padding_mode=padding_mode, align_corners=aligned)
         args["grid"] = np.round(args["grid"] * 4) / 4
         checked_launches(soc, "grid_sample", args)
+
+
+@every_chip
+@pytest.mark.parametrize("grid", GRIDS)
+def test_regions_cover_every_pixel_once_however_the_points_fall(soc, grid):
+    """The emulator refuses a byte of the sums that two cores write, or that none does."""
+    turn = list(GRIDS).index(grid) + SOCS.index(soc)
+    for case, (axes, mode) in enumerate(FILTERS, turn):
+        args = on_grid(
+            grid,
+            1 + case // 3 % 2,
+            (3, 12, 1, 36)[case % 4],
+            (5, 50, 61)[-axes:],
+            (2, 23, 49) if axes == 3 else (46, 49),
+            mode=mode,
+            padding_mode=PADDING_MODES[case % 3],
+            channels_last=turn % 2 == 1,
+        )
+        checked_launches(soc, "grid_sample", args)
+
+
+@two_chips
+@pytest.mark.parametrize("grid", ["scattered", "one_patch", "mostly_outside"])
+def test_an_infinite_gradient_reaches_only_the_pixels_that_its_point_reads(soc, grid):
+    args = on_grid(grid, 1, 2, (30, 30), (48, 48))
+    grad = np.ones((1, 2, 48, 48), np.float32)
+    grad[0, 0, ::5, ::7] = np.inf
+    with on(f"emulator-{soc}"):
+        to_input, _ = gradients(args, grad)
+    reached, _ = expected("grid_sample", args, np.isinf(grad).astype(np.float32))
+    assert (np.isfinite(to_input) == (reached == 0)).all()
+
+
+@two_chips
+def test_lines_of_the_sums_too_far_apart_for_one_copy(soc):
+    args = arguments(1, 1, (2, 70_000), (3, 5), align_corners=True)
+    args["grid"] = np.round(args["grid"])
+    checked_launches(soc, "grid_sample", args)
 
 
 @every_chip
@@ -102,22 +185,21 @@ def test_border_finds_a_last_pixel_whose_position_float32_rounds_up(soc, mode):
 @two_chips
 def test_the_longest_tiles_fit_ub(soc):
     project = emulator.project("grid_sample")
-    for (axes, mode), channels, last, dtype in itertools.product(
-        FILTERS, (1, 4, 8, 9, 16, 24, 64, 5000), (0, 1), ("float32", "float16")
+    for (axes, mode), channels, side, last, dtype in itertools.product(
+        FILTERS, (1, 4, 8, 16, 32, 33, 64, 5000), (9, 24, 160), (0, 1), ("float32", "float16")
     ):
         points = (1,) * (axes - 1) + (10**7,)
-        inputs = [((1, *(9,) * axes, channels), dtype), ((1, *points, axes), "float32")]
+        inputs = [((1, *(side,) * axes, channels), dtype), ((1, *points, axes), dtype)]
         grad = ((1, *points, channels) if last else (1, channels, *points), dtype)
-        attrs = (MODES.index(mode), 0, 0, last)
+        attrs = (MODES.index(mode), PADDING_MODES.index("reflection"), 0, last)
         for name, tensors in ("MsOpsGridSample", inputs), ("MsOpsGridSampleGrad", [*inputs, grad]):
             assert project.dry_run(name, tensors, attrs, soc=soc, fields={"units": 0}) > 0
 
 
 @every_chip
-@pytest.mark.parametrize("channels", [3, 16], ids=["patches", "pixels"])
+@pytest.mark.parametrize("channels", [3, 40], ids=["planes", "rows"])
 def test_every_launch_moves_its_data_by_dma(soc, channels):
-    args = arguments(3, channels, (80, 96), (1, 1))
-    args["grid"] = warp(3, 80, 96)
+    args = on_grid("smooth", 2, channels, (40, 48))
     launches = checked_launches(soc, "grid_sample", args)
     assert {launch.kernel for launch in launches} == {
         f"MsOps{name}"
@@ -142,8 +224,47 @@ def test_half_precision_gradients_are_summed_in_float32(soc):
     args = {"input": np.ones((1, 1, 1, 1), np.float16), "grid": np.zeros((1, 50, 100, 2), "f2")}
     grad = np.ones((1, 1, 50, 100), np.float16)
     with on(f"emulator-{soc}"):
-        gradients = samples.run(ms_ops.grid_sample, args, "arrays", grad, ("input", "grid"))
-    assert gradients[0].item() == 5000
+        assert gradients(args, grad)[0].item() == 5000
+
+
+@pytest.mark.parametrize(("grid", "last"), [("smooth", False), ("scattered", True)])
+def test_no_cliff_from_tiny_grids_to_large_ones(grid, last):
+    sides = (4, 16, 32, 45, 64, 91, 128, 181)
+    found = [both_cycles(on_grid(grid, 1, 3, (side, side), channels_last=last)) for side in sides]
+    for cycles in zip(*found):
+        assert_no_cliff(cycles, np.square(sides))
+
+
+@pytest.mark.parametrize(("grid", "last"), [("smooth", True), ("scattered", False)])
+def test_no_cliff_in_channels(grid, last):
+    counts = (1, 2, 4, 5, 8, 9, 16, 17, 32, 33, 64, 65, 128, 129, 256, 512)
+    found = [both_cycles(on_grid(grid, 1, each, (40, 40), channels_last=last)) for each in counts]
+    for cycles in zip(*found):
+        assert_no_cliff(cycles, counts)
+
+
+def test_a_smooth_grid_or_a_small_image_needs_no_copy_for_each_point():
+    def cycles(grid, side):
+        args = on_grid(grid, 1, 3, (side, side), (192, 192), channels_last=True)
+        return cycles_of(ms_ops.grid_sample, **args)
+
+    assert max(cycles("smooth", 192), cycles("scattered", 64)) < 0.55 * cycles("scattered", 192)
+
+
+@pytest.mark.parametrize(
+    ("channels", "pixels", "points", "vendor_cycles"),
+    [
+        (4, (64, 64), (32, 32), (14_180, 36_829)),
+        (4, (64, 176), (128, 176), (75_659, 606_683)),
+        (36, (64, 64), (64, 64), (24_218, 141_473)),
+        (128, (64, 64), (64, 64), (28_776, 146_648)),
+    ],
+    ids=str,
+)
+def test_no_more_cycles_than_the_vendors_kernels(channels, pixels, points, vendor_cycles):
+    """The figures are the modelled cycles of DrivingSDK's kernels alone, at these sizes."""
+    found = both_cycles(on_grid("scattered", 1, channels, pixels, points, channels_last=True))
+    assert np.less_equal(found, vendor_cycles).all(), found
 
 
 @pytest.mark.huge
@@ -168,7 +289,7 @@ def test_full_size(soc, sizes, mode):
 
 @pytest.mark.huge
 @two_chips
-@pytest.mark.parametrize("channels", [1, 16], ids=["patches", "pixels"])
+@pytest.mark.parametrize("channels", [1, 64], ids=["planes", "rows"])
 def test_offsets_past_2_to_the_31_elements(soc, channels):
     """Only the pages that are touched take memory."""
     image = np.zeros((1, 2**16 + 1, 2**15 // channels + 1, channels), np.float16)
