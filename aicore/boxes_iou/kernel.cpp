@@ -8,31 +8,37 @@ namespace ms_ops {
 
 enum Measure { kOverlapBev, kIouBev, kIou3d };
 
-// Turns areas into volumes, in a unit of their own.
-__aicore__ inline void AddHeights(Overlap& overlap, NearPairs& pairs, bool z_center) {
-  Vec z[2], dz[2];
-  for (int64_t box = 0; box < 2; ++box) {
-    z[box] = pairs.Field(box, BoxTable::kZ);
-    dz[box] = pairs.Field(box, BoxTable::kDz);
-  }
-  const Vec scale = Splat(*z[0].pool, 1.0f) / PowerOfTwoBelow(Greater(dz[0], dz[1]));
-  for (int64_t box = 0; box < 2; ++box) {
-    dz[box] = dz[box] * scale;
-    overlap.own[box] = overlap.own[box] * dz[box];
-  }
+// These follow `OverlapFormula`, as `IouFormula` does.
+__aicore__ constexpr Formula<3> AreaFormula() {
+  Recorder planes;
+  planes.Keep(kShared, planes[kShared] * planes[kUnit] * planes[kUnit]);
+  return planes.Finish<3>();
+}
+
+__aicore__ constexpr Formula<32> VolumeIouFormula(bool z_center) {
+  Recorder planes;
+  const Term dz_a = planes[kFieldDz];
+  const Term dz_b = planes[kSecondBox + kFieldDz];
+  const Term scale = 1.0f / PowerOfTwoBelow(Greater(dz_a, dz_b));
+  const Term first = dz_a * scale;
+  const Term second = dz_b * scale;
   // From the first box's bottom to the second's: differences keep their precision far from 0.
-  Vec rise = (z[1] - z[0]) * scale;
-  if (z_center) rise += (dz[0] - dz[1]) * 0.5f;
-  overlap.shared =
-      overlap.shared * Greater(Lesser(dz[0], rise + dz[1]) - Greater(rise, 0.0f), 0.0f);
+  Term rise = (planes[kSecondBox + kFieldZ] - planes[kFieldZ]) * scale;
+  if (z_center) rise = rise + (first - second) * 0.5f;
+  const Term shared = Greater(Lesser(first, rise + second) - Greater(rise, 0.0f), 0.0f);
+  planes.Keep(kShared, IouOf(planes[kShared] * shared, planes[kFirstArea] * first,
+                             planes[kSecondArea] * second));
+  return planes.Finish<32>();
 }
 
 template <typename Tiling>
-__aicore__ inline Vec MeasureOf(const Tiling& t, NearPairs& pairs) {
-  Overlap overlap = pairs.Measure();
-  if (t.measure == kOverlapBev) return overlap.shared * overlap.unit * overlap.unit;
-  if (t.measure == kIou3d) AddHeights(overlap, pairs, t.z_center);
-  return IouOf(overlap);
+__aicore__ inline LocalTensor<float> MeasureOf(const Tiling& t, NearPairs& pairs) {
+  constexpr auto kArea = AreaFormula();
+  constexpr auto kIou = IouFormula();
+  constexpr Formula<32> kVolumeIou[] = {VolumeIouFormula(false), VolumeIouFormula(true)};
+  const Steps measures[] = {kArea.All(), kIou.All(), kVolumeIou[t.z_center].All()};
+  pairs.Measure(measures[t.measure], t.measure == kIou3d);
+  return pairs.PlaneAt(kShared);
 }
 
 // Leaves the results in `tile`, whose rows are `pitch` apart. The last tile may still be being
@@ -44,13 +50,13 @@ __aicore__ inline void MeasureTile(const Tiling& t, NearPairs& pairs, LocalTenso
   Sync<HardEvent::MTE3_V>();
   ZeroBytes(tile, rows * pitch * sizeof(float));
   for (int64_t count = 0; (count = t.aligned ? pairs.Align(rows) : pairs.Next()) > 0;) {
-    const Vec values = MeasureOf(t, pairs);
-    if (t.aligned) return values.CopyTo(tile);
+    const LocalTensor<float> values = MeasureOf(t, pairs);
+    if (t.aligned) return CopyBytes(tile, values, count * sizeof(float));
     Sync<HardEvent::V_S>();
     for (int64_t pair = 0; pair < count; ++pair) {
       tile.SetValue(
           pairs.Place(BoxTable::kRows, pair) * pitch + pairs.Place(BoxTable::kColumns, pair),
-          values.data.GetValue(pair));
+          values.GetValue(pair));
     }
   }
 }

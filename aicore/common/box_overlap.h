@@ -6,145 +6,167 @@
 // origin is the centre of the shorter one, whose size then bounds every term and its rounding.
 #pragma once
 
-#include "lanes.h"
+#include "box_fields.h"
 
 namespace ms_ops {
 
-// Arrays and loops over x and y, or over the two boxes, keep the code short: each operator is a
-// whole call on the device. An empty box has sizes of 0.
-struct Footprints {
-  Vec centre[2], size[2], cos, sin;
+// The planes of the formulas on pairs. They start as the first box's fields, and then the second's.
+constexpr int32_t kSecondBox = kFieldLeft;
+// `OverlapFormula` leaves areas in squares of a unit: a power of two near the shorter box's length,
+// so that none of them overflows or vanishes with the scale of the scene. The heights stay.
+enum OverlapPlane {
+  kShared = kFieldX,
+  kUnit = kFieldY,
+  kFirstArea = kFieldDx,
+  kSecondArea = kFieldDy
 };
 
-// Areas, in squares of `unit`: a power of two near the shorter box's length, so that none of them
-// overflows or vanishes with the scale of the scene.
-struct Overlap {
-  Vec shared, own[2], unit;
+// An empty box has sizes of 0.
+struct Footprints {
+  __aicore__ constexpr Footprints(Recorder& planes, int32_t first)
+      : x(planes[first + kFieldX]),
+        y(planes[first + kFieldY]),
+        dx(planes[first + kFieldDx]),
+        dy(planes[first + kFieldDy]),
+        cos(planes[first + kFieldCos]),
+        sin(planes[first + kFieldSin]) {}
+
+  Term x, y, dx, dy, cos, sin;
 };
 
 // `part / whole` in magnitude, at most 1, and 0 where both are 0. It takes `Divisor(whole)`.
-__aicore__ inline Vec Divisor(const Vec& whole) { return Greater(Magnitude(whole), 1e-30f); }
-__aicore__ inline Vec Fraction(const Vec& part, const Vec& divisor) {
+__aicore__ constexpr Term Divisor(const Term& whole) { return Greater(Magnitude(whole), 1e-30f); }
+__aicore__ constexpr Term Fraction(const Term& part, const Term& divisor) {
   return Lesser(Magnitude(part) / divisor, 1.0f);
 }
 
-// Twice the integral along one edge, from `start` to `stop`, for the rectangle from `low` to
-// `high`. Over the part of the edge that lies within its y, x runs evenly from `from` to `to`.
-__aicore__ inline Vec TwiceIntegral(const Vec* start, const Vec* stop, const Vec* low,
-                                    const Vec* high) {
-  const Vec enters = Lesser(Greater(start[1], low[1]), high[1]);
-  const Vec leaves = Lesser(Greater(stop[1], low[1]), high[1]);
-  const Vec run = stop[0] - start[0];
-  const Vec rise = Divisor(stop[1] - start[1]);
-  const Vec from = start[0] + run * Fraction(enters - start[1], rise);
-  const Vec to = stop[0] - run * Fraction(leaves - stop[1], rise);
-  const Vec first = Lesser(Greater(from, low[0]), high[0]);
-  const Vec last = Lesser(Greater(to, low[0]), high[0]);
-  const Vec within = Fraction(last - first, Divisor(to - from));
-  const Vec ends = first + last;
-  return (ends + within * (from + to - ends)) * (leaves - enters);
-}
-
-// The shorter box of each pair, in the frame of the longer one and in the overlap's units.
-enum PairedBox { kLonger, kShorter };
-struct RelativePose {
-  Vec offset[2][2];  // Between the centres, along each box's own axes.
-  Vec half[2][2];    // Each box's sides.
-  Vec cos, sin;
+// A corner of the shorter box, with its y clamped to the longer one as well.
+struct Corner {
+  Term x, y, clamped_y;
 };
 
-__aicore__ inline void FindPose(RelativePose& pose, const Footprints* boxes,
-                                const Mask& first_is_longer, const Vec& scale) {
-  const Footprints& a = boxes[0];
-  const Footprints& b = boxes[1];
-  const Vec sin = b.sin * a.cos - b.cos * a.sin;
-  pose.cos = a.cos * b.cos + a.sin * b.sin;
-  pose.sin = Where(first_is_longer, sin, -sin);
-  const Vec frame_cos = Where(first_is_longer, a.cos, b.cos);
-  const Vec frame_sin = Where(first_is_longer, a.sin, b.sin);
+// The longer box, and the integral along one edge of the other.
+struct ClipRectangle {
+  __aicore__ constexpr Term ClampX(const Term& x) const { return Lesser(Greater(x, left), right); }
+  __aicore__ constexpr Corner At(const Term& x, const Term& y) const {
+    return {x, y, Lesser(Greater(y, bottom), top)};
+  }
+
+  // Twice the mean of clamp(x), as x runs evenly from `from` to `to`.
+  __aicore__ constexpr Term TwiceMeanX(const Term& from, const Term& to) const {
+    const Term start = ClampX(from);
+    const Term stop = ClampX(to);
+    const Term within = Fraction(stop - start, Divisor(to - from));
+    const Term ends = start + stop;
+    return ends + within * (from + to - ends);
+  }
+
+  __aicore__ constexpr Term TwiceIntegral(const Corner& a, const Corner& b) const {
+    const Term run = b.x - a.x;
+    const Term rise = Divisor(b.y - a.y);
+    const Term from = a.x + run * Fraction(a.clamped_y - a.y, rise);
+    const Term to = b.x - run * Fraction(b.clamped_y - b.y, rise);
+    const Term mean = TwiceMeanX(from, to);
+    return mean * (b.clamped_y - a.clamped_y);
+  }
+
+  Term left, right, bottom, top;
+};
+
+// The shorter box of each pair, in the frame of the longer one and in the overlap's units.
+struct RelativePose {
+  Term x, y, cos, sin, half_dx, half_dy;
+  Term frame_half_dx, frame_half_dy;
+};
+
+// Kept finite, since it may be multiplied by a sine of 0.
+__aicore__ constexpr Term HalfSide(const Condition& first, const Term& a, const Term& b,
+                                   const Term& scale) {
+  return Lesser(Where(first, a, b) * scale, kLargestFloat) * 0.5f;
+}
+
+__aicore__ constexpr RelativePose PoseOf(const Footprints& a, const Footprints& b,
+                                         const Condition& a_is_frame, const Term& scale) {
+  const Term frame_cos = Where(a_is_frame, a.cos, b.cos);
+  const Term frame_sin = Where(a_is_frame, a.sin, b.sin);
   // Rectangles look the same after half a turn, so the sign of the offset does not matter.
-  const Vec apart[] = {(b.centre[0] - a.centre[0]) * scale, (b.centre[1] - a.centre[1]) * scale};
-  for (int32_t box = kLonger; box <= kShorter; ++box) {
-    const Vec* offset = box == kLonger ? apart : pose.offset[kLonger];
-    const Vec& turn_cos = box == kLonger ? frame_cos : pose.cos;
-    const Vec& turn_sin = box == kLonger ? frame_sin : pose.sin;
-    pose.offset[box][0] = offset[0] * turn_cos + offset[1] * turn_sin;
-    pose.offset[box][1] = offset[1] * turn_cos - offset[0] * turn_sin;
-    for (int32_t axis = 0; axis < 2; ++axis) {
-      const Vec side = Where(first_is_longer, boxes[box].size[axis], boxes[1 - box].size[axis]);
-      // Kept finite, since it may be multiplied by a sine of 0.
-      pose.half[box][axis] = Lesser(side * scale, kLargestFloat) * 0.5f;
-    }
-  }
+  const Term x = (b.x - a.x) * scale;
+  const Term y = (b.y - a.y) * scale;
+  const Term sin = b.sin * a.cos - b.cos * a.sin;
+  return {x * frame_cos + y * frame_sin,           y * frame_cos - x * frame_sin,
+          a.cos * b.cos + a.sin * b.sin,           Where(a_is_frame, sin, -sin),
+          HalfSide(a_is_frame, b.dx, a.dx, scale), HalfSide(a_is_frame, b.dy, a.dy, scale),
+          HalfSide(a_is_frame, a.dx, b.dx, scale), HalfSide(a_is_frame, a.dy, b.dy, scale)};
 }
 
-// 0 where a side's line separates the boxes. The integral of boxes that are apart cancels only to
-// within rounding, and a threshold of 0 must see exactly 0.
-__aicore__ inline void ZeroApart(Vec& area, const RelativePose& pose) {
-  const Vec turn[] = {Magnitude(pose.cos), Magnitude(pose.sin)};
-  for (int32_t side = 0; side < 4; ++side) {
-    const int32_t box = side / 2;
-    const int32_t axis = side % 2;
-    const Vec gap = Magnitude(pose.offset[box][axis]) - pose.half[box][axis];
-    const Vec reach = pose.half[1 - box][0] * turn[axis] + pose.half[1 - box][1] * turn[1 - axis];
-    area = Where(box == kLonger ? gap < reach : gap <= reach, area, 0.0f);
-  }
+// Whether no side's line separates the boxes. The integral of boxes that are apart cancels only
+// to within rounding, and a threshold of 0 must see exactly 0.
+__aicore__ constexpr Condition Intersect(const RelativePose& p) {
+  const Term cos = Magnitude(p.cos);
+  const Term sin = Magnitude(p.sin);
+  Condition meet = Magnitude(p.x) - p.frame_half_dx < p.half_dx * cos + p.half_dy * sin;
+  meet = meet & (Magnitude(p.y) - p.frame_half_dy < p.half_dx * sin + p.half_dy * cos);
+  meet = meet & (Magnitude(p.x * p.cos + p.y * p.sin) - p.half_dx <=
+                 p.frame_half_dx * cos + p.frame_half_dy * sin);
+  meet = meet & (Magnitude(p.y * p.cos - p.x * p.sin) - p.half_dy <=
+                 p.frame_half_dx * sin + p.frame_half_dy * cos);
+  return meet;
 }
 
-__aicore__ inline Vec SharedArea(const RelativePose& pose) {
-  Vec low[2], high[2];
-  Vec corners[4][2];  // Counter-clockwise.
-  for (int32_t axis = 0; axis < 2; ++axis) {
-    low[axis] = -(pose.half[kLonger][axis] + pose.offset[kLonger][axis]);
-    high[axis] = pose.half[kLonger][axis] - pose.offset[kLonger][axis];
-    const Vec along = pose.half[kShorter][0] * (axis == 0 ? pose.cos : pose.sin);
-    const Vec across =
-        pose.half[kShorter][1] * (axis == 0 ? pose.sin : pose.cos) * (axis == 0 ? -1.0f : 1.0f);
-    corners[0][axis] = along + across;
-    corners[1][axis] = across - along;
-    for (int32_t corner = 2; corner < 4; ++corner)
-      corners[corner][axis] = -corners[corner - 2][axis];
-  }
-  Vec twice = Splat(*pose.cos.pool, 0.0f);
-  for (int32_t edge = 0; edge < 4; ++edge) {
-    twice += TwiceIntegral(corners[edge], corners[(edge + 1) % 4], low, high);
+__aicore__ constexpr Term SharedArea(const RelativePose& p) {
+  const ClipRectangle clip = {-(p.frame_half_dx + p.x), p.frame_half_dx - p.x,
+                              -(p.frame_half_dy + p.y), p.frame_half_dy - p.y};
+  // The corners go counter-clockwise, from the box's two half axes.
+  const Term along_x = p.half_dx * p.cos;
+  const Term along_y = p.half_dx * p.sin;
+  const Term across_x = -(p.half_dy * p.sin);
+  const Term across_y = p.half_dy * p.cos;
+  const Corner first = clip.At(along_x + across_x, along_y + across_y);
+  const Corner second = clip.At(across_x - along_x, across_y - along_y);
+  const Corner corners[] = {first, second, clip.At(-first.x, -first.y),
+                            clip.At(-second.x, -second.y)};
+  Term twice = clip.TwiceIntegral(first, second);
+  for (int32_t edge = 1; edge < 4; ++edge) {
+    twice = twice + clip.TwiceIntegral(corners[edge], corners[(edge + 1) % 4]);
   }
   return Greater(twice, 0.0f) * 0.5f;
 }
 
-// The power of two at or below a length, kept where its inverse is a normal number too.
-__aicore__ inline Vec PowerOfTwoBelow(const Vec& length) {
-  Vec power = Lesser(Greater(length, 1e-36f), 1e36f);
-  const Vec exponent_bits = Splat<int32_t>(*length.pool, 0x7f800000);
-  And(As<uint16_t>(power.data), As<uint16_t>(power.data), As<uint16_t>(exponent_bits.data),
-      2 * length.pool->Count());
-  Fence();
-  return power;
+// The power of two at or below a length, kept where its inverse is a normal number too. Infinity
+// has just the exponent's bits.
+__aicore__ constexpr Term PowerOfTwoBelow(const Term& length) {
+  return Lesser(Greater(length, 1e-36f), 1e36f) & length.recorder->Splat(__builtin_inff());
 }
 
-__aicore__ inline Overlap OverlapOf(const Footprints* boxes) {
-  const Footprints& a = boxes[0];
-  const Footprints& b = boxes[1];
-  const Vec length_a = Greater(a.size[0], a.size[1]);
-  const Vec length_b = Greater(b.size[0], b.size[1]);
-  Overlap overlap;
-  overlap.unit = PowerOfTwoBelow(Lesser(length_a, length_b));
-  const Vec scale = Splat(*length_a.pool, 1.0f) / overlap.unit;
-  RelativePose pose;
-  FindPose(pose, boxes, length_a >= length_b, scale);
-  overlap.shared = SharedArea(pose);
-  ZeroApart(overlap.shared, pose);
-  for (int32_t box = 0; box < 2; ++box) {
-    overlap.own[box] = (boxes[box].size[0] * scale) * (boxes[box].size[1] * scale);
-  }
-  return overlap;
+__aicore__ constexpr Formula<272> OverlapFormula() {
+  Recorder planes;
+  const Footprints a(planes, 0);
+  const Footprints b(planes, kSecondBox);
+  const Term length_a = Greater(a.dx, a.dy);
+  const Term length_b = Greater(b.dx, b.dy);
+  const Term unit = PowerOfTwoBelow(Lesser(length_a, length_b));
+  const Term scale = 1.0f / unit;
+  const RelativePose pose = PoseOf(a, b, length_a >= length_b, scale);
+  const Condition meet = Intersect(pose);
+  planes.Keep(kShared, Where(meet, SharedArea(pose), 0.0f));
+  planes.Keep(kUnit, unit);
+  planes.Keep(kFirstArea, (a.dx * scale) * (a.dy * scale));
+  planes.Keep(kSecondArea, (b.dx * scale) * (b.dy * scale));
+  return planes.Finish<272>();
 }
 
 // Intersection over union, within [0, 1]; 0 where there is no union.
-__aicore__ inline Vec IouOf(const Overlap& overlap) {
-  const Vec least = Lesser(overlap.shared, Lesser(overlap.own[0], overlap.own[1]));
-  const Vec iou = least / (overlap.own[0] + overlap.own[1] - least);
+__aicore__ constexpr Term IouOf(const Term& shared, const Term& first, const Term& second) {
+  const Term least = Lesser(shared, Lesser(first, second));
+  const Term iou = least / (first + second - least);
   return Where(iou > 0.0f, Lesser(iou, 1.0f), 0.0f);
+}
+
+// Follows `OverlapFormula`, and leaves the IoU in the place of the shared area.
+__aicore__ constexpr Formula<9> IouFormula() {
+  Recorder planes;
+  planes.Keep(kShared, IouOf(planes[kShared], planes[kFirstArea], planes[kSecondArea]));
+  return planes.Finish<9>();
 }
 
 }  // namespace ms_ops

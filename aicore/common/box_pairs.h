@@ -9,12 +9,13 @@ namespace ms_ops {
 
 class NearPairs {
  public:
-  // Takes 10 KB of UB.
+  // Takes 26 KB of UB.
   __aicore__ inline explicit NearPairs(BoxTable& table)
       : table_(table),
         near_(Allocate<int32_t>(2 * kMostWords)),
         bounds_(Allocate<float>(kPairRows * kSumLanes)),
         offsets_(Allocate<int32_t>(2 * kPairColumns)),
+        planes_(Allocate<float>(kOwnPlanes * kPlaneLanes)),
         words_(kMostWords) {
     // Spare lanes of a batch gather the first boxes, or an earlier batch's.
     ZeroBytes(offsets_, 2 * kPairColumns * sizeof(int32_t));
@@ -67,24 +68,24 @@ class NearPairs {
     return offsets_.GetValue(group * kPairColumns + pair) / sizeof(float);
   }
 
-  __aicore__ inline Vec Field(int64_t group, int64_t item) {
-    Vec values(table_.pool);
-    Gather(values.data, table_.At(group, item), As<uint32_t>(offsets_[group * kPairColumns]), 0,
-           table_.pool.Count());
+  // Finds the batch's overlaps, and then evaluates `more` on the same planes (box_overlap.h).
+  __aicore__ inline void Measure(const Steps& more, bool with_heights) {
+    constexpr auto kOverlap = OverlapFormula();
+    for (int64_t plane = 0; plane < kOwnPlanes; ++plane) {
+      const int64_t group = plane / kSecondBox;
+      const int64_t field = plane % kSecondBox;
+      if (!with_heights && (field == kFieldZ || field == kFieldDz)) continue;
+      Gather(PlaneAt(plane), table_.At(group, field), As<uint32_t>(offsets_[group * kPairColumns]),
+             0, table_.pool.Count());
+    }
     Fence();
-    return values;
+    for (int32_t turn = 0; turn < 2; ++turn) {
+      Evaluate(turn == 0 ? kOverlap.All() : more, planes_, table_.scratch, table_.pool.Count());
+    }
   }
 
-  __aicore__ inline Overlap Measure() {
-    Footprints boxes[2];
-    for (int64_t group = 0; group < 2; ++group) {
-      for (int64_t axis = 0; axis < 2; ++axis) {
-        boxes[group].centre[axis] = Field(group, BoxTable::kX + axis);
-        boxes[group].size[axis] = Field(group, BoxTable::kDx + axis);
-        (axis == 0 ? boxes[group].cos : boxes[group].sin) = Field(group, BoxTable::kCos + axis);
-      }
-    }
-    return OverlapOf(boxes);
+  __aicore__ inline LocalTensor<float> PlaneAt(int64_t plane) const {
+    return planes_[plane * kPlaneLanes];
   }
 
  private:
@@ -94,9 +95,9 @@ class NearPairs {
   // Each repeat holds 64 columns' bounds against the opposite one of a row, which fills a block.
   // So the bits come by groups of 64 columns, and within a group by rows.
   __aicore__ inline void CompareBounds(const LocalTensor<int32_t>& bits, int64_t bound) {
-    const LocalTensor<float> columns = table_.At(BoxTable::kColumns, BoxTable::kLeft + bound);
-    Brcb(bounds_, table_.At(BoxTable::kRows, BoxTable::kLeft + (bound + 2) % 4),
-         height_ / kSumLanes, BrcbRepeatParams(1, 8));
+    const LocalTensor<float> columns = table_.At(BoxTable::kColumns, kFieldLeft + bound);
+    Brcb(bounds_, table_.At(BoxTable::kRows, kFieldLeft + (bound + 2) % 4), height_ / kSumLanes,
+         BrcbRepeatParams(1, 8));
     Fence();
     for (int64_t group = 0; group * kLanes < columns_; ++group) {
       Compare(As<uint8_t>(bits[group * height_ * 2]), columns[group * kLanes], bounds_,
@@ -124,6 +125,7 @@ class NearPairs {
   LocalTensor<int32_t> near_;
   LocalTensor<float> bounds_;
   LocalTensor<int32_t> offsets_;  // Of each pair's row, and then of its column, in bytes.
+  LocalTensor<float> planes_;
   SetWords words_;
   int64_t rows_ = 0;
   int64_t height_ = 0;  // The rows that are compared.

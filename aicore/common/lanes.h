@@ -1,12 +1,11 @@
-// Formulas on the vector unit, written as formulas. Each operator is one float32 instruction and a
-// fence. Its result takes a plane of UB from a pool, and gives it back when it goes out of scope.
+// Short formulas on the vector unit, whose scalars may vary; formula.h is for long ones. Each
+// operator is one float32 instruction and a fence. Its result takes a plane of UB from a pool, and
+// gives it back when it goes out of scope.
 #pragma once
 
 #include "vector.h"
 
 namespace ms_ops {
-
-constexpr float kLargestFloat = 3.40282347e38f;
 
 class Pool {
  public:
@@ -35,36 +34,24 @@ class Pool {
 
 class Plane {
  public:
-  // None yet: an element of an array that a loop fills.
-  __aicore__ inline Plane() {}
-  __aicore__ inline explicit Plane(Pool& pool) : pool(&pool) {
+  __aicore__ inline explicit Plane(Pool& pool) : pool(pool) {
     const int64_t index = ScalarGetSFFValue<0>(pool.taken_);
     owned_ = 1ULL << index;
     pool.taken_ |= owned_;
     data = pool.buffer_[index * pool.lanes_];
   }
   // A view of UB that is not the pool's.
-  __aicore__ inline Plane(Pool& pool, const LocalTensor<float>& data) : pool(&pool), data(data) {}
-  __aicore__ inline Plane(Plane&& other) { *this = static_cast<Plane&&>(other); }
-  __aicore__ inline ~Plane() { Release(); }
-
-  __aicore__ inline Plane& operator=(Plane&& other) {
-    Release();
-    pool = other.pool;
-    data = other.data;
-    owned_ = other.owned_;
+  __aicore__ inline Plane(Pool& pool, const LocalTensor<float>& data) : pool(pool), data(data) {}
+  __aicore__ inline Plane(Plane&& other)
+      : pool(other.pool), data(other.data), owned_(other.owned_) {
     other.owned_ = 0;
-    return *this;
   }
+  __aicore__ inline ~Plane() { pool.taken_ &= ~owned_; }
 
-  Pool* pool = nullptr;
+  Pool& pool;
   LocalTensor<float> data;
 
  private:
-  __aicore__ inline void Release() {
-    if (owned_ != 0) pool->taken_ &= ~owned_;
-  }
-
   uint64_t owned_ = 0;
 };
 
@@ -73,15 +60,15 @@ struct Vec : Plane {
   using Plane::Plane;
   __aicore__ inline LocalTensor<int32_t> Ints() const { return As<int32_t>(data); }
   __aicore__ inline void operator+=(const Vec& other) {
-    Add(data, data, other.data, pool->Count());
+    Add(data, data, other.data, pool.Count());
     Fence();
   }
   __aicore__ inline void operator+=(float value) {
-    Adds(data, data, value, pool->Count());
+    Adds(data, data, value, pool.Count());
     Fence();
   }
   __aicore__ inline void CopyTo(const LocalTensor<float>& target) const {
-    CopyBytes(target, data, pool->Count() * sizeof(float));
+    CopyBytes(target, data, pool.Count() * sizeof(float));
   }
 };
 
@@ -90,7 +77,7 @@ struct Mask : Plane {
   using Plane::Plane;
   __aicore__ inline LocalTensor<uint8_t> Bits() const { return As<uint8_t>(data); }
   __aicore__ inline void operator&=(const Mask& other) {
-    And(As<uint16_t>(data), As<uint16_t>(data), As<uint16_t>(other.data), pool->Count() / 16);
+    And(As<uint16_t>(data), As<uint16_t>(data), As<uint16_t>(other.data), pool.Count() / 16);
     Fence();
   }
 };
@@ -98,8 +85,8 @@ struct Mask : Plane {
 // Defines `signature` as `instruction(out, operands..., count)`.
 #define MS_OPS_LANEWISE(Result, signature, instruction, ...) \
   __aicore__ inline Result signature {                       \
-    Result out(*a.pool);                                     \
-    instruction(__VA_ARGS__, a.pool->Count());               \
+    Result out(a.pool);                                      \
+    instruction(__VA_ARGS__, a.pool.Count());                \
     Fence();                                                 \
     return out;                                              \
   }
@@ -115,10 +102,8 @@ struct Mask : Plane {
 MS_OPS_ARITHMETIC(operator+, Add, Adds)
 MS_OPS_ARITHMETIC(operator*, Mul, Muls)
 MS_OPS_ARITHMETIC(Lesser, Min, Mins)
-MS_OPS_ARITHMETIC(Greater, Max, Maxs)
 MS_OPS_LANEWISE(Vec, operator-(const Vec& a, const Vec& b), Sub, out.data, a.data, b.data)
 MS_OPS_LANEWISE(Vec, operator-(const Vec& a, float b), Adds, out.data, a.data, -b)
-MS_OPS_LANEWISE(Vec, operator-(const Vec& a), Muls, out.data, a.data, -1.0f)
 MS_OPS_LANEWISE(Vec, operator/(const Vec& a, const Vec& b), Div, out.data, a.data, b.data)
 MS_OPS_LANEWISE(Vec, Magnitude(const Vec& a), Abs, out.data, a.data)
 // All of these are false for NaN.
@@ -146,24 +131,17 @@ __aicore__ inline Vec Splat(Pool& pool, T value) {
   return out;
 }
 
-__aicore__ inline Vec operator/(const Vec& a, float b) { return a / Splat(*a.pool, b); }
-
-__aicore__ inline Mask IsFinite(const Vec& a) { return Magnitude(a) <= kLargestFloat; }
-
-// The nearest multiple of `step`, a power of two, for magnitudes below 2^22 steps.
-__aicore__ inline Vec Nearest(const Vec& a, float step = 1.0f) {
-  return a + kRounder * step - kRounder * step;
-}
+__aicore__ inline Vec operator/(const Vec& a, float b) { return a / Splat(a.pool, b); }
 
 // Rounded down to int32, from 0 to 2^22.
 __aicore__ inline Vec FloorToInt(const Vec& a) {
 #if __CCE_AICORE__ == 200
-  const Vec nearest = Nearest(a);
+  const Vec nearest = a + kRounder - kRounder;
   Vec whole = Where(nearest <= a, nearest, nearest - 1.0f);
-  RoundToInt(whole.Ints(), whole.data, a.pool->Count());
+  RoundToInt(whole.Ints(), whole.data, a.pool.Count());
 #else
-  Vec whole(*a.pool);
-  Cast(whole.Ints(), a.data, RoundMode::CAST_FLOOR, a.pool->Count());
+  Vec whole(a.pool);
+  Cast(whole.Ints(), a.data, RoundMode::CAST_FLOOR, a.pool.Count());
   Fence();
 #endif
   return whole;
@@ -184,7 +162,7 @@ class Records {
   }
 
   __aicore__ inline void CopyField(const LocalTensor<float>& target, int64_t field) const {
-    Pool& pool = *offsets_.pool;
+    Pool& pool = offsets_.pool;
     const int64_t item_bytes = type_ & kItemBytesMask;
     const Vec items(pool);
     const LocalTensor<uint8_t> narrow = As<uint8_t>(items.data);

@@ -12,6 +12,8 @@ namespace ms_ops {
 // What an int64 outside the range of int32 is narrowed to.
 constexpr int32_t kOutOfRange = INT32_MIN;
 
+constexpr float kLargestFloat = 3.40282347e38f;
+
 // Copies bit for bit, rounding up to two bytes.
 template <typename To, typename From>
 __aicore__ inline void CopyBytes(const LocalTensor<To>& target, const LocalTensor<From>& source,

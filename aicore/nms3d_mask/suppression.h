@@ -86,9 +86,11 @@ class Suppression {
   }
 
   __aicore__ inline void MarkBatch(LocalTensor<uint16_t>& tile, int64_t count) {
-    Mask suppresses = IouOf(pairs_.Measure()) > threshold_;
+    constexpr auto kIou = IouFormula();
+    pairs_.Measure(kIou.All(), use_labels_);
+    Mask suppresses = Vec(table_.pool, pairs_.PlaneAt(kShared)) > threshold_;
     for (int64_t word = 0; use_labels_ && word < 2; ++word) {
-      suppresses &= SameWord(word == 0 ? BoxTable::kZ : BoxTable::kDz);
+      suppresses &= SameWord(word == 0 ? kFieldZ : kFieldDz);
     }
     Sync<HardEvent::V_S>();
     SetBits marked(As<uint64_t>(suppresses.data), {0, count});
@@ -99,9 +101,9 @@ class Suppression {
   }
 
   // 310P compares only floats, and a difference of integers is 0 as a float only if it is 0.
-  __aicore__ inline Mask SameWord(BoxTable::Item item) {
-    const Vec row = pairs_.Field(BoxTable::kRows, item);
-    const Vec column = pairs_.Field(BoxTable::kColumns, item);
+  __aicore__ inline Mask SameWord(BoxField field) {
+    const Vec row(table_.pool, pairs_.PlaneAt(field));
+    const Vec column(table_.pool, pairs_.PlaneAt(kSecondBox + field));
     Sub(row.Ints(), row.Ints(), column.Ints(), table_.pool.Count());
     Fence();
     IntToFloat(column.data, row.Ints(), table_.pool.Count());

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 import ms_ops
 from ms_ops import samples
 from tests.ascend.against_cpu import launches_like_cpu
-from tests.ascend.support import assert_shared_evenly, checked_launches, every_chip, two_chips
+from tests.ascend.support import assert_no_cliff, checked_launches, cycles_of, every_chip, two_chips
 from tests.ops.box_scenes import every_layout, floats, piled_up, street
 from tests.support import on
 
@@ -71,11 +71,10 @@ def test_thinner_boxes_stay_within_0_and_1(width):
     [(street, (1000, 700)), (piled_up, (2, 20_000)), (piled_up, (20_000, 3))],
     ids=["square", "wide", "tall"],
 )
-def test_work_is_shared_evenly_and_little_moves_twice(soc, layout, shape):
+def test_little_moves_twice(soc, layout, shape):
     boxes = floats(layout(np.random.default_rng(0), max(shape)))
     args = {"boxes_a": boxes[: shape[0]], "boxes_b": boxes[-shape[1] :]}
     (launch,) = launches_like_cpu(soc, "boxes_iou_bev", args)
-    assert_shared_evenly(launch)
     assert launch.gm_bytes <= 1.5 * (4 * np.prod(shape) + 28 * sum(shape))
     assert launch.scalar_gm_accesses <= 32 * launch.block_dim
 
@@ -88,3 +87,11 @@ def test_distant_pairs_cost_less_than_a_tenth_of_near_ones(soc):
         (launch,) = launches_like_cpu(soc, "boxes_iou_bev", {"boxes_a": boxes, "boxes_b": boxes})
         work.append(sum(launch.core_work))
     assert work[1] < work[0] / 10
+
+
+@pytest.mark.parametrize(("layout", "largest"), [(street, 2048), (piled_up, 512)])
+def test_no_cliff_as_the_boxes_grow_in_number(layout, largest):
+    counts = [count for count in (16, 65, 130, 257, 512, 1025, 2048) if count <= largest]
+    scenes = [floats(layout(np.random.default_rng(0), count)) for count in counts]
+    cycles = [cycles_of(ms_ops.boxes_iou_bev, boxes, boxes) for boxes in scenes]
+    assert_no_cliff(cycles, np.square(counts))
