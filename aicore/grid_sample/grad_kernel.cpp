@@ -54,5 +54,15 @@ extern "C" __global__ __aicore__ void ms_ops_grid_sample_grad(GM_ADDR input, GM_
   MS_OPS_VECTOR_TASK();
   GET_TILING_DATA(t, tiling);
   ms_ops::GradientToGrid(t, input, grid, grad, grad_grid);
-  ms_ops::GridSums<decltype(t)>(t, grid, grad, sums).Run();
+  ms_ops::GridSums<decltype(t)>(t, grid, grad, sums, ms_ops::SpareRows()).Run();
+}
+
+extern "C" __global__ __aicore__ void ms_ops_grid_sample_grad_sliced(
+    GM_ADDR input, GM_ADDR grid, GM_ADDR grad, GM_ADDR sums, GM_ADDR grad_grid, GM_ADDR spare,
+    GM_ADDR spare_pixels, GM_ADDR workspace, GM_ADDR tiling) {
+  MS_OPS_VECTOR_TASK();
+  GET_TILING_DATA(t, tiling);
+  ms_ops::GradientToGrid(t, input, grid, grad, grad_grid);
+  const ms_ops::SpareRows rows(spare, spare_pixels, t.batch, t.channels);
+  ms_ops::GridSums<decltype(t)>(t, grid, grad, sums, rows).Run();
 }

@@ -19,5 +19,7 @@ constexpr int32_t kGroupPoints = 8;
 constexpr int64_t kMaxTilePoints = 512;
 // No tile or step is stored shorter than this, which is a block of the narrowest type.
 constexpr int64_t kShortestCut = 16;
+// The spare rows are the batch rounded up to this, and only the first so many are ever used.
+constexpr int64_t kSpareRows = 64;
 
 }  // namespace ms_ops

@@ -4,19 +4,27 @@
 // cost comes from a few runs of the grid's points, the probes. All cores read the same ones, so
 // they agree on every cut, and each follows only the cuts around its own region. The probes decide
 // who sums a pixel, and never what its sum is.
+//
+// A pixel that costs more than a region should is cut out and shared by several, each of which sums
+// a slice of the points. That takes spare rows (grid_spare.h).
 #pragma once
 
 #include "grid_scan.h"
 
 namespace ms_ops {
 
+struct Region {
+  PixelBox box;  // May be empty.
+  int32_t slice;
+  int32_t slices;
+};
+
 template <typename Tiling>
 class RegionFinder {
  public:
   __aicore__ inline RegionFinder(const Tiling& t, GridScan<Tiling>& scan) : t_(t), scan_(scan) {}
 
-  // A region may be empty.
-  __aicore__ inline PixelBox Find(int64_t sample, int32_t region) {
+  __aicore__ inline Region Find(int64_t sample, int32_t region) {
     PixelBox box = PixelBox::Whole(t_);
     if (t_.probe_runs > 0) ReadProbes(sample);
     // Cuts go through `busy`, which leaves out any side that was too cheap for a region of its own.
@@ -29,34 +37,58 @@ class RegionFinder {
       const int64_t even = (range.Size() * (regions / 2) + regions / 2) / regions;
       const int64_t cut = range.begin + Most(even, 1);
       PixelBox low = box;
-      low.on[axis].end = cut;
+      PixelBox high = box;
+      low.on[axis].end = high.on[axis].begin = cut;
       const int64_t low_hits = Hits(low);
       // Within twice its standard error, a count says nothing against an even spread.
       const int64_t expected = hits * (cut - range.begin) / range.Size();
       const bool chance = (low_hits - expected) * (low_hits - expected) <= t_.probe_points * hits;
-      const int64_t cost = Cost(box, hits);
+      // Points at the cut reach both sides, and a crowd may be all there.
+      const int64_t high_hits = chance ? Most(hits - low_hits, 0) : Hits(high);
       const int64_t low_cost = Cost(low, chance ? expected : low_hits);
+      const int64_t high_cost = Cost(high, chance ? hits - expected : high_hits);
+      const int64_t cost = low_cost + high_cost;
       const int32_t low_regions =
           Least(Most((low_cost * regions + cost / 2) / cost, 1), regions - 1);
-      const int64_t dearest =
-          Most(low_cost / low_regions, (cost - low_cost) / (regions - low_regions));
-      // A cut must leave the dearest region within a quarter of the mean. The last one that an axis
-      // offers need only give each side a quarter of a region's work.
-      const bool fair = range.Size() > 2 ? 4 * dearest * regions <= 5 * cost
-                                         : 4 * Least(low_cost, cost - low_cost) * regions >= cost;
+      const int64_t dearest = Most(low_cost / low_regions, high_cost / (regions - low_regions));
+      // A cut must give each side a quarter of a region's work. Unless it is the last that the axis
+      // offers, it must also leave the dearest region within a quarter of the mean.
+      const bool fair = 4 * Least(low_cost, high_cost) * regions >= cost &&
+                        (range.Size() == 2 || 4 * dearest * regions <= 5 * cost);
       const bool goes_low = fair ? region < low_regions : low_cost * regions > cost * (regions / 2);
       (goes_low ? busy.on[axis].end : busy.on[axis].begin) = cut;
       if (!fair) continue;
-      (goes_low ? box.on[axis].end : box.on[axis].begin) = cut;
-      hits = goes_low ? low_hits : Most(hits - low_hits, 0);
+      box = goes_low ? low : high;
+      hits = goes_low ? low_hits : high_hits;
       regions = goes_low ? low_regions : regions - low_regions;
       if (!goes_low) region -= low_regions;
     }
-    if (region > 0) box.on[0].end = box.on[0].begin;
-    return box;
+    return AroundPixel(box, busy, region, regions);
   }
 
  private:
+  // Shares out a box whose cost is mostly one pixel's. Each side of the pixel takes a region, and
+  // the others are its slices. If that leaves too few, the first region takes the whole box.
+  __aicore__ inline Region AroundPixel(PixelBox box, const PixelBox& pixel, int32_t region,
+                                       int32_t regions) const {
+    int32_t slices = regions;
+    for (int32_t axis = 0; axis < t_.axes; ++axis) {
+      slices -= box.on[axis].begin < pixel.on[axis].begin;
+      slices -= box.on[axis].end > pixel.on[axis].end;
+    }
+    if (!t_.sliced || slices < 2) return {region == 0 ? box : PixelBox{}, 0, 1};
+    if (region < slices) return {pixel, region, slices};
+    int32_t side = slices;
+    for (int32_t axis = t_.axes - 1;; --axis) {
+      const Range whole = box.on[axis];
+      box.on[axis] = {whole.begin, pixel.on[axis].begin};
+      if (box.on[axis].Size() > 0 && side++ == region) return {box, 0, 1};
+      box.on[axis] = {pixel.on[axis].end, whole.end};
+      if (box.on[axis].Size() > 0 && side++ == region) return {box, 0, 1};
+      box.on[axis] = pixel.on[axis];
+    }
+  }
+
   // One run from each of as many equal stretches of the grid. Steps of the golden ratio place the
   // runs within those, so that they line up with no column of the grid.
   __aicore__ inline void ReadProbes(int64_t sample) {
@@ -71,7 +103,7 @@ class RegionFinder {
   }
 
   __aicore__ inline int64_t Hits(const PixelBox& box) {
-    return t_.probe_runs > 0 ? scan_.Find(box, 0.5f) : 0;
+    return t_.probe_runs > 0 ? scan_.Find(box) : 0;
   }
 
   __aicore__ inline int64_t Cost(const PixelBox& box, int64_t hits) const {

@@ -38,10 +38,11 @@ class GridScan {
     }
   }
 
-  // Lists the points whose position is at most `reach` pixels from the box, and counts them.
-  __aicore__ inline int32_t Find(const PixelBox& box, float reach) {
+  // Lists the points that may reach the box, and counts them.
+  __aicore__ inline int32_t Find(const PixelBox& box) {
     // More than all rounding on the way from a coordinate to its position.
     constexpr float kSlack = 1e-5f;
+    const float reach = 0.5f * static_cast<float>(t_.taps);
     const PixelBox whole = PixelBox::Whole(t_);
     for (int32_t axis = 0; axis < t_.axes; ++axis) {
       const AxisScale map(whole.on[axis].end, t_.align_corners);

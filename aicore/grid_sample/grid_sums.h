@@ -9,54 +9,75 @@
 #include "../common/kernel.h"
 #include "grid_hits.h"
 #include "grid_regions.h"
+#include "grid_spare.h"
 
 namespace ms_ops {
 
 template <typename Tiling>
 class GridSums {
  public:
-  __aicore__ inline GridSums(const Tiling& t, GM_ADDR grid, GM_ADDR grad, GM_ADDR sums)
+  __aicore__ inline GridSums(const Tiling& t, GM_ADDR grid, GM_ADDR grad, GM_ADDR sums,
+                             const SpareRows& spare)
       : t_(t),
         pixel_(RoundUp(t.channels, kSumLanes)),
+        sums_(sums),
+        spare_(spare),
         scratch_(Allocate<float>(t.held_points * t.summed_tile)),
         spread_(Allocate<float>(t.held_points * kSumLanes)),
         marks_(Allocate<int32_t>(t.held_points)),
         scan_(dma_, t, grid),
         hits_(dma_, t, grad, scratch_),
         patches_(t, t.held_points, false),
-        writer_(dma_, t.share_bytes) {
-    sums_.SetGlobalBuffer(reinterpret_cast<__gm__ float*>(sums),
-                          t.batch * t.depth * t.height * t.width * pixel_);
-  }
+        writer_(dma_, t.share_bytes) {}
 
   __aicore__ inline void Run() {
-    if (t_.channels == 0 || PixelBox::Whole(t_).Pixels() == 0) return;
-    for (int64_t unit = GetBlockIdx(); unit < t_.units; unit += GetBlockNum()) {
+    const int64_t pixels = PixelBox::Whole(t_).Pixels();
+    const bool any = t_.channels > 0 && pixels > 0;
+    if (t_.units > 0 && GetBlockIdx() + 1 == GetBlockNum()) {
+      const Range idle = {any ? Least(t_.batch * t_.regions, spare_.count) : 0, spare_.count};
+      writer_.Fill(spare_.rows, {idle.begin * pixel_, idle.end * pixel_}, 0);
+      spare_.Record(writer_, idle, -1);
+    }
+    for (int64_t unit = GetBlockIdx(); any && unit < t_.units; unit += GetBlockNum()) {
       int64_t sample = unit / t_.regions;
       const Range channels = NextAxis(sample, t_.channels, t_.summed_tile);
-      region_ = RegionFinder<Tiling>(t_, scan_).Find(sample, unit % t_.regions);
-      if (region_.Pixels() == 0) continue;
-      origin_ = sample * PixelBox::Whole(t_).Pixels() * pixel_ + channels.begin;
+      const Region region = RegionFinder<Tiling>(t_, scan_).Find(sample, unit % t_.regions);
+      box_ = region.box;
       lanes_ = RoundUp(channels.Size(), kSumLanes);
+      Aim(sample, sample * t_.regions + unit % t_.regions, channels.begin, region.slice > 0);
+      if (box_.Pixels() == 0) continue;
       hits_.Begin(sample, channels);
       Clear();
-      Scan(sample);
+      Scan(sample, region);
     }
   }
 
  private:
+  // The first slice of a pixel goes to `sums` like any region, and each other to its spare row.
+  __aicore__ inline void Aim(int64_t sample, int64_t row, int64_t channel, bool spare) {
+    const int64_t first = sample * PixelBox::Whole(t_).Pixels();
+    const int64_t corner =
+        (box_.on[2].begin * t_.height + box_.on[1].begin) * t_.width + box_.on[0].begin;
+    target_.SetGlobalBuffer(reinterpret_cast<__gm__ float*>(spare ? spare_.address : sums_));
+    origin_ = (spare ? row - corner : first) * pixel_ + channel;
+    if (spare_.count == 0) return;
+    const int64_t start = row * pixel_ + channel;
+    if (!spare) writer_.Fill(spare_.rows, {start, start + lanes_}, 0);
+    if (channel == 0) spare_.Record(writer_, {row, row + 1}, spare ? first + corner : -1);
+  }
+
   __aicore__ inline void Clear() {
     const int64_t room = t_.share_bytes / sizeof(float) / lanes_;
-    ZeroBytes(writer_.Begin(), Least(room, region_.Pixels()) * lanes_ * sizeof(float));
+    ZeroBytes(writer_.Begin(), Least(room, box_.Pixels()) * lanes_ * sizeof(float));
     const LocalTensor<float> zeros = As<float>(writer_.Finish());
     // As many whole lines at a time as there are zeros for, or else parts of one.
-    const int64_t length = Least(region_.on[0].Size(), room);
+    const int64_t length = Least(box_.on[0].Size(), room);
     const int64_t lines = room / length;
-    for (int64_t z = region_.on[2].begin; z < region_.on[2].end; ++z) {
-      for (int64_t y = region_.on[1].begin; y < region_.on[1].end; y += lines) {
-        for (int64_t x = region_.on[0].begin; x < region_.on[0].end; x += length) {
-          Store((z * t_.height + y) * t_.width + x, Least(length, region_.on[0].end - x),
-                Least(lines, region_.on[1].end - y), zeros);
+    for (int64_t z = box_.on[2].begin; z < box_.on[2].end; ++z) {
+      for (int64_t y = box_.on[1].begin; y < box_.on[1].end; y += lines) {
+        for (int64_t x = box_.on[0].begin; x < box_.on[0].end; x += length) {
+          Store((z * t_.height + y) * t_.width + x, Least(length, box_.on[0].end - x),
+                Least(lines, box_.on[1].end - y), zeros);
         }
       }
     }
@@ -64,15 +85,19 @@ class GridSums {
     PipeBarrier<PIPE_MTE3>();
   }
 
-  __aicore__ inline void Scan(int64_t sample) {
+  // Slices take short stretches of the grid in turn, since a crowd may fill only part of it.
+  __aicore__ inline void Scan(int64_t sample, const Region& region) {
     const int64_t first = sample * t_.points;
-    if (t_.points > 0) scan_.Request(first, Least(t_.points, t_.scan_points));
-    for (int64_t start = 0; start < t_.points; start += t_.scan_points) {
-      const int64_t next = start + t_.scan_points;
+    const int64_t share = region.slices == 1 ? t_.points : CeilDiv(t_.points, 2 * region.slices);
+    const int64_t length = Least(share, t_.scan_points);
+    int64_t start = region.slice * length;
+    if (start < t_.points) scan_.Request(first + start, Least(t_.points - start, length));
+    for (; start < t_.points; start += region.slices * length) {
+      const int64_t next = start + region.slices * length;
       const bool last = next >= t_.points;
-      scan_.Take(Least(next, t_.points) - start);
-      if (!last) scan_.Request(first + next, Least(t_.points - next, t_.scan_points));
-      const int32_t found = scan_.Find(region_, 0.5f * static_cast<float>(t_.taps));
+      scan_.Take(Least(t_.points - start, length));
+      if (!last) scan_.Request(first + next, Least(t_.points - next, length));
+      const int32_t found = scan_.Find(box_);
       for (int32_t taken = 0; taken < found || (last && hits_.Count() > 0);) {
         const int32_t count = Least(found - taken, hits_.Room());
         if (count > 0) hits_.Add(scan_, start, {taken, taken + count});
@@ -85,7 +110,7 @@ class GridSums {
   __aicore__ inline void AddHits() {
     const int32_t count = hits_.Count();
     hits_.Finish();
-    patches_.Locate(hits_.Coordinates(), region_);
+    patches_.Locate(hits_.Coordinates(), box_);
     Sync<HardEvent::V_S>();
     if (!AddCrowds(count)) return;
     const int32_t patch = patches_.Taps() * lanes_;
@@ -183,7 +208,7 @@ class GridSums {
     const DataCopyParams params(at_once, row / kSumLanes, 0, at_once > 1 ? gap : 0);
     for (int32_t y = 0; y < (whole ? 1 : lines); ++y) {
       for (int32_t done = 0; done < rows; done += at_once) {
-        DataCopy(sums_[origin_ + corner * pixel_ + y * line + done * (whole ? line : pixel_)],
+        DataCopy(target_[origin_ + corner * pixel_ + y * line + done * (whole ? line : pixel_)],
                  source[(y * rows + done) * row], params);
       }
     }
@@ -192,7 +217,8 @@ class GridSums {
   const Tiling& t_;
   Dma dma_;
   int64_t pixel_;  // The floats of one in `sums`.
-  GlobalTensor<float> sums_;
+  GM_ADDR sums_;
+  SpareRows spare_;
   LocalTensor<float> scratch_;
   LocalTensor<float> spread_;
   LocalTensor<int32_t> marks_;
@@ -200,8 +226,9 @@ class GridSums {
   GridHits<Tiling> hits_;
   GridPatches patches_;
   Writer writer_;
-  PixelBox region_ = {};
-  int64_t origin_ = 0;  // Where this unit's sample and channels start in `sums`.
+  PixelBox box_ = {};
+  GlobalTensor<float> target_;
+  int64_t origin_ = 0;  // Where this unit's channels of its sample's first pixel would be there.
   int32_t lanes_ = 0;
 };
 

@@ -9,12 +9,13 @@ namespace ms_ops {
 class SumsPlan {
  public:
   // `taps` is the plan for the same launch's gradient to the grid.
-  SumsPlan(const GridCall& call, const Chip& chip, const TapsPlan& taps, int64_t grad_item_bytes)
+  SumsPlan(const GridCall& call, const Chip& chip, const TapsPlan& taps, int64_t grad_item_bytes,
+           int64_t most_regions)
       : item_bytes_(grad_item_bytes) {
     // The shares of a group of points must fit their buffer.
     const int64_t most = Least(kLanes, share_bytes / 4 / kGroupPoints / call.PatchPixels());
     SumsPlan trial = *this;
-    for (trial.regions = 1; trial.regions <= chip.cores; ++trial.regions) {
+    for (trial.regions = 1; trial.regions <= most_regions; ++trial.regions) {
       const double repeats = trial.Repeats(call);
       for (int64_t limit = kSumLanes; limit <= most && limit < 2 * Most(call.channels, kSumLanes);
            limit *= 2) {
@@ -105,7 +106,7 @@ class SumsPlan {
 
   // A small grid costs too little, however it crowds, to be worth probing.
   void PlanProbes(const GridCall& call) {
-    constexpr int64_t kFewestProbed = 2048, kPointsForARun = 256, kFewestRuns = 32;
+    constexpr int64_t kFewestProbed = 1024, kPointsForARun = 256, kFewestRuns = 32;
     // A run is whole blocks.
     const bool whole = kGroupPoints * call.axes * call.grid_bytes % kBlockBytes == 0;
     probe_points = whole ? kGroupPoints : 2 * kGroupPoints;

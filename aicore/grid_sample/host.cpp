@@ -53,9 +53,15 @@ struct GridSampleTiling : GridTiling {
 
 // The units are those of the sums. The cores that they take also share the tiles of points.
 struct GridSampleGradTiling : GridTiling {
-  GridSampleGradTiling(const Arguments& call, const Chip& chip) : GridTiling(call, chip, true) {}
+  GridSampleGradTiling(const Arguments& call, const Chip& chip, bool has_spare = false)
+      : GridTiling(call, chip, true), has_spare(has_spare) {}
 
-  const SumsPlan sums = SumsPlan(sizes, chip, plan, ItemBytes("grad"));
+  // Each region has a spare row, whose pixel is an int32.
+  const bool has_spare;
+  int32_t sliced = has_spare && batch * sizes.pixels <= INT32_MAX;
+  const int64_t most_regions = has_spare ? Most(kSpareRows / Most(batch, 1), 1) : chip.cores;
+  const SumsPlan sums =
+      SumsPlan(sizes, chip, plan, ItemBytes("grad"), Least(most_regions, chip.cores));
 
   int32_t grad_type = TypeOf("grad");
   // Without channels there is still the grid's gradient to write.
@@ -75,6 +81,11 @@ struct GridSampleGradTiling : GridTiling {
   const Launch launch = chip.Storing(points * axes * ItemBytes("grid"), units);
 };
 
+struct GridSampleGradSlicedTiling : GridSampleGradTiling {
+  GridSampleGradSlicedTiling(const Arguments& call, const Chip& chip)
+      : GridSampleGradTiling(call, chip, true) {}
+};
+
 // `input` is not read: it gives the result's type, and the channels before they were rounded up.
 struct GridSampleGradInputTiling : CopyTiling {
   GridSampleGradInputTiling(const Arguments& call, const Chip& chip)
@@ -84,5 +95,7 @@ struct GridSampleGradInputTiling : CopyTiling {
 
   int32_t channels_last = Flag("channels_last");
 };
+
+using GridSampleGradInputSlicedTiling = GridSampleGradInputTiling;
 
 }  // namespace ms_ops

@@ -26,31 +26,15 @@ def moved(name: str, signature: Signature) -> list[Signature]:
     ]
 
 
-def _moved_unless(attr: str, name: str, signature: Signature) -> list[Signature]:
+def moved_unless(attr: str, name: str, signature: Signature) -> list[Signature]:
     return [signature] if signature.attrs[attr] else moved(name, signature)
-
-
-def _grid_sample_grad(signature: Signature) -> list[Signature]:
-    """The gradient to the input is summed in float32, then given the input's layout and type."""
-    *first, summing = _moved_unless("channels_last", "input", signature)
-    image = summing.inputs["input"]
-    sums = f"{image.shape}^8"
-    outputs = {"sums": Output(sums, "float32"), "grad_grid": signature.outputs["grad_grid"]}
-    finishing = Signature(
-        "grid_sample_grad_input",
-        {"input": image, "sums": Input(sums, ("float32",))},
-        {"grad_input": signature.outputs["grad_input"]},
-        {"channels_last": signature.attrs["channels_last"]},
-    )
-    return [*first, replace(summing, outputs=outputs), finishing]
 
 
 SEQUENCES = {
     "ball_query": partial(moved, "xyz"),
     "furthest_point_sample": partial(moved, "points_xyz"),
     "furthest_point_sample_with_features": partial(moved, "points_xyz"),
-    "grid_sample": partial(_moved_unless, "channels_last", "input"),
-    "grid_sample_grad": _grid_sample_grad,
-    "knn": partial(_moved_unless, "transposed", "xyz"),
+    "grid_sample": partial(moved_unless, "channels_last", "input"),
+    "knn": partial(moved_unless, "transposed", "xyz"),
     "three_nn": partial(moved, "source"),
 }
