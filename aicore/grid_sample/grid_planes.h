@@ -38,14 +38,18 @@ class PlaneFetcher {
     t.resident ? PrepareImage() : PrepareSlots();
   }
 
-  // Call it once the patches of a tile are located.
-  __aicore__ inline void Place(int64_t sample) {
-    if (t_.resident && sample != sample_) {
-      Sync<HardEvent::V_MTE2>();
-      dma_.Load(pixels_, image_, Runs(sample * SampleItems(), SampleItems()));
-      Sync<HardEvent::MTE2_V>();
-    }
+  // Call it before a tile's patches are located, so that an image loads meanwhile.
+  __aicore__ inline void Begin(int64_t sample) {
+    loading_ = t_.resident && sample != sample_;
     sample_ = sample;
+    if (!loading_) return;
+    Sync<HardEvent::V_MTE2>();
+    dma_.Load(pixels_, image_, Runs(sample * SampleItems(), SampleItems()));
+  }
+
+  // Call it once they are.
+  __aicore__ inline void Place() {
+    if (loading_) Sync<HardEvent::MTE2_V>();
     if (!t_.resident) FindBoxes();
     for (int32_t axis = 0; axis < t_.axes; ++axis) {
       if (t_.resident) IntToFloat(scratch_, patches_.Firsts(axis), length_);
@@ -230,6 +234,7 @@ class PlaneFetcher {
   int32_t step_;
   int32_t pixel_bytes_;
   int64_t sample_ = -1;
+  bool loading_ = false;
   LocalTensor<uint8_t> pixels_;  // The image, or a step's slots.
   LocalTensor<float> offsets_;   // The byte there at which each patch starts.
   LocalTensor<float> pitches_;

@@ -33,12 +33,14 @@ class GridSums {
   __aicore__ inline void Run() {
     const int64_t pixels = PixelBox::Whole(t_).Pixels();
     const bool any = t_.channels > 0 && pixels > 0;
-    if (t_.units > 0 && GetBlockIdx() + 1 == GetBlockNum()) {
+    if (t_.units > 0 && GetBlockIdx() == 0) {
       const Range idle = {any ? Least(t_.batch * t_.regions, spare_.count) : 0, spare_.count};
       writer_.Fill(spare_.rows, {idle.begin * pixel_, idle.end * pixel_}, 0);
       spare_.Record(writer_, idle, -1);
     }
-    for (int64_t unit = GetBlockIdx(); any && unit < t_.units; unit += GetBlockNum()) {
+    // From the last core back, since the first ones have the most of the gradient to the grid.
+    const int64_t units = any ? t_.units / t_.parts * t_.regions : 0;
+    for (int64_t unit = GetBlockNum() - 1 - GetBlockIdx(); unit < units; unit += GetBlockNum()) {
       int64_t sample = unit / t_.regions;
       const Range channels = NextAxis(sample, t_.channels, t_.summed_tile);
       const Region region = RegionFinder<Tiling>(t_, scan_).Find(sample, unit % t_.regions);

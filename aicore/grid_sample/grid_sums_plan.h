@@ -31,6 +31,8 @@ class SumsPlan {
 
   int64_t lanes = 0;  // A tile of channels.
   int64_t regions = 0;
+  int64_t parts =
+      0;  // The regions, and any cores for each tile that work only on the grid's gradient.
   int64_t scan_points = 0;  // Compared with a region at once.
   int64_t held_points = 0;  // Collected before they are added.
   // In UB: the gradients that are loaded for a scan's hits, and each of two buffers of shares.
@@ -98,10 +100,15 @@ class SumsPlan {
     // A unit waits for several loads in turn, and its last held points fill half their room.
     const double unit =
         6 * rough::kDelay + locating / 2 + call.points * (scanning + crowding) + shared / regions;
-    const int64_t units = call.batch * CeilDiv(Most(call.channels, 1), lanes) * regions;
-    const int64_t cores = chip.CoresFor(units);
-    cycles_ = cores * rough::kCore + taps.cycles * std::max(1.0, 1.0 * taps.cores / cores) +
-              CeilDiv(units, cores) * unit;
+    const int64_t copies = Most(call.batch, 1) * CeilDiv(Most(call.channels, 1), lanes);
+    // A small call has cores enough for the gradient to the grid to run beside the sums.
+    const int64_t more = regions + CeilDiv(taps.cores, copies);
+    const bool beside = copies * more <= chip.cores;
+    parts = beside ? more : regions;
+    const int64_t cores = chip.CoresFor(copies * parts);
+    const double summing = CeilDiv(copies * regions, cores) * unit;
+    const double sloping = taps.cycles * std::max(1.0, 1.0 * taps.cores / cores);
+    cycles_ = cores * rough::kCore + (beside ? std::max(summing, sloping) : summing + sloping);
   }
 
   // A small grid costs too little, however it crowds, to be worth probing.

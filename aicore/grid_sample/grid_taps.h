@@ -44,8 +44,9 @@ class GridTaps {
     grid_.Take();
     Request();
     if (image_.size_bytes == 0) return true;
+    planes_.Begin(tile_.sample);
     patches_.Locate(grid_.Axis(0), PixelBox::Whole(t_));
-    t_.planar ? planes_.Place(tile_.sample) : Sync<HardEvent::V_S>();
+    t_.planar ? planes_.Place() : Sync<HardEvent::V_S>();
     return true;
   }
 

@@ -17,7 +17,7 @@ class TapsPlan {
       for (trial.step = 2 * kShortestCut; trial.step <= longest_step; trial.step += kShortestCut) {
         for (trial.tile = trial.step; trial.Fit(call, slopes); trial.tile += trial.step) {
           trial.Count(call, chip, slopes);
-          if (tile == 0 || trial.cycles < cycles) *this = trial;
+          if (tile == 0 || trial.WithSetUp() < WithSetUp()) *this = trial;
         }
       }
     }
@@ -32,11 +32,13 @@ class TapsPlan {
   // In UB: a patch, a group's slot, the largest box that a slot takes, and all of a step's loads.
   int64_t patch_bytes = 0, slot_bytes = 0, box_bytes = 0, fetch_bytes = 0;
   int64_t cores = 1;
-  double cycles = 0;
+  double cycles = 0;  // Of each of those cores.
 
  private:
   // As far as a Gather of 16-bit elements reaches on 950.
   static constexpr int64_t kMostImageBytes = 128 * 1024;
+
+  double WithSetUp() const { return cycles + cores * rough::kCore; }
 
   void ChooseLayout(const GridCall& call) {
     constexpr int64_t kMostPlanes = 32, kMostPatchBytes = 512;
@@ -88,7 +90,8 @@ class TapsPlan {
       return moving + loading + call.PatchPixels() * 10 * rough::kCall + values * rough::kComputed;
     }
     // Between a load for each group and one for each point, in each slice of a patch.
-    const double loading = resident ? 0 : step * 2 * rough::kRow * call.lines / call.taps;
+    const double each = 2 * rough::kRow * call.lines / call.taps + rough::Bytes(patch_bytes) / 2;
+    const double loading = resident ? 0 : step * each;
     const double calls = call.PatchPixels() * (7 + step / kLanes);
     return moving + loading + calls * rough::kCall + values * rough::kGathered;
   }
@@ -100,7 +103,7 @@ class TapsPlan {
     cores = chip.CoresFor(units);
     const double rounds = CeilDiv(units, cores);
     const double steps = CeilDiv(Least(tile, call.points), step) * (slopes ? channel_steps : 1);
-    cycles = cores * rough::kCore + rounds * (call.LocatingCycles(tile) + steps * StepCycles(call));
+    cycles = rounds * (call.LocatingCycles(tile) + steps * StepCycles(call));
     if (!resident) return;
     const double samples = std::min(rounds, 1 + rounds / Most(tiles, 1));
     cycles += samples * rough::Bytes(call.pixels * call.channels * call.item_bytes);

@@ -51,7 +51,8 @@ struct GridSampleTiling : GridTiling {
   const Launch launch = chip.Storing(points * channels * ItemBytes("input"), tiles);
 };
 
-// The units are those of the sums. The cores that they take also share the tiles of points.
+// The units settle how many cores run. The last of those take the sums, and all share the tiles of
+// points, from the first core on.
 struct GridSampleGradTiling : GridTiling {
   GridSampleGradTiling(const Arguments& call, const Chip& chip, bool has_spare = false)
       : GridTiling(call, chip, true), has_spare(has_spare) {}
@@ -68,7 +69,8 @@ struct GridSampleGradTiling : GridTiling {
   int64_t summed = Most(channels, 1);
   int64_t summed_tile = sums.lanes;
   int32_t regions = sums.regions;
-  int32_t regions_tile = 1;
+  int32_t parts = sums.parts;
+  int32_t parts_tile = 1;
   int32_t scan_points = sums.scan_points;
   int32_t held_points = sums.held_points;
   int32_t grad_bytes = sums.grad_bytes;
@@ -77,7 +79,7 @@ struct GridSampleGradTiling : GridTiling {
   int32_t probe_points = sums.probe_points;
   int64_t probe_cost = sums.probe_cost;
   int64_t pixel_cost = sums.pixel_cost;
-  const int64_t units = batch * CeilDiv(summed, summed_tile) * regions;
+  const int64_t units = batch * CeilDiv(summed, summed_tile) * parts;
   const Launch launch = chip.Storing(points * axes * ItemBytes("grid"), units);
 };
 
