@@ -1,6 +1,5 @@
 // The tiling of boxes_iou, which serves boxes_overlap_bev, boxes_iou_bev and boxes_iou3d.
-#include "../common/box_layout.h"
-#include "../common/tiling.h"
+#include "../common/box_plan.h"
 
 namespace ms_ops {
 
@@ -11,13 +10,12 @@ struct BoxesIouTiling : Tiling {
   int64_t rows = Size("M");
   // Aligned pairs are one column.
   int64_t columns = aligned ? 1 : Size("N");
-  int64_t columns_tile = rows >= chip.cores ? Chip::LongestTile(columns, kPairColumns, 16)
-                                            : chip.EvenTile(columns, kPairColumns, 16, rows);
+  int64_t columns_tile = Chip::LongestTile(columns, kPairColumns, 16);
   const int64_t copies = CeilDiv(columns, columns_tile);
   const int64_t most_rows = aligned ? kPairColumns : kPairRows;
   // Steps of two blocks let a last tile borrow one, where a run could be shorter than that.
   const int64_t row_step = chip.CanShare(columns * sizeof(float)) ? 1 : 16;
-  int64_t rows_tile = chip.EvenTile(rows, most_rows, row_step, copies);
+  int64_t rows_tile = FewTiles(chip, rows, most_rows, row_step, copies);
   int32_t a_type = TypeOf("boxes_a");
   int32_t b_type = TypeOf("boxes_b");
   int32_t measure = Int("measure", 0, 2);

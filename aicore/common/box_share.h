@@ -84,17 +84,9 @@ class BoxShare {
     return {cuts_[0].box, cuts_[1].box + (cuts_[1].fraction > 0.0f ? 1 : 0)};
   }
 
-  // This core's part of the `size` rows of one of those. Unless the part is empty or the whole, it
-  // has `fewest` rows or more.
-  __aicore__ inline Range PartOf(int64_t box, int64_t size, int64_t fewest) const {
-    int64_t ends[] = {0, size};
-    for (int64_t side = 0; side < 2; ++side) {
-      if (box != cuts_[side].box) continue;
-      const int64_t steps = size / fewest;
-      const int64_t step = static_cast<int64_t>(cuts_[side].fraction * AsFloat(steps) + 0.5f);
-      ends[side] = step > 0 && step >= steps ? size : step * fewest;
-    }
-    return {ends[0], ends[1]};
+  // Where this core's part of one of those begins (side 0) or ends (side 1), from 0 to 1.
+  __aicore__ inline float CutOf(int64_t box, int64_t side) const {
+    return box == cuts_[side].box ? cuts_[side].fraction : AsFloat(side);
   }
 
  private:

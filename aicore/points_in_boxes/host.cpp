@@ -1,6 +1,5 @@
 // The tiling of points_in_boxes, which serves points_in_boxes_part and points_in_boxes_all.
-#include "../common/box_layout.h"
-#include "../common/tiling.h"
+#include "../common/box_plan.h"
 
 namespace ms_ops {
 
@@ -16,7 +15,7 @@ struct PointsInBoxesTiling : Tiling {
   // Steps of two blocks let a last tile borrow one.
   int64_t columns_tile = Chip::LongestTile(columns, kBoxTile, 16);
   const int64_t copies = batch * CeilDiv(columns, columns_tile);
-  int64_t points_tile = chip.EvenTile(points, kPointTile, 16, copies);
+  int64_t points_tile = FewTiles(chip, points, kPointTile, 16, copies);
   int32_t point_type = TypeOf("points");
   int32_t box_type = TypeOf("boxes");
   int32_t z_center = Flag("z_center");

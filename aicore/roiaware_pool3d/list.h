@@ -49,19 +49,16 @@ class VoxelList {
     loaded_ = -1;
     scan_.Start(roi, 0);
     PipeBarrier<PIPE_MTE3>();  // The last RoI's list may still be on its way.
-    // A batch that needs padding has ended with a word, so the list stays shorter than the words.
-    for (int64_t count = 0; (count = scan_.Next(batch_, kBatch)) > 0;) {
+    for (int64_t count = 0; (count = FillBatch()) > 0; length_ += count) {
       pool_.Use(count);
       const Vec voxels = VoxelsOf(pool_, batch_, kBatch, frame, grid);
-      // A batch is padded to whole blocks, with entries that are in no voxel.
-      const int64_t padded = RoundUp(count, list_.Block());
+      // An index of -1 makes the voxel -1 too.
       const LocalTensor<int32_t> entries = As<int32_t>(writer_.Begin());
-      Duplicate(entries, -1, kListItems * padded);
-      Fence();
-      CopyBytes(entries, batch_[MemberScan::kIndexPlane * kBatch], count * sizeof(int32_t));
-      CopyBytes(entries[padded], voxels.data, count * sizeof(int32_t));
-      writer_.Write(list_, Runs(length_, padded, kListItems, capacity_, padded));
-      length_ += padded;
+      Mins(entries[count], Indices(), 0, count);
+      CopyBytes(entries, Indices(), count * sizeof(int32_t));
+      Or(As<uint16_t>(entries[count]), As<uint16_t>(entries[count]), As<uint16_t>(voxels.data),
+         2 * count);
+      writer_.Write(list_, Runs(length_, count, kListItems, capacity_, count));
     }
     if (length_ > 0) Sync<HardEvent::MTE3_MTE2>();
   }
@@ -95,11 +92,55 @@ class VoxelList {
     return SetBits(As<uint64_t>(wanted_), {0, count});
   }
 
-  // Of an entry of that chunk.
+  // Leaves the voxels of some entries from all over the list in `work`, as floats, and returns how
+  // many. Those of padding are -1, as are the lanes after them.
+  __aicore__ inline int64_t Sample(const LocalTensor<float>& work) {
+    if (length_ == 0) return 0;
+    const int64_t block = list_.Block();
+    const int64_t step = RoundUp(CeilDiv(length_, kSamples / block), block);
+    const Runs runs(capacity_, block, CeilDiv(length_, step), step, block);
+    loaded_ = -1;
+    dma_.Load(chunk_, list_, runs);
+    Duplicate(work, -1.0f, kSamples);
+    Fence();
+    Sync<HardEvent::MTE2_V>();
+    IntToFloat(work, chunk_, runs.Extent());
+    return runs.Extent();
+  }
+
+  // How many of those lie in a voxel from `first` on.
+  __aicore__ inline int64_t SampledFrom(int64_t first, const LocalTensor<float>& work) {
+    CompareScalar(wanted_, work, static_cast<float>(first), CMPMODE::GE, kSamples);
+    Fence();
+    Sync<HardEvent::V_S>();
+    return CountBits(As<uint64_t>(wanted_), {0, kSamples});
+  }
+
+  __aicore__ inline int64_t Length() const { return length_; }
+
+  // Of an entry of the chunk that `Within` searched.
   __aicore__ inline int32_t Point(int64_t entry) const { return chunk_.GetValue(entry); }
   __aicore__ inline int32_t Voxel(int64_t entry) const { return chunk_.GetValue(kChunk + entry); }
 
  private:
+  static constexpr int64_t kSamples = 256;
+
+  __aicore__ inline LocalTensor<int32_t> Indices() const {
+    return As<int32_t>(batch_[MemberScan::kIndexPlane * kBatch]);
+  }
+
+  // Joins the scan's batches, each padded to whole blocks with an index of -1. One that needs
+  // padding has ended with a word of the census, so the list never outgrows those words' points.
+  __aicore__ inline int64_t FillBatch() {
+    Duplicate(Indices(), -1, kBatch);
+    Fence();
+    int64_t filled = 0;
+    for (int64_t count = 1; count > 0 && filled < kBatch; filled += RoundUp(count, list_.Block())) {
+      count = scan_.Next(batch_[filled], kBatch - filled);
+    }
+    return filled;
+  }
+
   Dma& dma_;
   Writer& writer_;
   LocalTensor<float> batch_;

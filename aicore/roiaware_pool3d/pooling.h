@@ -56,15 +56,16 @@ class Pooling {
                               const Gm* frames = nullptr) {
     int64_t width = 0;
     for (int64_t index = 0; index < count; ++index) width += matrices[index].width;
-    const float row_cycles = AsFloat(RoundUp(width, kSumLanes)) * kItemCycles;
-    const BoxShare share(counts_, {kRoiCycles + AsFloat(voxels_) * row_cycles,
-                                   kPickCycles + row_cycles, kLargestFloat});
+    const float row_cycles = AsFloat(RoundUp(Most(width, 1), kSumLanes)) * kItemCycles;
+    const float pick_cycles = kPickCycles + AsFloat(matrices[0].width) * kItemCycles;
+    const BoxShare share(counts_,
+                         {kRoiCycles + AsFloat(voxels_) * row_cycles, pick_cycles, kLargestFloat});
     for (int64_t roi = share.Boxes().begin; roi < share.Boxes().end; ++roi) {
-      const Range part = share.PartOf(roi, voxels_, kFewestRows);
-      if (part.Size() == 0) continue;
       const Frame frame(rois_.At(roi), grid_);
-      if (frames != nullptr && part.begin == 0) StoreFrame(*frames, roi, frame);
       list_.List(roi, frame, grid_);
+      const Range part = PartOf(share, roi, pick_cycles / row_cycles);
+      if (part.Size() == 0) continue;
+      if (frames != nullptr && part.begin == 0) StoreFrame(*frames, roi, frame);
       for (int64_t index = 0; index < count; ++index) MakePart(matrices[index], roi, part);
     }
   }
@@ -79,7 +80,7 @@ class Pooling {
   static_assert(VoxelList::kChunk <= kStagedItems);
 
   static constexpr float kRoiCycles = 3000.0f;
-  static constexpr float kPickCycles = 80.0f;
+  static constexpr float kPickCycles = 130.0f;
   static constexpr float kItemCycles = 0.25f;
 
   struct Tile {
@@ -92,6 +93,32 @@ class Pooling {
     int64_t width;
     int64_t pitch;  // From one row to the next in UB.
   };
+
+  // This core's voxels of the listed RoI: none, all, or at least `kFewestRows`. Most voxels have no
+  // point, so cuts go by where a sample of the members lies. Each weighs as much as `pick_rows`.
+  __aicore__ inline Range PartOf(const BoxShare& share, int64_t roi, float pick_rows) {
+    if (share.CutOf(roi, 0) == 0.0f && share.CutOf(roi, 1) == 1.0f) return {0, voxels_};
+    const int64_t samples = list_.Sample(staged_);
+    const float weight = pick_rows * AsFloat(list_.Length()) / AsFloat(Most(samples, 1));
+    const float all = weight * AsFloat(samples) + AsFloat(voxels_);
+    int64_t ends[2];
+    const int64_t steps = Most(voxels_ / kFewestRows, 1);
+    for (int64_t side = 0; side < 2; ++side) {
+      const float cut = share.CutOf(roi, side);
+      // The first step that has so much of the work before it.
+      Range step = {-1, steps};
+      if (cut == 0.0f) step.end = 0;
+      while (cut < 1.0f && step.Size() > 1) {
+        const int64_t middle = step.begin + step.Size() / 2;
+        const int64_t before =
+            samples > 0 ? samples - list_.SampledFrom(middle * kFewestRows, staged_) : 0;
+        (weight * AsFloat(before) + AsFloat(middle * kFewestRows) < cut * all ? step.begin
+                                                                              : step.end) = middle;
+      }
+      ends[side] = step.end == steps ? voxels_ : step.end * kFewestRows;
+    }
+    return {ends[0], ends[1]};
+  }
 
   __aicore__ inline void StoreFrame(const Gm& frames, int64_t roi, const Frame& frame) {
     LocalTensor<float> items = As<float>(writer_.Begin());

@@ -44,7 +44,7 @@ class PointPooling {
                                    kMemberCycles + 3.0f * row_cycles, AsFloat(samples_)});
     for (int64_t box = share.Boxes().begin; box < share.Boxes().end; ++box) {
       const int64_t distinct = Least(counts_.Members(box), samples_);
-      const Range rows = share.PartOf(box, distinct > 0 ? distinct : samples_, fewest_rows);
+      const Range rows = PartOf(share, box, distinct > 0 ? distinct : samples_, fewest_rows);
       if (distinct > 0) {
         PoolRows(box, rows, distinct);
       } else {
@@ -77,6 +77,18 @@ class PointPooling {
   static constexpr float kMemberCycles = 25.0f;
   static_assert(MemberScan::kScratchItems <= kPlanes * kPointTile);
   static_assert(MemberScan::kReadBytes <= kStagedItems * sizeof(float));
+
+  // This core's part of a box's rows. Unless it is empty or the whole, it has `fewest` or more.
+  __aicore__ inline static Range PartOf(const BoxShare& share, int64_t box, int64_t rows,
+                                        int64_t fewest) {
+    const int64_t steps = Most(rows / fewest, 1);
+    int64_t ends[2];
+    for (int64_t side = 0; side < 2; ++side) {
+      const float step = share.CutOf(box, side) * AsFloat(steps) + 0.5f;
+      ends[side] = step >= AsFloat(steps) ? rows : static_cast<int64_t>(step) * fewest;
+    }
+    return {ends[0], ends[1]};
+  }
 
   struct Places {
     Vec row, column;
