@@ -70,11 +70,11 @@ __aicore__ inline void CountMembers(const Tiling& t, GM_ADDR members, GM_ADDR bo
         found += CountBits(word);
         windows += place / kWindowWords != window;
       }
-      const float rounded = static_cast<float>(found);
-      counts.SetValue(row * kCountItems + kCountOfMembers, rounded);
-      counts.SetValue(row * kCountItems + kCountOfWindows, static_cast<float>(windows));
-      counts.SetValue(row * kCountItems + kCountRemainder,
-                      static_cast<float>(found - static_cast<int64_t>(rounded)));
+      // float32 holds 24 bits, and a count may have 31.
+      const int64_t remainder = found < 1 << 24 ? 0 : found % (1 << 7);
+      counts.SetValue(row * kCountItems + kCountOfMembers, AsFloat(found - remainder));
+      counts.SetValue(row * kCountItems + kCountOfWindows, AsFloat(windows));
+      counts.SetValue(row * kCountItems + kCountRemainder, AsFloat(remainder));
     }
     Sync<HardEvent::S_MTE3>();
     writer.Write(output, Runs(first_box, own.Size()).Scaled(kCountItems));

@@ -7,12 +7,9 @@
 
 #include "box_layout.h"
 #include "kernel.h"
+#include "lanes.h"
 
 namespace ms_ops {
-
-__aicore__ inline float AsFloat(int64_t count) {
-  return static_cast<float>(static_cast<int32_t>(Least(count, INT32_MAX)));
-}
 
 class BoxCounts {
  public:
@@ -34,8 +31,8 @@ class BoxCounts {
 
   __aicore__ inline int64_t Members(int64_t box) {
     const LocalTensor<float> counts = At(box);
-    return static_cast<int64_t>(counts.GetValue(kCountOfMembers)) +
-           static_cast<int64_t>(counts.GetValue(kCountRemainder));
+    return static_cast<int32_t>(counts.GetValue(kCountOfMembers)) +
+           static_cast<int32_t>(counts.GetValue(kCountRemainder));
   }
 
   const int64_t boxes;

@@ -7,6 +7,11 @@
 
 namespace ms_ops {
 
+// A size as a formula's scalar.
+__aicore__ inline float AsFloat(int64_t count) {
+  return static_cast<float>(static_cast<int32_t>(Least(count, INT32_MAX)));
+}
+
 class Pool {
  public:
   // `buffer` is cut into planes of `lanes`, a multiple of `kLanes`. While no plane is taken, it is

@@ -83,7 +83,7 @@ class VoxelList {
     Fence();
     IntToFloat(work, As<int32_t>(work), lanes);
     CompareScalar(As<uint8_t>(from_first), work, 0.0f, CMPMODE::GE, lanes);
-    CompareScalar(As<uint8_t>(before_end), work, static_cast<float>(voxels.Size()), CMPMODE::LT,
+    CompareScalar(As<uint8_t>(before_end), work, AsFloat(voxels.Size()), CMPMODE::LT,
                   lanes);
     Fence();
     And(from_first, from_first, before_end, lanes / 16);
@@ -110,7 +110,7 @@ class VoxelList {
 
   // How many of those lie in a voxel from `first` on.
   __aicore__ inline int64_t SampledFrom(int64_t first, const LocalTensor<float>& work) {
-    CompareScalar(wanted_, work, static_cast<float>(first), CMPMODE::GE, kSamples);
+    CompareScalar(wanted_, work, AsFloat(first), CMPMODE::GE, kSamples);
     Fence();
     Sync<HardEvent::V_S>();
     return CountBits(As<uint64_t>(wanted_), {0, kSamples});

@@ -53,7 +53,7 @@ class Spreading {
     // Spare lanes of a batch gather the first point and frame, or an earlier batch's.
     ZeroBytes(pairs_, 2 * kPairs * sizeof(int32_t));
     Iota(shares_, 0.0f, kStagedItems);
-    Quotient(shares_, shares_, static_cast<float>(pitch_), kStagedItems);
+    Quotient(shares_, shares_, AsFloat(pitch_), kStagedItems);
     Muls(shares_, shares_, 4.0f, kStagedItems);
     Fence();
     RoundToInt(pair_of_element_, shares_, kStagedItems);
@@ -166,7 +166,7 @@ class Spreading {
       const int32_t pooled = tallies.GetValue(index * pitch_ + kTallyCount);
       if (pooled == 0 || first_point_ + point > tallies.GetValue(index * pitch_ + kTallyLast))
         continue;
-      Axpy(sums_[point * pitch_], shares_[index * pitch_], 1.0f / static_cast<float>(pooled),
+      Axpy(sums_[point * pitch_], shares_[index * pitch_], 1.0f / AsFloat(pooled),
            columns_.Size());
       Fence();
     }

@@ -85,7 +85,7 @@ class PointPooling {
     int64_t ends[2];
     for (int64_t side = 0; side < 2; ++side) {
       const float step = share.CutOf(box, side) * AsFloat(steps) + 0.5f;
-      ends[side] = step >= AsFloat(steps) ? rows : static_cast<int64_t>(step) * fewest;
+      ends[side] = step >= AsFloat(steps) ? rows : static_cast<int32_t>(step) * fewest;
     }
     return {ends[0], ends[1]};
   }

@@ -37,7 +37,7 @@ def roiaware_pool3d(
         mode: `"max"` or 0; `"avg"` or 1.
         z_origin: Whether z is a box's `"bottom"` or its `"center"`.
         return_indices: Also report which points were used. Otherwise those large buffers are never
-            allocated, for the gradient either.
+            allocated, for the gradient either, except that on Ascend a maximum's holds `argmax`.
 
     Returns:
         `pooled`, `[R, X, Y, Z, C]` in the type of the features. With `return_indices`,

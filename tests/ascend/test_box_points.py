@@ -7,9 +7,11 @@ from hypothesis import strategies as st
 
 import ms_ops
 from ms_ops import samples
+from ms_ops.backends import emulator
+from ms_ops.backends.npu import sequences
 from ms_ops.specs._boxes import proposals, random_boxes
 from tests.ascend.against_cpu import launches_like_cpu
-from tests.ascend.support import every_chip, two_chips
+from tests.ascend.support import assert_no_cliff, cycles_of, every_chip, two_chips
 from tests.ops.box_scenes import floats, scan
 from tests.support import on
 
@@ -134,6 +136,95 @@ def test_the_gradient_adds_the_rois_in_order_on_any_number_of_cores(soc, mode):
         (found,) = samples.run(ms_ops.roiaware_pool3d, args, "arrays", grad, ("pts_feature",))
     assert found[0].tolist() == np.cumsum(grad.reshape(-1, 3), axis=0)[-1].tolist()
     assert not found[1:].any()
+
+
+@two_chips
+@pytest.mark.parametrize("in_order", [False, True])
+def test_a_long_scan_whose_one_large_box_the_cores_share(soc, in_order):
+    boxes, points, features = scene(3, 33_100, 5, spread=9)
+    boxes[1] = [0, 0, -1, 7, 5, 4, 0.3]
+    if in_order:
+        points = points[np.argsort(points[:, 0])]
+    tensors = boxes, points, features
+    for mode in MODES:
+        launches_like_cpu(soc, "roiaware_pool3d", voxel_args(tensors, (9, 4, 3), mode=mode))
+    launches_like_cpu(soc, "roipoint_pool3d", sample_args(tensors, 5000))
+
+
+@two_chips
+def test_the_census_counts_members_and_windows(soc):
+    boxes, points, _ = scene(45, 1100)
+    with on("cpu"):
+        inside = ms_ops.points_in_boxes_all(points[None], boxes[None])[0].T
+    inside = np.pad(inside, ((0, 0), (0, -len(points) % 256)))
+    project = emulator.project("box_members")
+    (members,) = project.run("MsOpsBoxMembers", [points, boxes], [0], soc=soc)
+    in_two = members, *project.run("MsOpsBoxCounts", [members], soc=soc)
+    for bits, counts in (
+        in_two,
+        project.run("MsOpsRoiawarePool3dCensus", [points, boxes], [0], soc=soc),
+    ):
+        assert (np.unpackbits(bits.view(np.uint8), axis=1, bitorder="little") == inside).all()
+        assert (counts[:, 0] == inside.sum(axis=1)).all()
+        assert (counts[:, 1] == inside.reshape(45, -1, 256).any(axis=2).sum(axis=1)).all()
+
+
+@two_chips
+def test_the_former_sequences_give_the_same(soc, monkeypatch):
+    monkeypatch.setattr(
+        sequences, "steps", lambda each: sequences._FORMER_SEQUENCES[each.kernel](each)
+    )
+    tensors = scene(131, 1300, 5)
+    launches = launches_like_cpu(soc, "roipoint_pool3d", sample_args(tensors, 9, batch=2))
+    for mode in MODES:
+        launches += launches_like_cpu(soc, "roiaware_pool3d", voxel_args(tensors, 2, mode=mode))
+    assert {"MsOpsRoipointPool3dCensus", "MsOpsRoiawarePool3dSums"} <= {
+        each.kernel for each in launches
+    }
+
+
+def cycles_of_each(tensors, out_size=4):
+    """Of the two poolings, the gradient and points_in_boxes_all."""
+    args = voxel_args(tensors, out_size)
+    grad = np.ones((len(tensors[0]), *[out_size] * 3, tensors[2].shape[1]), np.float32)
+    return [
+        cycles_of(ms_ops.roiaware_pool3d, **args),
+        cycles_of(samples.run, ms_ops.roiaware_pool3d, args, "arrays", grad),
+        cycles_of(ms_ops.roipoint_pool3d, **sample_args(tensors, 128)),
+        cycles_of(ms_ops.points_in_boxes_all, **inside_args(tensors)),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("axis", "sizes"),
+    [
+        ("points", [1000, 2100, 5000, 14_000, 33_000, 70_000, 200_000]),
+        ("channels", [1, 3, 16, 17, 64, 65, 256, 257, 512]),
+        ("boxes", [1, 6, 41, 128, 129, 200, 260, 500]),
+    ],
+)
+def test_no_cliff(axis, sizes):
+    usual = {"boxes": 6, "points": 2000, "channels": 4, "spread": 15}
+    cycles = [cycles_of_each(scene(**{**usual, axis: size})) for size in sizes]
+    for each in np.transpose(cycles):
+        assert_no_cliff(each, sizes)
+
+
+def test_no_cliff_as_the_voxels_grow_in_number():
+    sides, tensors = [1, 2, 3, 6, 8, 9, 14, 28], scene(6, 2000, 4)
+    for each in np.transpose([cycles_of_each(tensors, side)[:2] for side in sides]):
+        assert_no_cliff(each, np.power(sides, 3))
+
+
+@pytest.mark.parametrize("boxes", [1, 6, 500])
+def test_all_cores_take_part_in_the_gradient_however_many_the_boxes(boxes):
+    """No core has a tenth of a launch's work, except in counting, where each has whole boxes."""
+    objects, points, features = scene(6, 12_000, 16, spread=6)
+    rois = floats(proposals(np.random.default_rng(0), objects, boxes))
+    args = voxel_args((rois, points[np.argsort(points[:, 1])], features), 9)
+    for launch in launches_like_cpu("ascend910b", "roiaware_pool3d", args):
+        if launch.kernel != "MsOpsBoxCounts":
+            assert max(launch.core_work) < sum(launch.core_work) / 10, launch.kernel
 
 
 @every_chip
