@@ -15,8 +15,8 @@ constexpr int64_t kMaxCrowded = kCrowdWords - kCrowdPoints;
 // How many indices are looked at to find them.
 constexpr int64_t kCrowdDraws = kLanes;
 
-// The float32 elements of a window of sums, and of the rows that are loaded at a time.
-constexpr int64_t kWindowItems = 14336;
+// The elements of the rows that are loaded at a time, and of a window of sums: the rest of UB.
 constexpr int64_t kStageItems = 4096;
+constexpr int64_t kWindowItems = 14848;
 
 }  // namespace ms_ops

@@ -9,6 +9,7 @@
 #pragma once
 
 #include "picks.h"
+#include "window.h"
 
 namespace ms_ops {
 
@@ -58,7 +59,7 @@ class ScatterSum {
         list_(dma_, t, tensors.indices, tensors.weight),
         reader_(dma_, kStageItems * (kColumns ? kColumnBytes : grad_.item_bytes)),
         widened_(Allocate<float>(kColumns ? 2 * kColumnItems : NarrowItems())),
-        window_(Allocate<float>(kWindowItems)),
+        window_(dma_, kColumns ? kWindowItems / 2 : kWindowItems),
         block_starts_(Allocate<int32_t>(kColumns ? kColumnItems : 0)) {
     if (kColumns) StridedTable(block_starts_, block_starts_, kColumnItems, 0, kBlockBytes);
   }
@@ -71,7 +72,7 @@ class ScatterSum {
       channels_ = NextAxis(sample_, t_.channels, t_.channels_tile);
       width_ = RoundUp(channels_.Size(), kSumLanes);
       pitch_ = kColumns ? width_ : RoundUp(width_, grad_.Block());
-      crowd_.Find(t_, list_.indices, sample_, window_);
+      crowd_.Find(t_, list_.indices, sample_, window_.sums);
       if (t_.spare_rows > 0 && part == 0) crowd_.Store(crowds_, unit / t_.parts);
 
       const int64_t rows = (t_.points - part + t_.parts - 1) / t_.parts;
@@ -121,7 +122,9 @@ class ScatterSum {
   __aicore__ inline void Sum(const SumSet& set) {
     const Gm& target = set.crowded ? spare_ : sums_;
     const int64_t stride = (set.crowded ? 1 : t_.parts) * lanes_;
-    const int64_t window_rows = kWindowItems / width_;
+    const int64_t window_rows = window_.items / width_;
+    // Each list of picks visits every window, but a lone one can stay in UB between them.
+    const bool stays = set.rows <= window_rows;
     int64_t next = set.picks.begin;
     do {
       first_pick_ = next;
@@ -130,33 +133,16 @@ class ScatterSum {
         const Range window = {row, Least(row + window_rows, set.rows)};
         const Runs runs(first_row_ * lanes_ + row * stride + channels_.begin, width_, window.Size(),
                         stride, width_);
-        AddWindow(target, runs, window, first_pick_ == set.picks.begin);
+        if (first_pick_ == set.picks.begin || !stays) {
+          window_.MoveTo(target, runs, first_pick_ == set.picks.begin);
+        }
+        for (int64_t first = 0; first < list_.Size(); first += t_.picks_step) {
+          list_.Sift(window, first, !kWeighted && !kColumns);
+          if (list_.picks > 0) AddRuns();
+        }
+        if (next == set.picks.end || !stays) window_.Close();
       }
     } while (next < set.picks.end);
-  }
-
-  // A later list goes on from the sums that the earlier ones stored, if it has a pick for them.
-  __aicore__ inline void AddWindow(const Gm& target, const Runs& runs, const Range& window,
-                                   bool fresh) {
-    bool open = fresh;
-    if (fresh) {
-      Sync<HardEvent::MTE3_V>();
-      ZeroBytes(window_, runs.Extent() * sizeof(float));
-    }
-    for (int64_t first = 0; first < list_.Size(); first += t_.picks_step) {
-      list_.Sift(window, first, !kWeighted && !kColumns);
-      if (list_.picks == 0) continue;
-      if (!open) {
-        Sync<HardEvent::MTE3_MTE2>();
-        dma_.Load(window_, target, runs);
-        Sync<HardEvent::MTE2_V>();
-        open = true;
-      }
-      AddRuns();
-    }
-    if (!open) return;
-    Sync<HardEvent::V_MTE3>();
-    dma_.Store(target, runs, window_);
   }
 
   // A run takes one copy, or several if it does not fit in the rest of the staging buffer.
@@ -186,9 +172,10 @@ class ScatterSum {
       }
       if (waiting_.slot >= 0) LoadSpaced(stage, waiting_, 1, {1, 1});
       waiting_.slot = -1;
+      window_.Open();
       const LocalTensor<float> values = Widened(reader_.Finish(), staged * pitch_);
       for (int64_t i = 0, at = 0; i < count; at += lengths[i++]) {
-        const LocalTensor<float> sum = window_[rows[i] * width_], term = values[at * pitch_];
+        const LocalTensor<float> sum = window_.sums[rows[i] * width_], term = values[at * pitch_];
         if (kWeighted) {
           Axpy(sum, term, list_.weights.GetValue(rank + i), channels_.Size());
         } else {
@@ -250,7 +237,7 @@ class ScatterSum {
   List list_;
   Reader reader_;
   LocalTensor<float> widened_;
-  LocalTensor<float> window_;
+  SumWindow window_;
   LocalTensor<int32_t> block_starts_;
   int64_t sample_ = 0;
   Range channels_ = {0, 0};

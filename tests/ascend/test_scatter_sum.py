@@ -82,7 +82,7 @@ def test_no_size_is_limited_by_ub(soc, shape, channels, points):
 
 
 def test_later_lists_go_on_from_the_stored_sums_of_every_window():
-    indices = draw_indices("padded_balls", (8, 140, 32), 2000)
+    indices = draw_indices("padded_balls", (8, 300, 32), 2000)
     gradient_cycles(indices, 17, 2000, "ascend310p", channels_last=True)
 
 
