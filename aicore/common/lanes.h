@@ -1,12 +1,11 @@
-// Formulas on the vector unit, written as formulas. Each operator is one float32 instruction and a
-// fence. Its result takes a plane of UB from a pool, and gives it back when it goes out of scope.
+// Short formulas on the vector unit, whose scalars may vary; formula.h is for long ones. Each
+// operator is one float32 instruction and a fence. Its result takes a plane of UB from a pool, and
+// gives it back when it goes out of scope.
 #pragma once
 
 #include "vector.h"
 
 namespace ms_ops {
-
-constexpr float kLargestFloat = 3.40282347e38f;
 
 class Pool {
  public:
@@ -103,10 +102,8 @@ struct Mask : Plane {
 MS_OPS_ARITHMETIC(operator+, Add, Adds)
 MS_OPS_ARITHMETIC(operator*, Mul, Muls)
 MS_OPS_ARITHMETIC(Lesser, Min, Mins)
-MS_OPS_ARITHMETIC(Greater, Max, Maxs)
 MS_OPS_LANEWISE(Vec, operator-(const Vec& a, const Vec& b), Sub, out.data, a.data, b.data)
 MS_OPS_LANEWISE(Vec, operator-(const Vec& a, float b), Adds, out.data, a.data, -b)
-MS_OPS_LANEWISE(Vec, operator-(const Vec& a), Muls, out.data, a.data, -1.0f)
 MS_OPS_LANEWISE(Vec, operator/(const Vec& a, const Vec& b), Div, out.data, a.data, b.data)
 MS_OPS_LANEWISE(Vec, Magnitude(const Vec& a), Abs, out.data, a.data)
 // All of these are false for NaN.
@@ -136,17 +133,10 @@ __aicore__ inline Vec Splat(Pool& pool, T value) {
 
 __aicore__ inline Vec operator/(const Vec& a, float b) { return a / Splat(a.pool, b); }
 
-__aicore__ inline Mask IsFinite(const Vec& a) { return Magnitude(a) <= kLargestFloat; }
-
-// The nearest multiple of `step`, a power of two, for magnitudes below 2^22 steps.
-__aicore__ inline Vec Nearest(const Vec& a, float step = 1.0f) {
-  return a + kRounder * step - kRounder * step;
-}
-
 // Rounded down to int32, from 0 to 2^22.
 __aicore__ inline Vec FloorToInt(const Vec& a) {
 #if __CCE_AICORE__ == 200
-  const Vec nearest = Nearest(a);
+  const Vec nearest = a + kRounder - kRounder;
   Vec whole = Where(nearest <= a, nearest, nearest - 1.0f);
   RoundToInt(whole.Ints(), whole.data, a.pool.Count());
 #else
@@ -186,12 +176,6 @@ class Records {
       Widen(target, narrow, type_, pool.Count());
     }
     Fence();
-  }
-
-  __aicore__ inline Vec Field(int64_t field) const {
-    Vec values(offsets_.pool);
-    CopyField(values.data, field);
-    return values;
   }
 
  private:
