@@ -56,7 +56,10 @@ class ResidentPlanner {
 
   // Cutting the picks makes several cores load the same lines, so the lines are cut first.
   void OfferSplits(Cheapest<GroupPlan>& best, GroupPlan plan) const {
-    for (int64_t parts = 1; parts <= chip_.cores; ++parts) {
+    constexpr int64_t kEnoughTurns = 8;
+    const int64_t blocks = job_.batch * CeilDiv(lines_, plan.channels_step);
+    const int64_t most = Least(CeilDiv(kEnoughTurns * chip_.cores, blocks), chip_.cores);
+    for (int64_t parts = 1; parts <= most; ++parts) {
       plan.picks_tile = RoundUp(CeilDiv(job_.picks, parts), kRowTileStep);
       const int64_t copies = job_.batch * CeilDiv(job_.picks, plan.picks_tile);
       for (int64_t across : {plan.channels_step, CeilDiv(lines_, Most(chip_.cores / copies, 1))}) {

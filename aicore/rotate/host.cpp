@@ -21,9 +21,12 @@ class GatheredTile {
       stride *= sizes[place];
     }
     const int64_t block = kBlockBytes / word_bytes;
-    for (int64_t stored = block; stored <= kMaxWords; stored = NextTry(stored, block)) {
-      for (int64_t loaded = 1; loaded <= kMaxWords; loaded = NextTry(loaded, block)) {
-        const Shape tile = Lengthened(Lengthened(smallest, output_, stored), input_, loaded);
+    const int64_t longest = Least(2 * Product(sizes) + block, kMaxWords);
+    for (int64_t stored = block; stored <= longest; stored = NextTry(stored, block)) {
+      const Shape storing = Lengthened(smallest, output_, stored);
+      const int64_t limit = input_ == output_ ? 1 : longest;
+      for (int64_t loaded = 1; loaded <= limit; loaded = NextTry(loaded, block)) {
+        const Shape tile = Lengthened(storing, input_, loaded);
         if (Words(tile) > kMaxWords) break;
         best.Offer(tile, Cycles(tile));
       }
