@@ -90,6 +90,15 @@ def test_each_method_with_ragged_sizes_and_bad_indices(
     assert not any(launch.scalar_gm_accesses for launch in launches)
 
 
+@pytest.mark.parametrize(("mode", "launched"), [("pynative", 2), ("graph", 2), ("dynamic", 1)])
+def test_a_large_cloud_has_its_channels_moved_only_if_its_size_is_known(mode, launched):
+    args = arguments(1, 32, 100_000, 32768, False)
+    with on("emulator-ascend910b"), ms_ops.record_launches() as launches:
+        grouped = samples.run(ms_ops.group_points, args, mode)
+    assert_close(grouped, expected("group_points", args), 0)
+    assert len(launches) == launched
+
+
 @pytest.mark.parametrize(
     ("sizes", "channels_last", "dtype"),
     [

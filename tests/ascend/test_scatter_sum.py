@@ -86,7 +86,7 @@ def test_later_lists_go_on_from_the_stored_sums_of_every_window():
     gradient_cycles(indices, 17, 2000, "ascend310p", channels_last=True)
 
 
-def test_points_past_the_exact_range_of_float32():
+def test_a_part_with_more_points_than_one_set_of_sums_holds():
     points = 2**20 + 77
     indices = points - 1 - draw_indices("uniform", (1, 10, 8), 200)
     indices[0, 0] = np.arange(8) * 2**17
