@@ -23,18 +23,6 @@ class Reader {
     Release();
   }
 
-  // int32 or int64, as int32; see `NarrowInt64`, whose rounding applies to this reader's size too.
-  __aicore__ inline void Ints(const LocalTensor<int32_t>& target, const Gm& source,
-                              const Runs& runs, const LocalTensor<int32_t>& scratch) {
-    const LocalTensor<uint8_t> raw = Read(source, runs);
-    if (source.type == kInt64) {
-      NarrowInt64(target, raw, scratch, runs.Extent());
-    } else {
-      CopyBytes(target, raw, runs.Extent() * sizeof(int32_t));
-    }
-    Release();
-  }
-
   // The bytes as they are, for the vector unit to use until `Release`.
   __aicore__ inline LocalTensor<uint8_t> Read(const Gm& source, const Runs& runs) {
     dma_.Load(Begin(), source, runs);

@@ -9,11 +9,6 @@
 
 namespace ms_ops {
 
-// What an int64 outside the range of int32 is narrowed to.
-constexpr int32_t kOutOfRange = INT32_MIN;
-
-constexpr float kLargestFloat = 3.40282347e38f;
-
 // Copies bit for bit, rounding up to two bytes.
 template <typename To, typename From>
 __aicore__ inline void CopyBytes(const LocalTensor<To>& target, const LocalTensor<From>& source,
@@ -189,8 +184,8 @@ __aicore__ inline void SplitInt64(const LocalTensor<int32_t>& low, const LocalTe
   Fence();
 }
 
-// Indices as int32: the source itself, or else `target`, in which one that does not fit is
-// negative. The buffers are as for `NarrowInt64`, which takes twice as long.
+// Indices as int32. Those of int64, for which 310P has no Cast, go to `target`, and any that is not
+// from 0 to 2^31 - 1 becomes negative. That destroys `source`; the sizes are as for `SplitInt64`.
 __aicore__ inline LocalTensor<int32_t> NarrowIndices(const LocalTensor<int32_t>& target,
                                                      const LocalTensor<uint8_t>& source,
                                                      int32_t type,
@@ -205,32 +200,6 @@ __aicore__ inline LocalTensor<int32_t> NarrowIndices(const LocalTensor<int32_t>&
   Or(As<uint16_t>(target), As<uint16_t>(target), As<uint16_t>(source), 2 * count);
   Fence();
   return target;
-}
-
-// int64 to int32, or to `kOutOfRange`; 310P has no such Cast. `source` is destroyed. All three
-// buffers hold `count` rounded up to 32 elements.
-__aicore__ inline void NarrowInt64(const LocalTensor<int32_t>& target,
-                                   const LocalTensor<uint8_t>& source,
-                                   const LocalTensor<int32_t>& scratch, int64_t count) {
-  SplitInt64(target, scratch, source, count);
-  const LocalTensor<int32_t> words = As<int32_t>(source);
-  // A value fits when its high word only extends the sign of its low word.
-  const LocalTensor<int32_t>& misfit = scratch;
-  Clip(words, target, -1, 0, count);
-  Clip(misfit, misfit, -2, 1, count);
-  Sub(misfit, misfit, words, count);
-  Fence();
-  Mul(misfit, misfit, misfit, count);
-  Fence();
-  Mins(misfit, misfit, 1, count);
-  Fence();
-  Mul(words, target, misfit, count);
-  Fence();
-  Sub(target, target, words, count);
-  Muls(misfit, misfit, +kOutOfRange, count);
-  Fence();
-  Add(target, target, misfit, count);
-  Fence();
 }
 
 }  // namespace ms_ops

@@ -25,6 +25,8 @@ extern "C" __global__ __aicore__ void ms_ops_probe(GM_ADDR angles, GM_ADDR wide,
   Sync<HardEvent::S_V>();
   writer.Floats(Gm(rotations, 2 * t.count, kFloat32), Runs(0, 2 * t.count), out);
 
-  reader.Ints(As<int32_t>(in), Gm(wide, t.count, kInt64), Runs(0, t.count), As<int32_t>(out));
+  const LocalTensor<uint8_t> raw = reader.Read(Gm(wide, t.count, kInt64), Runs(0, t.count));
+  NarrowIndices(As<int32_t>(in), raw, kInt64, As<int32_t>(out), t.count);
+  reader.Release();
   writer.Items(Gm(narrowed, t.count, kInt32), Runs(0, t.count), in);
 }
