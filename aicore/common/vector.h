@@ -9,6 +9,8 @@
 
 namespace ms_ops {
 
+constexpr float kLargestFloat = 3.40282347e38f;
+
 // Copies bit for bit, rounding up to two bytes.
 template <typename To, typename From>
 __aicore__ inline void CopyBytes(const LocalTensor<To>& target, const LocalTensor<From>& source,
