@@ -82,11 +82,11 @@ def test_no_size_is_limited_by_ub(soc, shape, channels, points):
 
 
 def test_later_lists_go_on_from_the_stored_sums_of_every_window():
-    indices = draw_indices("padded_balls", (8, 140, 32), 2000)
+    indices = draw_indices("padded_balls", (8, 300, 32), 2000)
     gradient_cycles(indices, 17, 2000, "ascend310p", channels_last=True)
 
 
-def test_points_past_the_exact_range_of_float32():
+def test_a_part_with_more_points_than_one_set_of_sums_holds():
     points = 2**20 + 77
     indices = points - 1 - draw_indices("uniform", (1, 10, 8), 200)
     indices[0, 0] = np.arange(8) * 2**17
