@@ -5,7 +5,8 @@
 //
 // Each core does its share of the first by points, and then, with UB laid out anew, of the second
 // by pixels (grid_sums.h). So every output byte has one owner. `sums` is float32 with channels
-// last, and grad_input_kernel.cpp turns it into the gradient to the input.
+// last, and grad_input_kernel.cpp turns it into the gradient to the input. The sliced op type also
+// has spare rows (grid_spare.h).
 #include "grid_sums.h"
 #include "grid_taps.h"
 

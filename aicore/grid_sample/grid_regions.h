@@ -2,8 +2,8 @@
 //
 // The image is cut in two, each side gets regions in proportion to its cost, and so on down. The
 // cost comes from a few runs of the grid's points, the probes. All cores read the same ones, so
-// they agree on every cut, and each follows only the cuts around its own region. The probes decide
-// who sums a pixel, and never what its sum is.
+// they agree on every cut, and each follows only the cuts around its own region. Misleading
+// probes only cost cycles.
 //
 // A pixel that costs more than a region should is cut out and shared by several, each of which sums
 // a slice of the points. That takes spare rows (grid_spare.h).

@@ -138,6 +138,12 @@ def test_regions_cover_every_pixel_once_however_the_points_fall(soc, grid):
 
 
 @two_chips
+@pytest.mark.parametrize("grid", ["one_patch", "half_padded"])
+def test_a_crowd_in_a_batch_too_large_for_spare_rows(soc, grid):
+    checked_launches(soc, "grid_sample", on_grid(grid, 9, 9, (20, 20), (32, 33)))
+
+
+@two_chips
 @pytest.mark.parametrize("grid", ["scattered", "one_patch", "mostly_outside"])
 def test_an_infinite_gradient_reaches_only_the_pixels_that_its_point_reads(soc, grid):
     args = on_grid(grid, 1, 2, (30, 30), (48, 48))
@@ -197,13 +203,20 @@ def test_the_longest_tiles_fit_ub(soc):
 
 
 @every_chip
-@pytest.mark.parametrize("channels", [3, 40], ids=["planes", "rows"])
-def test_every_launch_moves_its_data_by_dma(soc, channels):
-    args = on_grid("smooth", 2, channels, (40, 48))
+@pytest.mark.parametrize(
+    ("batch", "channels", "suffix"), [(9, 3, ""), (2, 40, "Sliced")], ids=["planes", "rows"]
+)
+def test_every_launch_moves_its_data_by_dma(soc, batch, channels, suffix):
+    args = on_grid("smooth", batch, channels, (40, 48))
     launches = checked_launches(soc, "grid_sample", args)
     assert {launch.kernel for launch in launches} == {
         f"MsOps{name}"
-        for name in ("AxisToEnd", "GridSample", "GridSampleGrad", "GridSampleGradInput")
+        for name in (
+            "AxisToEnd",
+            "GridSample",
+            f"GridSampleGrad{suffix}",
+            f"GridSampleGradInput{suffix}",
+        )
     }
     for launch in launches:
         assert launch.scalar_gm_accesses == 0
@@ -249,6 +262,16 @@ def test_a_smooth_grid_or_a_small_image_needs_no_copy_for_each_point():
         return cycles_of(ms_ops.grid_sample, **args)
 
     assert max(cycles("smooth", 192), cycles("scattered", 64)) < 0.55 * cycles("scattered", 192)
+
+
+@pytest.mark.parametrize("channels", [4, 64])
+def test_the_gradient_holds_up_however_the_points_crowd(channels):
+    options = {"padding_mode": "border", "channels_last": True}
+    found = {
+        grid: both_cycles(on_grid(grid, 1, channels, (64, 64), **options))[1] for grid in GRIDS
+    }
+    assert found["one_patch"] < 1.5 * found["scattered"], found
+    assert max(found.values()) < 4 * found["scattered"], found
 
 
 @pytest.mark.parametrize(
