@@ -8,5 +8,6 @@ extern "C" __global__ __aicore__ void ms_ops_furthest_point_sample(GM_ADDR point
   using namespace ms_ops;
   MS_OPS_VECTOR_TASK();
   GET_TILING_DATA(t, tiling);
-  FurthestSampler<decltype(t), SquaredDistance>(t, points_xyz, indices, workspace).Process();
+  Dma dma;
+  FurthestSampler<decltype(t), SquaredDistance>(dma, t, points_xyz, indices, workspace).Process();
 }

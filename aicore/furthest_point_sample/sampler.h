@@ -28,9 +28,10 @@ template <typename Tiling, typename Metric>
 class FurthestSampler {
  public:
   template <typename Source>
-  __aicore__ inline FurthestSampler(const Tiling& t, Source source, GM_ADDR indices,
+  __aicore__ inline FurthestSampler(Dma& dma, const Tiling& t, Source source, GM_ADDR indices,
                                     GM_ADDR workspace)
       : t_(t),
+        dma_(dma),
         metric_(dma_, t, source),
         indices_(indices, t.batch * t.picks, kInt32),
         stored_gaps_(workspace + GetBlockIdx() * t.stored_gaps * sizeof(float), t.stored_gaps,
@@ -145,7 +146,7 @@ class FurthestSampler {
   }
 
   const Tiling& t_;
-  Dma dma_;
+  Dma& dma_;
   Metric metric_;
   Gm indices_;
   Gm stored_gaps_;

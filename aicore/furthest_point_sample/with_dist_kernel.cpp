@@ -66,5 +66,6 @@ extern "C" __global__ __aicore__ void ms_ops_furthest_point_sample_with_dist(GM_
   using namespace ms_ops;
   MS_OPS_VECTOR_TASK();
   GET_TILING_DATA(t, tiling);
-  FurthestSampler<decltype(t), DistanceMatrix>(t, points_dist, indices, workspace).Process();
+  Dma dma;
+  FurthestSampler<decltype(t), DistanceMatrix>(dma, t, points_dist, indices, workspace).Process();
 }

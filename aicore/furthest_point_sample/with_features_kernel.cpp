@@ -115,5 +115,6 @@ extern "C" __global__ __aicore__ void ms_ops_furthest_point_sample_with_features
   MS_OPS_VECTOR_TASK();
   GET_TILING_DATA(t, tiling);
   const RowDistance::Sources sources = {points_xyz, features};
-  FurthestSampler<decltype(t), RowDistance>(t, sources, indices, workspace).Process();
+  Dma dma;
+  FurthestSampler<decltype(t), RowDistance>(dma, t, sources, indices, workspace).Process();
 }

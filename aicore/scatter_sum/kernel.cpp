@@ -9,7 +9,9 @@ extern "C" __global__ __aicore__ void ms_ops_scatter_sum(GM_ADDR features, GM_AD
                                                          GM_ADDR tiling) {
   MS_OPS_VECTOR_TASK();
   GET_TILING_DATA(t, tiling);
-  ms_ops::ScatterSum<decltype(t), false, false>(t, {indices, nullptr, grad, sums, spare, crowds})
+  ms_ops::Dma dma;
+  ms_ops::ScatterSum<decltype(t), false, false>(dma, t,
+                                                {indices, nullptr, grad, sums, spare, crowds})
       .Run();
 }
 
@@ -20,7 +22,8 @@ extern "C" __global__ __aicore__ void ms_ops_scatter_sum_weighted(GM_ADDR featur
                                                                   GM_ADDR tiling) {
   MS_OPS_VECTOR_TASK();
   GET_TILING_DATA(t, tiling);
-  ms_ops::ScatterSum<decltype(t), true, false>(t, {indices, weight, grad, sums, spare, crowds})
+  ms_ops::Dma dma;
+  ms_ops::ScatterSum<decltype(t), true, false>(dma, t, {indices, weight, grad, sums, spare, crowds})
       .Run();
 }
 
@@ -31,11 +34,12 @@ extern "C" __global__ __aicore__ void ms_ops_group_points_sums(GM_ADDR features,
                                                                GM_ADDR workspace, GM_ADDR tiling) {
   MS_OPS_VECTOR_TASK();
   GET_TILING_DATA(t, tiling);
+  ms_ops::Dma dma;
   const ms_ops::ScatterTensors tensors = {indices, nullptr, grad, sums, nullptr, nullptr};
   if (t.channels_last) {
-    ms_ops::ScatterSum<decltype(t), false, false>(t, tensors).Run();
+    ms_ops::ScatterSum<decltype(t), false, false>(dma, t, tensors).Run();
   } else {
-    ms_ops::ScatterSum<decltype(t), false, true>(t, tensors).Run();
+    ms_ops::ScatterSum<decltype(t), false, true>(dma, t, tensors).Run();
   }
 }
 
@@ -46,6 +50,8 @@ extern "C" __global__ __aicore__ void ms_ops_three_interpolate_sums(GM_ADDR feat
                                                                     GM_ADDR tiling) {
   MS_OPS_VECTOR_TASK();
   GET_TILING_DATA(t, tiling);
-  ms_ops::ScatterSum<decltype(t), true, true>(t, {indices, weight, grad, sums, nullptr, nullptr})
+  ms_ops::Dma dma;
+  ms_ops::ScatterSum<decltype(t), true, true>(dma, t,
+                                              {indices, weight, grad, sums, nullptr, nullptr})
       .Run();
 }

@@ -48,13 +48,14 @@ class ItemReader {
 template <typename Tiling, bool kWeighted, bool kColumns>
 class ScatterSum {
  public:
-  __aicore__ inline ScatterSum(const Tiling& t, const ScatterTensors& tensors)
+  __aicore__ inline ScatterSum(Dma& dma, const Tiling& t, const ScatterTensors& tensors)
       : t_(t),
         lanes_(RoundUp(t.channels, kSumLanes)),
         grad_(tensors.grad, t.batch * t.picks / kTaps * t.channels, t.grad_type),
         sums_(tensors.sums, t.batch * t.points * lanes_, kFloat32),
         spare_(tensors.spare, t.spare_rows * lanes_, kFloat32),
         crowds_(tensors.crowds, t.units / t.parts * kCrowdWords, kInt32),
+        dma_(dma),
         crowd_(dma_),
         list_(dma_, t, tensors.indices, tensors.weight),
         reader_(dma_, kStageItems * (kColumns ? kColumnBytes : grad_.item_bytes)),
@@ -227,7 +228,7 @@ class ScatterSum {
   }
 
   const Tiling& t_;
-  Dma dma_;
+  Dma& dma_;
   int64_t lanes_;
   Gm grad_;
   Gm sums_;

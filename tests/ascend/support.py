@@ -25,11 +25,6 @@ def checked_launches(soc, name, args):
     return launches
 
 
-def assert_shared_evenly(launch):
-    assert launch.block_dim > 1
-    assert max(launch.core_work) <= 1.15 * np.mean(launch.core_work)
-
-
 def cycles_of(function, *args, soc="ascend910b", **named):
     """The modelled cycles of all the launches that a call takes."""
     with on(f"emulator-{soc}"), ms_ops.record_launches() as launches:
