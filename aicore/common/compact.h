@@ -14,7 +14,7 @@ class Compactor {
     spread_ = Allocate<uint32_t>(most / 8);
     spreading_ = Allocate<int32_t>(most / 8);
     StridedTable(spreading_, As<int32_t>(spread_), most / 8, 0, 0).Every(kSumLanes, kLanes / 8);
-    const uint64_t odd_lanes[2] = {0xaaaaaaaaaaaaaaaaULL, 0};
+    uint64_t odd_lanes[2] = {0xaaaaaaaaaaaaaaaaULL, 0};
     Adds(spreading_, spreading_, 4, odd_lanes, most / 8 / kLanes, UnaryRepeatParams());
     Fence();
 #endif
