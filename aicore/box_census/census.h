@@ -5,7 +5,7 @@
 #pragma once
 
 #include "../common/box_points.h"
-#include "../common/box_words.h"
+#include "bit_count.h"
 
 namespace ms_ops {
 
@@ -52,7 +52,8 @@ __aicore__ inline void CountMembers(const Tiling& t, GM_ADDR members, GM_ADDR bo
   const Gm output(box_counts, t.batch * t.boxes * kCountItems, kFloat32);
   Dma dma;
   Writer writer(dma, kBoxTile * kBlockBytes);
-  BoxWords words(dma, members, t.batch * t.boxes, t.points);
+  const int64_t windows = CeilDiv(t.points, kWindowPoints);
+  BitCounter counter(dma, Gm(members, t.batch * t.boxes * windows * kWindowWords, kInt32));
 
   for (int64_t unit = GetBlockIdx(); unit < t.units; unit += GetBlockNum()) {
     int64_t scan = unit;
@@ -62,18 +63,12 @@ __aicore__ inline void CountMembers(const Tiling& t, GM_ADDR members, GM_ADDR bo
     ZeroBytes(counts, own.Size() * kBlockBytes);
     Sync<HardEvent::V_S>();
     for (int64_t row = 0; row < own.Size(); ++row) {
-      int64_t found = 0;
-      int32_t windows = 0;
-      uint32_t word = 0;
-      words.Start(first_box + row);
-      for (int64_t place = 0, window = -1; words.Next(place, word); window = place / kWindowWords) {
-        found += CountBits(word);
-        windows += place / kWindowWords != window;
-      }
+      const BitCount found =
+          counter.Count({(first_box + row) * windows, (first_box + row + 1) * windows});
       // float32 holds 24 bits, and a count may have 31.
-      const int64_t remainder = found < 1 << 24 ? 0 : found % (1 << 7);
-      counts.SetValue(row * kCountItems + kCountOfMembers, AsFloat(found - remainder));
-      counts.SetValue(row * kCountItems + kCountOfWindows, AsFloat(windows));
+      const int64_t remainder = found.bits < 1 << 24 ? 0 : found.bits % (1 << 7);
+      counts.SetValue(row * kCountItems + kCountOfMembers, AsFloat(found.bits - remainder));
+      counts.SetValue(row * kCountItems + kCountOfWindows, AsFloat(found.windows));
       counts.SetValue(row * kCountItems + kCountRemainder, AsFloat(remainder));
     }
     Sync<HardEvent::S_MTE3>();

@@ -83,8 +83,7 @@ class VoxelList {
     Fence();
     IntToFloat(work, As<int32_t>(work), lanes);
     CompareScalar(As<uint8_t>(from_first), work, 0.0f, CMPMODE::GE, lanes);
-    CompareScalar(As<uint8_t>(before_end), work, AsFloat(voxels.Size()), CMPMODE::LT,
-                  lanes);
+    CompareScalar(As<uint8_t>(before_end), work, AsFloat(voxels.Size()), CMPMODE::LT, lanes);
     Fence();
     And(from_first, from_first, before_end, lanes / 16);
     Fence();

@@ -282,7 +282,7 @@ class Pooling {
               : Runs(offset, tile.columns.Size(), tile.rows.Size(), tile.width, tile.pitch);
     LocalTensor<float> rows = tile.Is(kMaxima | kMeans) ? values_ : As<float>(points_);
     if (any && whole && tile.width != tile.pitch) {
-      if (packed_width_ != tile.width) FindPacking(tile);
+      if (packed_kind_ != tile.kind) FindPacking(tile);
       Gather(staged_, rows, As<uint32_t>(packing_), 0, runs.count);
       Fence();
       rows = staged_;
@@ -308,7 +308,7 @@ class Pooling {
     Muls(places, places, 4.0f, count);
     Fence();
     RoundToInt(packing_, places, count);
-    packed_width_ = tile.width;
+    packed_kind_ = tile.kind;
   }
 
   Dma& dma_;
@@ -323,14 +323,14 @@ class Pooling {
   LocalTensor<int32_t> points_;
   LocalTensor<float> staged_;
   LocalTensor<uint8_t> bits_;
-  LocalTensor<int32_t> packing_;  // The Gather offsets for rows of `packed_width_`.
+  LocalTensor<int32_t> packing_;  // The Gather offsets for the matrix of `packed_kind_`.
   LocalTensor<int32_t> ranks_;    // How many picks each row has had.
   LocalTensor<int32_t> crowded_;  // The rows that have had several.
   LocalTensor<uint64_t> picks_;   // Each one's point, its row, and a bit for a row's first.
   BoxCounts counts_;
   Box3dReader rois_;
   VoxelList list_;
-  int64_t packed_width_ = 0;
+  uint32_t packed_kind_ = 0;
   int64_t crowded_rows_ = 0;
 };
 

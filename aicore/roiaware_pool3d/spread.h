@@ -166,8 +166,7 @@ class Spreading {
       const int32_t pooled = tallies.GetValue(index * pitch_ + kTallyCount);
       if (pooled == 0 || first_point_ + point > tallies.GetValue(index * pitch_ + kTallyLast))
         continue;
-      Axpy(sums_[point * pitch_], shares_[index * pitch_], 1.0f / AsFloat(pooled),
-           columns_.Size());
+      Axpy(sums_[point * pitch_], shares_[index * pitch_], 1.0f / AsFloat(pooled), columns_.Size());
       Fence();
     }
   }

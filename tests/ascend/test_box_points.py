@@ -107,8 +107,13 @@ def test_a_box_with_about_as_many_points_as_are_listed_at_once(soc, members):
     launches_like_cpu(soc, "roipoint_pool3d", sample_args(tensors, 2 * members + 5))
 
 
+def test_winners_and_lists_as_wide_as_each_other_but_padded_differently():
+    args = voxel_args(scene(2, 100, 2, spread=1, dtype="float16"), 9, max_pts_per_voxel=2)
+    launches_like_cpu("ascend910b", "roiaware_pool3d", {**args, "return_indices": True})
+
+
 @two_chips
-@pytest.mark.parametrize("channels", [0, 4080, 4083, 5000])
+@pytest.mark.parametrize("channels", [0, 4064, 4067, 5000])
 def test_samples_of_no_channels_or_more_than_fit_ub(soc, channels):
     launches_like_cpu(soc, "roipoint_pool3d", sample_args(scene(5, 40, channels), 6))
 
