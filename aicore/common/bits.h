@@ -53,7 +53,7 @@ class SetBits {
   uint64_t pending_ = 0;
 };
 
-// The 32-bit words that are not 0. Where most are, the vector unit first reduces each to one bit.
+// Finds the few 32-bit words that are not 0. The vector unit first reduces each word to one bit.
 class SetWords {
  public:
   // For up to `most` words, a multiple of `kLanes`.

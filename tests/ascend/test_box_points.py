@@ -232,6 +232,15 @@ def test_all_cores_take_part_in_the_gradient_however_many_the_boxes(boxes):
             assert max(launch.core_work) < sum(launch.core_work) / 10, launch.kernel
 
 
+def test_what_a_point_in_a_box_costs():
+    """In cycles of one core, with every launch and its set-up."""
+    boxes, points, features = scene(40, 4000, 16, spread=2)
+    boxes[:] = [0, 0, -1, 6, 6, 4, 0.3]
+    pooling, gradient, *_ = cycles_of_each((boxes, points, features), out_size=6)
+    assert pooling < 110 * len(points)
+    assert gradient < 300 * len(points)
+
+
 @every_chip
 def test_kitti_gives_the_published_counts(soc):
     points, boxes, counts = scan("kitti")
