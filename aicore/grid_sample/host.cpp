@@ -51,18 +51,26 @@ struct GridSampleTiling : GridTiling {
   const Launch launch = chip.Storing(points * channels * ItemBytes("input"), tiles);
 };
 
-// The units are those of the sums. The cores that they take also share the tiles of points.
+// The units settle how many cores run. The last of those take the sums, and all share the tiles of
+// points, from the first core on.
 struct GridSampleGradTiling : GridTiling {
-  GridSampleGradTiling(const Arguments& call, const Chip& chip) : GridTiling(call, chip, true) {}
+  GridSampleGradTiling(const Arguments& call, const Chip& chip, bool has_spare = false)
+      : GridTiling(call, chip, true), has_spare(has_spare) {}
 
-  const SumsPlan sums = SumsPlan(sizes, chip, plan, ItemBytes("grad"));
+  // Each region has a spare row, whose pixel is an int32.
+  const bool has_spare;
+  int32_t sliced = has_spare && batch * sizes.pixels <= INT32_MAX;
+  const int64_t most_regions = has_spare ? Most(kSpareRows / Most(batch, 1), 1) : chip.cores;
+  const SumsPlan sums =
+      SumsPlan(sizes, chip, plan, ItemBytes("grad"), Least(most_regions, chip.cores));
 
   int32_t grad_type = TypeOf("grad");
   // Without channels there is still the grid's gradient to write.
   int64_t summed = Most(channels, 1);
   int64_t summed_tile = sums.lanes;
   int32_t regions = sums.regions;
-  int32_t regions_tile = 1;
+  int32_t parts = sums.parts;
+  int32_t parts_tile = 1;
   int32_t scan_points = sums.scan_points;
   int32_t held_points = sums.held_points;
   int32_t grad_bytes = sums.grad_bytes;
@@ -71,8 +79,13 @@ struct GridSampleGradTiling : GridTiling {
   int32_t probe_points = sums.probe_points;
   int64_t probe_cost = sums.probe_cost;
   int64_t pixel_cost = sums.pixel_cost;
-  const int64_t units = batch * CeilDiv(summed, summed_tile) * regions;
+  const int64_t units = batch * CeilDiv(summed, summed_tile) * parts;
   const Launch launch = chip.Storing(points * axes * ItemBytes("grid"), units);
+};
+
+struct GridSampleGradSlicedTiling : GridSampleGradTiling {
+  GridSampleGradSlicedTiling(const Arguments& call, const Chip& chip)
+      : GridSampleGradTiling(call, chip, true) {}
 };
 
 // `input` is not read: it gives the result's type, and the channels before they were rounded up.
@@ -84,5 +97,7 @@ struct GridSampleGradInputTiling : CopyTiling {
 
   int32_t channels_last = Flag("channels_last");
 };
+
+using GridSampleGradInputSlicedTiling = GridSampleGradInputTiling;
 
 }  // namespace ms_ops
