@@ -31,8 +31,8 @@ class SumsPlan {
 
   int64_t lanes = 0;  // A tile of channels.
   int64_t regions = 0;
-  int64_t parts =
-      0;  // The regions, and any cores for each tile that work only on the grid's gradient.
+  // The regions, and any cores for each tile that work only on the grid's gradient.
+  int64_t parts = 0;
   int64_t scan_points = 0;  // Compared with a region at once.
   int64_t held_points = 0;  // Collected before they are added.
   // In UB: the gradients that are loaded for a scan's hits, and each of two buffers of shares.
@@ -68,9 +68,9 @@ class SumsPlan {
     return fitting >= kShortestScan && held_points <= Least(all, kMaxTilePoints);
   }
 
-  // Of a point's gradient.
+  // Of a point's gradient. Never 0, since a buffer may not be empty.
   int64_t LoadedBytes(const GridCall& call) const {
-    return Least(lanes, call.channels) * item_bytes_;
+    return Least(lanes, Most(call.channels, 1)) * item_bytes_;
   }
 
   void Count(const GridCall& call, const Chip& chip, const TapsPlan& taps, double repeats) {

@@ -156,6 +156,16 @@ def test_an_infinite_gradient_reaches_only_the_pixels_that_its_point_reads(soc, 
 
 
 @two_chips
+@pytest.mark.parametrize("kind", FILTERS, ids=str)
+def test_no_channels_on_a_grid_of_many_scans(soc, kind):
+    axes, mode = kind
+    for dtype, last in itertools.product(("float32", "float16"), (False, True)):
+        pixels, points = (2,) * axes, (1, 1, 4096)[-axes:]
+        args = arguments(1, 0, pixels, points, (dtype, dtype), mode=mode, channels_last=last)
+        checked_launches(soc, "grid_sample", args)
+
+
+@two_chips
 def test_lines_of_the_sums_too_far_apart_for_one_copy(soc):
     args = arguments(1, 1, (2, 70_000), (3, 5), align_corners=True)
     args["grid"] = np.round(args["grid"])
