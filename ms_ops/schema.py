@@ -301,6 +301,9 @@ class OpSpec:
     tolerance: float = 0.0
     """The float32 error allowed, relative to the largest value in a result (or to 1, if larger).
     Rounding the result to its own type comes on top. Integers always match exactly."""
+    large_samples: Sequence[Sample] = ()
+    """Calls that take other op types on a chip. `check` runs them there; they would take the
+    fallbacks too long."""
 
     def __post_init__(self) -> None:
         fault = next(self._faults(), None)

@@ -57,17 +57,19 @@ def run(options: argparse.Namespace) -> int:
     specs = _choose_specs(options.operators)
     if options.seed < 0:
         raise ValueError(f"--seed must not be negative, got {options.seed}")
-    names = {sample.name: None for spec in specs for sample in spec.samples}
-    if options.sample is not None and options.sample not in names:
-        raise ValueError(f"unknown sample {options.sample!r}; choose from {', '.join(names)}")
     backend = _choose_backend(options.backend, options.soc)
     has_cpu = backend.name != "cpu" and selection.backend_class("cpu").why_unavailable() is None
     reference = selection.named_backend("cpu" if has_cpu else "python")
+    large = has_cpu and backend.soc is not None
+    known = [(spec, [*spec.samples, *(spec.large_samples if large else ())]) for spec in specs]
+    names = {sample.name: None for _, each in known for sample in each}
+    if options.sample is not None and options.sample not in names:
+        raise ValueError(f"unknown sample {options.sample!r}; choose from {', '.join(names)}")
 
     jobs = [
         (spec, chosen, dtype)
-        for spec in specs
-        if (chosen := [sample for sample in spec.samples if options.sample in (None, sample.name)])
+        for spec, each in known
+        if (chosen := [sample for sample in each if options.sample in (None, sample.name)])
         for dtype in ([options.dtype] if options.dtype else FLOATS)
     ]
     rows: list[Row] = []
@@ -166,7 +168,8 @@ def _cases(
     """Each sample, with a remark on its size and its arguments.
 
     A device's runtime keeps state from a kernel's first launch. So the first sample of each form
-    that holds any data is followed by a larger call, and then by a small one with other values.
+    that holds any data, and each large one, is followed by a larger call, and then by one of its own
+    size with other values.
     """
     forms = set()
     for sample in chosen:
@@ -174,7 +177,8 @@ def _cases(
         yield sample, "", args
         call, _ = samples.kernel_calls(samples.function_of(spec.name), args)[0]
         form = (call.signature.kernel, *call.signature.inputs.values())
-        if form not in forms and all(map(math.prod, call.shapes + call.out_shapes)):
+        first = form not in forms or sample in spec.large_samples
+        if first and all(map(math.prod, call.shapes + call.out_shapes)):
             forms.add(form)
             yield sample, ", enlarged", samples.enlarged(args, call, _GROWTH)
             yield sample, ", small again", samples.draw(sample, dtype, seed + 1)

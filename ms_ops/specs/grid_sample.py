@@ -112,4 +112,5 @@ GRID_SAMPLE = OpSpec(
     gradients=("input", "grid"),
     # A position's rounding error, 2^-24 of the image's side, times the step between two pixels.
     tolerance=1e-5,
+    large_samples=[_random("crowded", (1, 8, 16, 16), (1, 64, 64, 2), reach=0.05)],
 )

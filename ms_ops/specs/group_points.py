@@ -53,6 +53,7 @@ GROUP_POINTS = OpSpec(
     forms=[((3, 3), False), ((3, 3), True)],
     gradients=("features",),
     tolerance=1e-6,  # The gradient is a float32 sum, in any order; the rest only copies.
+    large_samples=[_sample("large_cloud", (1, 32, 70_000), (1, 1024, 32))],
 )
 GATHER_POINTS = OpSpec(
     "gather_points",

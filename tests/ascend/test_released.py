@@ -84,7 +84,7 @@ def recorded(released):
     sequences = dict(released["sequences"])
     kinds = set(map(kind_of, sequences.values()))
     for name in filter(on_a_chip, SPECS):
-        for sample in SPECS[name].samples:
+        for sample in (*SPECS[name].samples, *SPECS[name].large_samples):
             for kernel, (call, _) in calls_of(name, sample).items():
                 stored = sequence(call)
                 if all(map(math.prod, call.shapes + call.out_shapes)) and (
@@ -123,7 +123,8 @@ def test_only_a_column_may_be_added(change, found):
 
 def stored_call(key):
     name, sample_name, kernel, *_ = key.split()
-    (sample,) = [each for each in SPECS[name].samples if each.name == sample_name]
+    spec = SPECS[name]
+    (sample,) = [each for each in (*spec.samples, *spec.large_samples) if each.name == sample_name]
     call, arrays = calls_of(name, sample)[kernel]
     shapes = RELEASED["sequences"][key]["shapes"]
     assert list(map(list, call.shapes)) == shapes, "a recorded sample must keep its shapes"

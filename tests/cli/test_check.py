@@ -5,9 +5,11 @@ import shlex
 import numpy as np
 import pytest
 
+import ms_ops
 from ms_ops import samples, selection
 from ms_ops.backends import base, cpu
 from ms_ops.backends.hybrid import _compiler
+from ms_ops.backends.npu import assembly, sequences
 from ms_ops.cli import main
 from ms_ops.cli.check import _cases
 from ms_ops.specs import SPECS
@@ -149,6 +151,18 @@ def test_every_output_and_gradient_is_checked_small_then_larger_then_small(name)
     assert sizes
     for output, (first, larger, again, *_) in sizes.items():
         assert 0 < first == again < larger, output
+
+
+@pytest.mark.parametrize("kernel", sequences._SIZED_SEQUENCES)
+def test_a_chip_is_checked_on_the_launches_that_only_large_calls_take(kernel, capsys):
+    spec = SPECS[kernel.removesuffix("_grad")]
+    signature = next(each for each in spec.signatures if each.kernel == kernel)
+    _, sequence = sequences._SIZED_SEQUENCES[kernel]
+    with ms_ops.record_launches() as launches:
+        status, out, _ = check(capsys, f"{spec.name} --backend emulator --dtype float16")
+    assert status == 0, out
+    launched = [launch.kernel for launch in launches]
+    assert all(launched.count(assembly.op_type(step.kernel)) >= 2 for step in sequence(signature))
 
 
 @pytest.mark.parametrize(
