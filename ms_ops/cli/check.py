@@ -168,8 +168,8 @@ def _cases(
     """Each sample, with a remark on its size and its arguments.
 
     A device's runtime keeps state from a kernel's first launch. So the first sample of each form
-    that holds any data, and each large one, is followed by a larger call, and then by one of its own
-    size with other values.
+    that holds any data, and each large one, is followed by a larger call, and then by one of its
+    own size with other values.
     """
     forms = set()
     for sample in chosen:

@@ -159,7 +159,7 @@ def test_a_chip_is_checked_on_the_launches_that_only_large_calls_take(kernel, ca
     signature = next(each for each in spec.signatures if each.kernel == kernel)
     _, sequence = sequences._SIZED_SEQUENCES[kernel]
     with ms_ops.record_launches() as launches:
-        status, out, _ = check(capsys, f"{spec.name} --backend emulator --dtype float16")
+        status, out, _ = check(capsys, f"{spec.name} --backend emulator --dtype float32")
     assert status == 0, out
     launched = [launch.kernel for launch in launches]
     assert all(launched.count(assembly.op_type(step.kernel)) >= 2 for step in sequence(signature))
