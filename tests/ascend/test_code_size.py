@@ -1,4 +1,4 @@
-"""The kernels on boxes stay small; docs/ascend.md describes the proxy."""
+"""The kernels on boxes stay small; docs/ascend-kernels.md describes the proxy."""
 
 import runpy
 from pathlib import Path
