@@ -46,6 +46,13 @@ __aicore__ inline void GradientToGrid(const Tiling& t, GM_ADDR image, GM_ADDR gr
   }
 }
 
+template <typename Tiling>
+__aicore__ inline void SumsToInput(const Tiling& t, GM_ADDR grid, GM_ADDR grad, GM_ADDR sums,
+                                   const SpareRows& spare) {
+  Dma dma;
+  GridSums<Tiling>(dma, t, grid, grad, sums, spare).Run();
+}
+
 }  // namespace ms_ops
 
 extern "C" __global__ __aicore__ void ms_ops_grid_sample_grad(GM_ADDR input, GM_ADDR grid,
@@ -55,7 +62,7 @@ extern "C" __global__ __aicore__ void ms_ops_grid_sample_grad(GM_ADDR input, GM_
   MS_OPS_VECTOR_TASK();
   GET_TILING_DATA(t, tiling);
   ms_ops::GradientToGrid(t, input, grid, grad, grad_grid);
-  ms_ops::GridSums<decltype(t)>(t, grid, grad, sums, ms_ops::SpareRows()).Run();
+  ms_ops::SumsToInput(t, grid, grad, sums, ms_ops::SpareRows());
 }
 
 extern "C" __global__ __aicore__ void ms_ops_grid_sample_grad_sliced(
@@ -65,5 +72,5 @@ extern "C" __global__ __aicore__ void ms_ops_grid_sample_grad_sliced(
   GET_TILING_DATA(t, tiling);
   ms_ops::GradientToGrid(t, input, grid, grad, grad_grid);
   const ms_ops::SpareRows rows(spare, spare_pixels, t.batch, t.channels);
-  ms_ops::GridSums<decltype(t)>(t, grid, grad, sums, rows).Run();
+  ms_ops::SumsToInput(t, grid, grad, sums, rows);
 }

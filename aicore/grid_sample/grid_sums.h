@@ -16,7 +16,7 @@ namespace ms_ops {
 template <typename Tiling>
 class GridSums {
  public:
-  __aicore__ inline GridSums(const Tiling& t, GM_ADDR grid, GM_ADDR grad, GM_ADDR sums,
+  __aicore__ inline GridSums(Dma& dma, const Tiling& t, GM_ADDR grid, GM_ADDR grad, GM_ADDR sums,
                              const SpareRows& spare)
       : t_(t),
         pixel_(RoundUp(t.channels, kSumLanes)),
@@ -25,10 +25,10 @@ class GridSums {
         scratch_(Allocate<float>(t.held_points * t.summed_tile)),
         spread_(Allocate<float>(t.held_points * kSumLanes)),
         marks_(Allocate<int32_t>(t.held_points)),
-        scan_(dma_, t, grid),
-        hits_(dma_, t, grad, scratch_),
+        scan_(dma, t, grid),
+        hits_(dma, t, grad, scratch_),
         patches_(t, t.held_points, false),
-        writer_(dma_, t.share_bytes) {}
+        writer_(dma, t.share_bytes) {}
 
   __aicore__ inline void Run() {
     const int64_t pixels = PixelBox::Whole(t_).Pixels();
@@ -217,7 +217,6 @@ class GridSums {
   }
 
   const Tiling& t_;
-  Dma dma_;
   int64_t pixel_;  // The floats of one in `sums`.
   GM_ADDR sums_;
   SpareRows spare_;
