@@ -7,6 +7,7 @@
 #pragma once
 
 #include "cloud.h"
+#include "compact.h"
 #include "matrix.h"
 #include "neighbours_limits.h"
 
@@ -20,13 +21,8 @@ class Candidates {
   using Mask = LocalTensor<uint8_t>;
 
   __aicore__ inline explicit Candidates(int64_t step)
-      : squares(Allocate<float>(step)), lanes(Allocate<float>(step)), step_(step) {
+      : squares(Allocate<float>(step)), lanes(Allocate<float>(step)), step_(step), packer_(step) {
     Iota(lanes, 0.0f, step);
-#if __CCE_AICORE__ == 200
-    const int64_t words = step / kLanes * kWordsInBlock;
-    spread_ = Allocate<uint32_t>(words);
-    spreading_ = RegroupingTable(words, kWordsInBlock, 1, kLanes / 32, step / 32, 4, squares);
-#endif
   }
 
   __aicore__ inline Mask NewMask() const { return Allocate<uint8_t>(step_ / 8); }
@@ -57,18 +53,7 @@ class Candidates {
   // Packs what the mask keeps of `squares` or `lanes`, and returns how many.
   __aicore__ inline int32_t Compact(const LocalTensor<float>& target,
                                     const LocalTensor<float>& source, const Mask& mask) const {
-    uint64_t kept = 0;
-#if __CCE_AICORE__ == 200
-    // On 310P a count is cut into repeats of 64, and each repeat's bits start a block of their own.
-    GatherAll(spread_, As<uint32_t>(mask), spreading_,
-              CeilDiv(tile.Size(), kLanes) * kWordsInBlock);
-    GatherMask(target, source, spread_, true, tile.Size(), GatherMaskParams(1, 1, 8, 1), kept);
-#else
-    GatherMask(target, source, As<uint32_t>(mask), true, tile.Size(), GatherMaskParams(1, 1, 0, 0),
-               kept);
-#endif
-    Fence();
-    return static_cast<int32_t>(kept);
+    return packer_.Pack(target, source, mask, tile.Size());
   }
 
   // The same, for the scalar unit to read.
@@ -89,10 +74,7 @@ class Candidates {
 
  private:
   int64_t step_;
-#if __CCE_AICORE__ == 200
-  LocalTensor<uint32_t> spread_;
-  LocalTensor<int32_t> spreading_;
-#endif
+  Packer packer_;
 };
 
 // The lists of all centres in GM, [batch, centres, slots] or transposed.

@@ -49,6 +49,8 @@ __aicore__ inline void GradientToGrid(const Tiling& t, GM_ADDR image, GM_ADDR gr
 template <typename Tiling>
 __aicore__ inline void SumsToInput(const Tiling& t, GM_ADDR grid, GM_ADDR grad, GM_ADDR sums,
                                    const SpareRows& spare) {
+  // This is the kernel's second TPipe, and a fused graph drops the barrier at the first one's end.
+  PipeBarrier<PIPE_ALL>();
   Dma dma;
   GridSums<Tiling>(dma, t, grid, grad, sums, spare).Run();
 }
