@@ -156,10 +156,16 @@ def test_a_released_sequence_still_gives_the_answer(key, soc):
 
 
 @pytest.mark.parametrize(
-    "kernel", ["grid_sample_grad", "group_points_grad", "three_interpolate_grad"]
+    "kernel", ["grid_sample_grad", "group_points_sums", "three_interpolate_sums"]
 )
-def test_grad_may_have_another_type_than_the_forward_output(kernel):
-    for key in [key for key in RELEASED["sequences"] if key.split()[2] == kernel]:
+def test_these_op_types_take_a_grad_of_another_type_than_the_forward_output(kernel):
+    keys = [
+        key
+        for key, stored in RELEASED["sequences"].items()
+        if any(launch["kernel"] == kernel for launch in stored["launches"])
+    ]
+    assert keys
+    for key in keys:
         call, (*inputs, grad) = stored_call(key)
         half = grad.astype("float16")
         arrays = [*inputs, half.astype("float32")]
