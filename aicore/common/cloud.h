@@ -7,8 +7,6 @@
 
 namespace ms_ops {
 
-constexpr float kInfinity = __builtin_huge_valf();
-
 struct Point {
   // A number less itself is 0, and an infinity or a NaN less itself is NaN.
   __aicore__ inline bool IsFinite() const { return (x - x) + (y - y) + (z - z) == 0.0f; }
@@ -19,7 +17,7 @@ struct Point {
 };
 
 // The points of a tile in UB, as a vector for each coordinate.
-struct PointTile {
+struct CloudTile {
   // Adds NaN to `target` where a point is not finite, and 0 elsewhere.
   __aicore__ inline void MarkNonFinite(const LocalTensor<float>& target) const {
     for (int32_t axis = 0; axis < 3; ++axis) {
@@ -114,7 +112,7 @@ class Cloud {
   int64_t points_;
   Gm source_;
   TQue<TPosition::VECIN, 1> queue_;
-  PointTile tile_;
+  CloudTile tile_;
   LocalTensor<float> work_;
   // The offsets of the tile in UB, and of the load that is under way.
   int64_t current_ = kNothing;

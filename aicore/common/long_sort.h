@@ -52,7 +52,7 @@ class LongSort {
 
   // At most `step` of the sorted records, for the vector or the scalar unit to read until the next
   // call. They are aligned for the vector unit if `places` begins at a multiple of 4.
-  __aicore__ inline Records Read(const Range& places) {
+  __aicore__ inline SortRecords Read(const Range& places) {
     if (count_ > step_) {
       Sync<HardEvent::V_MTE2>();
       dma_.Load(first_, stored_, Runs(origin_ + places.begin, places.Size()));
@@ -63,7 +63,7 @@ class LongSort {
   }
 
  private:
-  __aicore__ inline void Store(const Runs& runs, const Records& records) {
+  __aicore__ inline void Store(const Runs& runs, const SortRecords& records) {
     Sync<HardEvent::V_MTE3>();
     dma_.Store(stored_, runs, records);
     Sync<HardEvent::MTE3_V>();
@@ -105,9 +105,9 @@ class LongSort {
   int64_t step_;
   int64_t room_;  // The records in each of the workspace's two copies.
   Gm stored_;
-  Records first_;
-  Records second_;
-  Records sorted_;  // The last run, which is in one of those.
+  SortRecords first_;
+  SortRecords second_;
+  SortRecords sorted_;  // The last run, which is in one of those.
   int64_t count_ = 0;
   int64_t added_ = 0;
   int64_t origin_ = 0;  // Where the copy with the latest runs begins.

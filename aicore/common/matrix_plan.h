@@ -45,8 +45,10 @@ struct CopyTiling : Tiling {
   const int64_t item_bytes = type & kItemBytesMask;
   const Cheapest<TileShape> gathered = GatheredTile();
   const Cheapest<TileShape> planes =
-      PlanPlanes({batch, rows, columns, item_bytes, item_bytes, true, true}, chip);
-  int32_t by_planes = transposed == kSource && planes.cycles < gathered.cycles;
+      transposed == kSource
+          ? PlanPlanes({batch, rows, columns, item_bytes, item_bytes, true, true}, chip)
+          : Cheapest<TileShape>({0, 0});
+  int32_t by_planes = planes.cycles < gathered.cycles;
   int64_t rows_tile = (by_planes ? planes : gathered).choice.rows;
   int64_t columns_tile = (by_planes ? planes : gathered).choice.columns;
   // Tiles that span whole lines are stored as one run, so only a whole matrix can be too short.

@@ -14,7 +14,7 @@
 
 namespace ms_ops {
 
-using Records = LocalTensor<uint64_t>;
+using SortRecords = LocalTensor<uint64_t>;
 
 // Sort32 sorts groups of this many, and buffers hold whole groups.
 constexpr int64_t kSortGroup = 32;
@@ -41,7 +41,7 @@ __aicore__ inline void IntegersOf(const LocalTensor<int32_t>& integers,
 
 // Both targets hold `count` rounded up to whole groups.
 __aicore__ inline void SplitRecords(const LocalTensor<float>& keys,
-                                    const LocalTensor<int32_t>& indices, const Records& records,
+                                    const LocalTensor<int32_t>& indices, const SortRecords& records,
                                     int64_t count) {
   Extract(keys, As<uint32_t>(indices), As<float>(records), CeilDiv(count, kSortGroup));
   Fence();
@@ -53,19 +53,19 @@ class Merger {
   static constexpr int32_t kLists = 4;
 
   // A list may start at any record, unless it stays alone. An empty one is left out.
-  __aicore__ inline void Add(const Records& list, int64_t length) {
+  __aicore__ inline void Add(const SortRecords& list, int64_t length) {
     if (length <= 0) return;
     lists_[count_] = As<float>(list);
     lengths_[count_++] = length;
   }
 
   // Needs a list, and ends with no fence. A repeat goes on to the next four lists of that length.
-  __aicore__ inline void Into(const Records& target, int64_t repeats = 1) const {
+  __aicore__ inline void Into(const SortRecords& target, int64_t repeats = 1) const {
     Merge(target, false, repeats);
   }
 
   // Stops when a list runs out, and waits to say how many records each has given.
-  __aicore__ inline void UntilOneEnds(const Records& target, uint16_t (&taken)[kLists]) const {
+  __aicore__ inline void UntilOneEnds(const SortRecords& target, uint16_t (&taken)[kLists]) const {
     Merge(target, true, 1);
     Sync<HardEvent::V_S>();
     taken[0] = lengths_[0];
@@ -73,7 +73,7 @@ class Merger {
   }
 
  private:
-  __aicore__ inline void Merge(const Records& target, bool suspends, int64_t repeats) const {
+  __aicore__ inline void Merge(const SortRecords& target, bool suspends, int64_t repeats) const {
     if (count_ == 1) return Adds(As<int32_t>(target), As<int32_t>(lists_[0]), 0, 2 * lengths_[0]);
     // The device takes the address of every list, used or not.
     const MrgSortSrcList<float> lists(lists_[0], lists_[1], lists_[Least(2, count_ - 1)],
@@ -89,14 +89,15 @@ class Merger {
 // Sorts from 1 to `kMaxSortKeys` keys, and returns whichever of `first` and `second` holds the
 // result. Only its first `wanted` records are made, which costs less. `keys` is overwritten from
 // `count` to the end of its group. `second` may be the memory of `keys` and `indices`.
-__aicore__ inline Records SortInUb(Records first, Records second, const LocalTensor<float>& keys,
-                                   const LocalTensor<int32_t>& indices, int64_t count,
-                                   int64_t wanted) {
+__aicore__ inline SortRecords SortInUb(SortRecords first, SortRecords second,
+                                       const LocalTensor<float>& keys,
+                                       const LocalTensor<int32_t>& indices, int64_t count,
+                                       int64_t wanted) {
   const int64_t spare = count % kSortGroup;
   if (spare > 0) {
     // Padding comes last even among keys that are -infinity, since the sort is stable.
     uint64_t padding[2] = {UINT32_MAX & ~0ULL << spare, 0};
-    Duplicate(keys[count - spare], -__builtin_huge_valf(), padding, 1, 1, 8);
+    Duplicate(keys[count - spare], -kInfinity, padding, 1, 1, 8);
     Fence();
   }
   Sort32(As<float>(first), keys, As<uint32_t>(indices), CeilDiv(count, kSortGroup));
@@ -113,7 +114,7 @@ __aicore__ inline Records SortInUb(Records first, Records second, const LocalTen
       begin += repeats * merged;
     }
     Fence();
-    const Records sorted = second;
+    const SortRecords sorted = second;
     second = first;
     first = sorted;
   }

@@ -10,6 +10,8 @@
 namespace ms_ops {
 
 constexpr float kLargestFloat = 3.40282347e38f;
+constexpr float kInfinity = __builtin_huge_valf();
+constexpr int32_t kNanBits = 0x7fc00000;
 
 // Copies bit for bit, rounding up to two bytes.
 template <typename To, typename From>
@@ -70,6 +72,15 @@ __aicore__ inline void RoundToInt(const LocalTensor<int32_t>& target,
   Fence();
 }
 
+// The same, as floats.
+__aicore__ inline void RoundFloats(const LocalTensor<float>& target,
+                                   const LocalTensor<float>& source, int64_t count) {
+  Adds(target, source, +kRounder, count);
+  Fence();
+  Adds(target, target, -kRounder, count);
+  Fence();
+}
+
 // Division rounded down, of whole numbers from 0 to 2^16; may work in place. It is the nearest
 // integer to a value that lies half a step inside.
 __aicore__ inline void Quotient(const LocalTensor<float>& target, const LocalTensor<float>& source,
@@ -78,10 +89,7 @@ __aicore__ inline void Quotient(const LocalTensor<float>& target, const LocalTen
   Fence();
   Muls(target, target, 1.0f / divisor, count);
   Fence();
-  Adds(target, target, +kRounder, count);
-  Fence();
-  Adds(target, target, -kRounder, count);
-  Fence();
+  RoundFloats(target, target, count);
 }
 
 // May work in place.
@@ -169,6 +177,26 @@ class StridedTable {
   int32_t period_ = 1;
 };
 
+__aicore__ inline void AndWords(const LocalTensor<int32_t>& target, const LocalTensor<int32_t>& a,
+                                const LocalTensor<int32_t>& b, int64_t count) {
+  And(As<uint16_t>(target), As<uint16_t>(a), As<uint16_t>(b), 2 * count);
+  Fence();
+}
+
+__aicore__ inline void OrWords(const LocalTensor<int32_t>& target, const LocalTensor<int32_t>& a,
+                               const LocalTensor<int32_t>& b, int64_t count) {
+  Or(As<uint16_t>(target), As<uint16_t>(a), As<uint16_t>(b), 2 * count);
+  Fence();
+}
+
+// Adds `count` rows, `pitch` apart, into the first of them, by halves.
+__aicore__ inline void FoldRows(const LocalTensor<float>& rows, int64_t count, int64_t pitch) {
+  for (; count > 1; count -= count / 2) {
+    Add(rows, rows, rows[(count - count / 2) * pitch], count / 2 * pitch);
+    Fence();
+  }
+}
+
 // The low and the high words of int64s. All buffers hold `count` rounded up to 32 elements.
 __aicore__ inline void SplitInt64(const LocalTensor<int32_t>& low, const LocalTensor<int32_t>& high,
                                   const LocalTensor<uint8_t>& source, int64_t count) {
@@ -197,10 +225,8 @@ __aicore__ inline LocalTensor<int32_t> NarrowIndices(const LocalTensor<int32_t>&
   SplitInt64(target, scratch, source, count);
   // Of a high word and its negative, one has the sign bit, unless both are zero.
   Muls(As<int32_t>(source), scratch, -1, count);
-  Or(As<uint16_t>(target), As<uint16_t>(target), As<uint16_t>(scratch), 2 * count);
-  Fence();
-  Or(As<uint16_t>(target), As<uint16_t>(target), As<uint16_t>(source), 2 * count);
-  Fence();
+  OrWords(target, target, scratch, count);
+  OrWords(target, target, As<int32_t>(source), count);
   return target;
 }
 

@@ -25,7 +25,7 @@ class SquaredDistance {
   }
 
   __aicore__ inline LocalTensor<float> Unusable(const Range& tile) {
-    const PointTile points = {queue_.Take(tile.Size()), step_, tile.Size()};
+    const CloudTile points = {queue_.Take(tile.Size()), step_, tile.Size()};
     ZeroBytes(work_, tile.Size() * sizeof(float));
     points.MarkNonFinite(work_);
     if (tile.begin < held_points_) {
@@ -49,7 +49,7 @@ class SquaredDistance {
 
   __aicore__ inline LocalTensor<float> Distances(const Range& tile) {
     const bool held = tile.begin < held_points_;
-    const PointTile points = {held ? held_[3 * tile.begin] : queue_.Take(tile.Size()), step_,
+    const CloudTile points = {held ? held_[3 * tile.begin] : queue_.Take(tile.Size()), step_,
                               tile.Size()};
     points.Subtract(work_, from_);
     if (!held) queue_.Release();

@@ -50,8 +50,8 @@ class GridScan {
       const int32_t last = box.on[axis].end - 1;
       // Padding brings points from any distance to the pixels at an edge.
       const bool open = t_.padding_mode != kZeros || map.scale == 0.0f;
-      float low = -__builtin_huge_valf();
-      float high = __builtin_huge_valf();
+      float low = -kInfinity;
+      float high = kInfinity;
       if (!open || first > 0) {
         low = (static_cast<float>(first) - reach + map.margin) / map.scale - 1.0f - kSlack;
       }

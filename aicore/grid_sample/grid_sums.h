@@ -166,7 +166,7 @@ class GridSums {
     const LocalTensor<float> totals = As<float>(writer_.Begin());
     for (int32_t tap = 0; tap < patches_.Taps(); ++tap) {
       Share(Rows(scratch_, lanes_), tap, 0, count, true);
-      AddUp(scratch_, count, lanes_);
+      FoldRows(scratch_, count, lanes_);
       CopyBytes(totals[tap * lanes_], scratch_, lanes_ * sizeof(float));
     }
     const LocalTensor<float> finished = As<float>(writer_.Finish());

@@ -92,7 +92,7 @@ class GridTaps {
     Mul(values_, values_, grad, StepValues());
     Fence();
     const LocalTensor<float> dots = t_.planar ? values_ : spread_;
-    t_.planar ? AddUp(values_, channels_, step_) : AddAlongRows(dots);
+    t_.planar ? FoldRows(values_, channels_, step_) : AddAlongRows(dots);
     AndWords(As<int32_t>(dots), As<int32_t>(dots), As<int32_t>(patches_.Used()), step_);
     for (int32_t axis = 0; axis < t_.axes; ++axis) {
       MulAddDst(sums[axis * Length()], dots, patches_.Weights(axis), step_);

@@ -7,8 +7,6 @@
 
 namespace ms_ops {
 
-constexpr int32_t kNanBits = 0x7fc00000;
-
 // `kMask` works on the bits, since a weight of 0 would turn garbage or an infinity into NaN.
 enum class Join { kMask, kMul, kMulAdd, kAddInts };
 
@@ -91,16 +89,6 @@ __aicore__ inline void JoinRows(const Rows& target, const Rows& source,
   Fence();
 }
 
-// Adds `count` adjoining vectors of whole blocks, leaving their sum in the first.
-__aicore__ inline void AddUp(const LocalTensor<float>& vectors, int32_t count, int32_t length) {
-  while (count > 1) {
-    const int32_t kept = (count + 1) / 2;
-    Add(vectors, vectors, vectors[kept * length], (count - kept) * length);
-    Fence();
-    count = kept;
-  }
-}
-
 // Sets the words from `begin` up to `end`, which ends a block.
 template <typename T>
 __aicore__ inline void FillTail(const LocalTensor<T>& vector, int32_t begin, int32_t end,
@@ -115,33 +103,12 @@ __aicore__ inline void FillTail(const LocalTensor<T>& vector, int32_t begin, int
   Fence();
 }
 
-__aicore__ inline void AndWords(const LocalTensor<int32_t>& target, const LocalTensor<int32_t>& a,
-                                const LocalTensor<int32_t>& b, int32_t count) {
-  And(As<uint16_t>(target), As<uint16_t>(a), As<uint16_t>(b), 2 * count);
-  Fence();
-}
-
-__aicore__ inline void OrWords(const LocalTensor<int32_t>& target, const LocalTensor<int32_t>& a,
-                               const LocalTensor<int32_t>& b, int32_t count) {
-  Or(As<uint16_t>(target), As<uint16_t>(a), As<uint16_t>(b), 2 * count);
-  Fence();
-}
-
 // All ones for each 0, and 0 for any other number.
 __aicore__ inline void MarkZeros(const LocalTensor<int32_t>& numbers, int32_t count) {
   Clip(numbers, numbers, -1, 1, count);
   Mul(numbers, numbers, numbers, count);
   Fence();
   Adds(numbers, numbers, -1, count);
-  Fence();
-}
-
-// To nearest even, for magnitudes below 2^22; may work in place.
-__aicore__ inline void RoundFloats(const LocalTensor<float>& target,
-                                   const LocalTensor<float>& source, int32_t count) {
-  Adds(target, source, +kRounder, count);
-  Fence();
-  Adds(target, target, -kRounder, count);
   Fence();
 }
 

@@ -48,7 +48,7 @@ static Cheapest<GroupPlan> PlanCopiedColumns(const GroupJob& job, bool packed, c
   return best;
 }
 
-struct GroupPointsTiling : Tiling {
+struct GroupTiling : Tiling {
   using Tiling::Tiling;
 
   int64_t batch = Size("B");
@@ -57,8 +57,13 @@ struct GroupPointsTiling : Tiling {
   int64_t picks = Size("M") * SizeOr("K", 1);
   int32_t feature_type = TypeOf("features");
   int32_t index_type = TypeOf("indices");
-  int32_t channels_last = Flag("channels_last");
   const int64_t item_bytes = ItemBytes("features");
+};
+
+struct GroupPointsTiling : GroupTiling {
+  using GroupTiling::GroupTiling;
+
+  int32_t channels_last = Flag("channels_last");
   const int64_t pick_bytes = (channels_last ? Most(channels, 1) : 1) * item_bytes;
   int32_t word_bytes = pick_bytes % 4 == 0 ? 4 : 2;
   int64_t words = pick_bytes / word_bytes;
@@ -87,18 +92,11 @@ struct GroupPointsTiling : Tiling {
   }
 };
 
-struct GroupPointsOfRowsTiling : Tiling {
-  using Tiling::Tiling;
+struct GroupPointsOfRowsTiling : GroupTiling {
+  using GroupTiling::GroupTiling;
 
   static constexpr int64_t kStepBytes = 40 * 1024;
 
-  int64_t batch = Size("B");
-  int64_t points = Size("N");
-  int64_t channels = Size("C");
-  int64_t picks = Size("M") * SizeOr("K", 1);
-  int32_t feature_type = TypeOf("features");
-  int32_t index_type = TypeOf("indices");
-  const int64_t item_bytes = ItemBytes("features");
   const GroupPlan plan = Plan();
   int64_t picks_tile = plan.picks_tile;
   int64_t picks_step = plan.picks_step;

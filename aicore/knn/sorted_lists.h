@@ -55,7 +55,7 @@ class NearestLists {
 
   __aicore__ inline void Take(int32_t centre) {
     ListState& list = lists_[centre];
-    const Records records = records_[centre * stride_];
+    const SortRecords records = records_[centre * stride_];
     // A tie with a full list's end loses, since it has the higher index. A list that is not full
     // takes even a distance that has overflowed.
     int32_t count = list.filled == slots_ ? Pool(list, CMPMODE::LT, EndOf(centre))
@@ -64,7 +64,7 @@ class NearestLists {
     if (count > kCrowd + 4 * slots_) count = Pool(list, CMPMODE::LE, TighterBound(count));
     candidates_.Compact(As<float>(pool_indices_), As<float>(positions_), nearer_);
     Adds(pool_indices_, pool_indices_, static_cast<int32_t>(candidates_.tile.begin), count);
-    Records nearest = SortPool(pool_indices_, count);
+    SortRecords nearest = SortPool(pool_indices_, count);
 
     count = Least(count, slots_);
     if (list.filled > 0) {
@@ -119,12 +119,12 @@ class NearestLists {
       Fence();
       count = half;
     }
-    const Records least = SortPool(positions_, minima);
+    const SortRecords least = SortPool(positions_, minima);
     Sync<HardEvent::V_S>();
     return -As<float>(least[slots_ - 1]).GetValue(0);
   }
 
-  __aicore__ inline Records SortPool(const LocalTensor<int32_t>& indices, int32_t count) {
+  __aicore__ inline SortRecords SortPool(const LocalTensor<int32_t>& indices, int32_t count) {
     Muls(pool_squares_, pool_squares_, -1.0f, count);
     Fence();
     // Until `Write`, the memory of the results is free.
@@ -133,14 +133,14 @@ class NearestLists {
   }
 
   LocalTensor<int32_t> indices_;
-  Records records_;
+  SortRecords records_;
   const Candidates& candidates_;
   Candidates::Mask nearer_;
   LaterTest later_;
   LocalTensor<int32_t> positions_;  // 0, 1, 2, ...
   LocalTensor<float> pool_squares_;
   LocalTensor<int32_t> pool_indices_;
-  Records merged_;
+  SortRecords merged_;
   MatrixWriter writer_;
   int32_t slots_ = 0;
   bool resuming_ = false;

@@ -49,7 +49,7 @@ class ScoreOrder {
   __aicore__ inline int64_t Place(int64_t record) const { return place_ + record; }
 
  private:
-  static constexpr float kLowest = -__builtin_huge_valf();
+  static constexpr float kLowest = -kInfinity;
 
   __aicore__ inline void Sort(int64_t first, bool again) {
     const LocalTensor<float> keys = sort_.Keys();

@@ -163,7 +163,6 @@ class Pooling {
   }
 
   __aicore__ inline void Begin(const Tile& tile) {
-    constexpr int32_t kNanBits = 0x7fc00000;
     Duplicate(ranks_, 0, tile.rows.Size());
     // A maximum is NaN while it has no value.
     Duplicate(tile.Is(kLists | kTallies) ? points_ : As<int32_t>(values_),

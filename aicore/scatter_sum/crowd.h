@@ -81,12 +81,4 @@ class Crowd {
   int64_t count_ = 0;
 };
 
-// Adds `count` rows, `pitch` apart, into the first of them, by halves.
-__aicore__ inline void FoldRows(const LocalTensor<float>& rows, int64_t count, int64_t pitch) {
-  for (; count > 1; count -= count / 2) {
-    Add(rows, rows, rows[(count - count / 2) * pitch], count / 2 * pitch);
-    Fence();
-  }
-}
-
 }  // namespace ms_ops

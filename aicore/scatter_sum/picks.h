@@ -145,10 +145,7 @@ class PickList {
     Fence();
     Muls(rows, rest, 1.0f / parts, count);
     Fence();
-    Adds(rows, rows, +kRounder, count);
-    Fence();
-    Adds(rows, rows, -kRounder, count);
-    Fence();
+    RoundFloats(rows, rows, count);
     Axpy(rest, rows, -parts, count);
     Fence();
     compactor_.Where(rest, CMPMODE::EQ, 0.0f, count);

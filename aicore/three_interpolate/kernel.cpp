@@ -55,8 +55,7 @@ class Taps {
 
   // Zeroes the taps whose index is out of range, whatever they hold.
   __aicore__ inline void DropInvalid(const LocalTensor<float>& planes) {
-    And(As<uint16_t>(planes), As<uint16_t>(planes), As<uint16_t>(valid_), 2 * row);
-    Fence();
+    AndWords(As<int32_t>(planes), As<int32_t>(planes), valid_, row);
   }
 
   const int64_t plane;

@@ -10,6 +10,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 
+from ms_ops.backends.npu.sequences._wiring import as_inputs
 from ms_ops.schema import Input, Output, Signature
 
 Census = Callable[[str, Signature, str, str], list[Signature]]
@@ -43,11 +44,7 @@ def _inputs(signature: Signature, *names: str) -> Mapping[str, Input]:
 
 
 def _results(*steps: Signature) -> Mapping[str, Input]:
-    return {
-        name: Input(output.shape, (output.dtype,))
-        for step in steps
-        for name, output in step.outputs.items()
-    }
+    return as_inputs(*(step.outputs for step in steps))
 
 
 def _roiaware(signature: Signature, census: Census = _census) -> list[Signature]:

@@ -11,9 +11,10 @@ import math
 from dataclasses import replace
 from functools import partial
 
+from ms_ops.backends.npu.sequences._wiring import as_inputs
 from ms_ops.backends.npu.sequences.axis_to_end import moved_unless
 from ms_ops.inference import Call
-from ms_ops.schema import Input, Output, Signature
+from ms_ops.schema import Output, Signature
 
 _SPARE = {"spare": Output("B^64 C^8", "float32"), "spare_pixels": Output("B^64 8", "int32")}
 
@@ -23,10 +24,9 @@ def _gradient(suffix: str, spare: dict[str, Output], signature: Signature) -> li
     image = summing.inputs["input"]
     sums = {"sums": Output(f"{image.shape}^8", "float32")}
     outputs = {**sums, "grad_grid": signature.outputs["grad_grid"], **spare}
-    summed = {name: Input(each.shape, (each.dtype,)) for name, each in {**sums, **spare}.items()}
     finishing = Signature(
         f"grid_sample_grad_input{suffix}",
-        {"input": image, **summed},
+        {"input": image, **as_inputs(sums, spare)},
         {"grad_input": signature.outputs["grad_input"]},
         {"channels_last": signature.attrs["channels_last"]},
     )

@@ -9,17 +9,17 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from ms_ops.backends.npu.sequences._wiring import as_inputs
 from ms_ops.backends.npu.sequences.axis_to_end import moved
-from ms_ops.schema import Input, Output, Signature
+from ms_ops.schema import Output, Signature
 
 _SPARE = {"spare": Output("B^256 4 C^8", "float32"), "crowds": Output("B C^512/512 32", "int32")}
 
 
 def _finishing(kernel: str, summing: Signature, signature: Signature) -> Signature:
-    summed = {name: Input(each.shape, (each.dtype,)) for name, each in summing.outputs.items()}
     return Signature(
         kernel,
-        {"features": signature.inputs["features"], **summed},
+        {"features": signature.inputs["features"], **as_inputs(summing.outputs)},
         {"grad_features": signature.outputs["grad_features"]},
         {"channels_last": signature.attrs.get("channels_last", 0)},
     )

@@ -82,6 +82,7 @@ struct LocalRows {
 // Counts a copy whose rows begin at `offset` in a tensor of GM.
 static void CountCopy(Core& core, Pipe pipe, const Layout& layout, Int offset) {
   core.launch.counts.gm_bytes += layout.count * layout.length;
+  if (core.launch.detail == Timeline::kNothing) return;
   const Int step = pipe == kLoad ? layout.source_step : layout.target_step;
   // GM moves whole blocks, and rows that adjoin there are one run to it.
   const bool adjoining = step == layout.length;

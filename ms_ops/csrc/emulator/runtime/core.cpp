@@ -58,7 +58,7 @@ void Core::Order(Route route) {
   Snapshot(*this, route.from, carries);
   Learn(*this, route.to, carries);
   if (route.from == route.to) return timeline.Barrier(route.to);
-  timeline.Wait(route.to, timeline.Set(route.from));
+  timeline.Order(route.from, route.to);
 }
 
 void Core::OrderAll() {

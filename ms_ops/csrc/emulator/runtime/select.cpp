@@ -208,7 +208,7 @@ Int Compact(const Local& dst, const Operand& src, const Operand& pattern, Int bu
   CheckOverlap(core, target, choice, Sharing::kNone);
   UseVector(core, target, {&source, &choice}, kCompactCost(CeilDiv(total * size, kRepeatBytes)));
   // The scalar unit waits for the count. Of a built-in pattern, nobody reads it.
-  if (pattern.tensor) core.timeline.Wait(kScalar, core.timeline.Set(kVector));
+  if (pattern.tensor) core.timeline.Order(kVector, kScalar);
   memcpy(core.memory.data + target.begin, kept.data, length * size);
   memcpy(core.memory.defined + target.begin, kept.defined, length * size);
   return length;

@@ -192,7 +192,7 @@ void MergedCounts(uint16_t* taken, Site site) {
     Fail(Rule::kParameter, "it must follow a MrgSort with ifExhaustedSuspension");
   if (!core.last_merge.defined)
     Fail(Rule::kUndefined, "the counts depend on scores that were never written");
-  core.timeline.Wait(kScalar, core.timeline.Set(kVector));
+  core.timeline.Order(kVector, kScalar);
   memcpy(taken, core.last_merge.taken, sizeof(core.last_merge.taken));
 }
 

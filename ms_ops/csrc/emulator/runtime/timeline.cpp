@@ -20,7 +20,7 @@ void Timeline::Barrier(Pipe pipe) {
   // The vendor's fits for vector calls hold their wait for the call before.
   if (pipe == kVector) return Work(kScalar, kFlagCycles);
   if (pipe != kAllPipes) return Add(Step::kDrain, pipe, 0, 0);
-  for (const Pipe each : {kVector, kLoad, kStore}) Wait(kScalar, Set(each));
+  for (const Pipe each : {kVector, kLoad, kStore}) Order(each, kScalar);
 }
 
 void Timeline::MeetOtherCores() {

@@ -49,6 +49,8 @@ class Timeline {
     return static_cast<Int>(steps.size()) - 1;
   }
   void Wait(Pipe pipe, Int flag) { Add(Step::kWait, pipe, 0, flag); }
+  // What `to` is given next waits for all that `from` has been given.
+  void Order(Pipe from, Pipe to) { Wait(to, Set(from)); }
   void Barrier(Pipe pipe);
   void MeetOtherCores();
   // A scalar access to the 64-byte line of GM with this number.

@@ -1,0 +1,12 @@
+"""What sequences share to pass tensors from one launch to the next."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from ms_ops.schema import Input, Output
+
+
+def as_inputs(*outputs: Mapping[str, Output]) -> dict[str, Input]:
+    """Earlier launches' outputs of fixed types, as a later one takes them."""
+    return {name: Input(out.shape, (out.dtype,)) for each in outputs for name, out in each.items()}
