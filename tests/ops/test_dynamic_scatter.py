@@ -64,12 +64,24 @@ def test_coordinates_keep_their_type_and_may_fill_it(target, dtype):
 
 @pytest.mark.parametrize("target", ["cpu", "python"])
 def test_axes_of_any_widths_sort_lexicographically(target):
-    """The widths add up to just under, exactly and just over the 64 bits of a sort key."""
+    """The widths add up to just under, exactly and just over one and two words of a sort key."""
     rng = np.random.default_rng(0)
-    for widths in [(31, 32), (32, 32), (33, 32), (1, 63, 1), (16, 16, 16, 17), (63, 2, 62, 3)]:
+    one_word = [(15, 16), (16, 16), (17, 16), (11, 11, 11)]
+    longer = [(31, 32), (32, 32), (33, 32), (1, 63, 1), (16, 16, 16, 17), (63, 2, 62, 3)]
+    for widths in one_word + longer:
         coors = np.stack([rng.choice([0, 1, 2 ** (w - 1), 2**w - 1], 700) for w in widths], axis=1)
         with on(target):
             assert_matches_oracle("dynamic_scatter", {**scatter(700, 2, 1), "coors": coors})
+
+
+@every_reduction
+@pytest.mark.parametrize("last", [39, 0], ids=["sorted", "sorted_but_for_the_last"])
+def test_cpu_long_rows_in_order(reduce_type, last):
+    coors = np.sort(np.random.default_rng(0).integers(-1, 40, (500, 1)), axis=0)
+    coors[-1] = last
+    args = {**scatter(500, 300, 1, reduce_type), "coors": coors}
+    with on("cpu"):
+        assert_matches_oracle("dynamic_scatter", args)
 
 
 @every_host_target

@@ -1,199 +1,205 @@
-// A stable radix sort by coordinates lists each voxel's rows in rising order, with no table of the
-// grid. Threads then take whole voxels and reduce their rows in that order, across the channels.
-// The gradient gets the same lists from the forward's `inverse`, by counting.
+// Threads take whole voxels and reduce their rows in rising order, across the channels. The rows
+// lie anywhere in a tensor that no cache holds, so each is fetched while an earlier one is reduced.
 #include <algorithm>
-#include <cinttypes>
 #include <limits>
-#include <numeric>
-#include <vector>
 
-#include "cpu/boxes/order.h"
 #include "cpu/kernel.h"
+#include "cpu/kernels/dynamic_scatter_voxels.h"
 #include "cpu/tiles.h"
+#include "cpu/writer.h"
 
 namespace ms_ops {
 namespace {
 
 enum class Reduction { kMax, kSum, kMean };
 
-constexpr int kMaxAxes = 4;
+// Calls `body(begin, end)` in parallel on ranges of voxels that hold about equally many rows.
+template <class Body>
+void ForVoxelRanges(const VoxelRows& voxels, int64_t channels, const Body& body) {
+  const auto voxel_from = [&](int64_t place) {
+    return std::lower_bound(voxels.starts.begin(), voxels.starts.end(), place) -
+           voxels.starts.begin();
+  };
+  ParallelFor(voxels.starts.back(), GrainFor(3 + 0.3 * channels),
+              [&](int64_t begin, int64_t end) { body(voxel_from(begin), voxel_from(end)); });
+}
 
-// The rows of voxel v are `rows[starts[v]]` up to `rows[starts[v + 1]]`, rising.
-struct Voxels {
-  int64_t count() const { return starts.size() - 1; }
-  const int32_t* begin(int64_t voxel) const { return rows.data() + starts[voxel]; }
-  const int32_t* end(int64_t voxel) const { return begin(voxel + 1); }
-  int64_t Grain(int64_t channels) const {
-    return GrainFor((5 + 0.3 * channels) * rows.size() / std::max<int64_t>(count(), 1));
+// Reads a tensor's rows in whole vectors. Lanes past a row's end hold anything.
+template <class T>
+class RowReader {
+ public:
+  RowReader(const Tensor& tensor, int64_t padded_channels)
+      : data_(tensor.as<T>()),
+        channels_(tensor.dim(1)),
+        last_safe_offset_(tensor.size() - padded_channels),
+        copy_(padded_channels) {}
+
+  const T* Row(int64_t row) {
+    const int64_t offset = row * channels_;
+    if (offset <= last_safe_offset_) return data_ + offset;
+    std::copy_n(data_ + offset, channels_, copy_.begin());
+    return copy_.data();
   }
 
-  std::vector<int32_t> starts, rows;
+  const T* Address(int64_t row) const { return data_ + row * channels_; }
+
+ private:
+  const T* data_;
+  int64_t channels_, last_safe_offset_;
+  std::vector<T> copy_;
 };
 
-// The rows that have no negative coordinate, in lexicographic order.
-template <class Index>
-std::vector<Keyed> SortRows(const Index* coors, int64_t rows, int axes) {
-  std::vector<Keyed> sorted;
-  sorted.reserve(rows);
-  uint64_t used_bits[kMaxAxes] = {};
-  for (int64_t row = 0; row < rows; ++row) {
-    const Index* cell = coors + row * axes;
-    if (*std::min_element(cell, cell + axes) < 0) continue;
-    for (int axis = 0; axis < axes; ++axis) used_bits[axis] |= cell[axis];
-    sorted.push_back({0, int32_t(row)});
-  }
-  int widths[kMaxAxes];
-  for (int axis = 0; axis < axes; ++axis) widths[axis] = 64 - __builtin_clzll(used_bits[axis] | 1);
+// One thread's work on voxels whose features are stored as T.
+template <class T>
+class Reducer {
+  using W = Wide<T>;
+  using V = simd::Vec<W>;
+  static constexpr int kLanes = simd::kLanes<W>;
 
-  // A key holds as many axes as fit, which for any real grid is all of them. Otherwise the last
-  // axes are sorted first, and each later sort keeps that order among its ties.
-  for (int end = axes, begin = axes; end > 0; end = begin) {
-    for (int bits = 0; begin > 0 && bits + widths[begin - 1] <= 64;) bits += widths[--begin];
-    for (Keyed& each : sorted) {
-      const Index* cell = coors + int64_t{each.item} * axes;
-      each.key = 0;
-      for (int axis = begin; axis < end; ++axis) each.key = each.key << widths[axis] | cell[axis];
-    }
-    SortByKey(sorted);
-  }
-  return sorted;
-}
+ public:
+  Reducer(const Tensor& feats, const VoxelRows& voxels, Reduction reduction, const Tensor& output)
+      : voxels_(voxels),
+        reduction_(reduction),
+        channels_(feats.dim(1)),
+        padded_(CeilDiv(channels_, kLanes) * kLanes),
+        ahead_(std::clamp<int64_t>(kAheadBytes / (channels_ * sizeof(T)), 1, VoxelRows::kSlack)),
+        feats_(feats, padded_),
+        output_(output.as<T>()),
+        reduced_(padded_) {}
 
-// Also fills `voxel_coors` and `inverse`.
-template <class Index>
-Voxels FindVoxels(const Tensor& coors, const Tensor& voxel_coors, const Tensor& inverse) {
-  const int axes = coors.dim(1);
-  const std::vector<Keyed> sorted = SortRows(coors.as<Index>(), coors.dim(0), axes);
-  FillBytes(inverse, 0xff);
-  Voxels voxels;
-  voxels.rows.reserve(sorted.size());
-  Index* next = voxel_coors.as<Index>();
-  for (const Keyed& each : sorted) {
-    const Index* cell = coors.as<Index>() + int64_t{each.item} * axes;
-    if (voxels.rows.empty() || !std::equal(cell, cell + axes, next - axes)) {
-      next = std::copy_n(cell, axes, next);
-      voxels.starts.push_back(voxels.rows.size());
-    }
-    inverse.as<int32_t>()[each.item] = voxels.starts.size() - 1;
-    voxels.rows.push_back(each.item);
-  }
-  voxels.starts.push_back(voxels.rows.size());
-  return voxels;
-}
-
-Voxels VoxelsFromInverse(const Indices& inverse, int64_t rows) {
-  const int32_t last = rows == 0 ? -1 : *std::max_element(inverse.data(), inverse.data() + rows);
-  Voxels voxels;
-  voxels.starts.resize(int64_t{last} + 2);
-  for (int64_t row = 0; row < rows; ++row) {
-    if (inverse[row] >= 0) ++voxels.starts[inverse[row]];
-  }
-  // These are now the voxels' ends. Filling each voxel backwards moves its end to its start.
-  std::partial_sum(voxels.starts.begin(), voxels.starts.end(), voxels.starts.begin());
-  voxels.rows.resize(voxels.starts.back());
-  for (int64_t row = rows - 1; row >= 0; --row) {
-    if (inverse[row] >= 0) voxels.rows[--voxels.starts[inverse[row]]] = row;
-  }
-  return voxels;
-}
-
-// Reduces one voxel into `result`. That and `buffer` have room for a row.
-template <class W>
-void ReduceVoxel(const Tensor& feats, const Voxels& voxels, int64_t voxel, Reduction reduction,
-                 W* buffer, W* result) {
-  const int64_t channels = feats.dim(1);
-  const bool is_max = reduction == Reduction::kMax;
-  std::fill_n(result, channels, is_max ? -std::numeric_limits<W>::infinity() : 0);
-  for (const int32_t* row = voxels.begin(voxel); row < voxels.end(voxel); ++row) {
-    const W* values = ReadValues(feats, *row * channels, channels, buffer);
-    if (is_max) {
-      // A comparison with NaN is false, which skips it.
-      for (int64_t c = 0; c < channels; ++c) result[c] = simd::Max(values[c], result[c]);
-    } else {
-      for (int64_t c = 0; c < channels; ++c) result[c] += values[c];
-    }
-  }
-  if (reduction == Reduction::kMean) {
-    const W size = voxels.end(voxel) - voxels.begin(voxel);
-    for (int64_t c = 0; c < channels; ++c) result[c] /= size;
-  }
-}
-
-template <class W>
-void Reduce(const Tensor& feats, const Voxels& voxels, Reduction reduction, const Tensor& output) {
-  const int64_t channels = feats.dim(1);
-  ParallelFor(voxels.count(), voxels.Grain(channels), [&](int64_t begin, int64_t end) {
-    const Tile<W> buffer(channels), result(channels);
+  void Forward(int64_t begin, int64_t end) {
     for (int64_t voxel = begin; voxel < end; ++voxel) {
-      ReduceVoxel(feats, voxels, voxel, reduction, buffer.data(), result.data());
-      WriteValues(result.data(), channels, output, voxel * channels);
-    }
-  });
-}
-
-// Writes the gradient of every row that has a voxel.
-template <class W>
-void Spread(const Tensor& feats, const Voxels& voxels, Reduction reduction, const Tensor& grad,
-            const Tensor& output) {
-  const int64_t channels = feats.dim(1);
-  ParallelFor(voxels.count(), voxels.Grain(channels), [&](int64_t begin, int64_t end) {
-    const Tile<W> feats_buffer(channels), grad_buffer(channels);
-    const Tile<W> largest_tile(channels), shares_tile(channels);
-    W *const largest = largest_tile.data(), *const shares = shares_tile.data();
-    for (int64_t voxel = begin; voxel < end; ++voxel) {
-      const W* arriving = ReadValues(grad, voxel * channels, channels, grad_buffer.data());
-      if (reduction == Reduction::kMax) {
-        ReduceVoxel(feats, voxels, voxel, reduction, feats_buffer.data(), largest);
+      Reduce(voxel);
+      const W* reduced = reduced_.data();
+      if (reduction_ == Reduction::kMean) {
+        Write(voxel, [=, size = Size(voxel)](int64_t c) { return simd::Load(reduced + c) / size; });
       } else {
-        const W size = reduction == Reduction::kMean ? voxels.end(voxel) - voxels.begin(voxel) : 1;
-        for (int64_t c = 0; c < channels; ++c) shares[c] = arriving[c] / size;
-      }
-      for (const int32_t* row = voxels.begin(voxel); row < voxels.end(voxel); ++row) {
-        if (reduction == Reduction::kMax) {
-          const W* values = ReadValues(feats, *row * channels, channels, feats_buffer.data());
-          for (int64_t c = 0; c < channels; ++c) {
-            const W share = arriving[c], top = largest[c];
-            const bool wins = values[c] == top;
-            shares[c] = wins ? share : 0;
-            // Nothing equals NaN, so no later row wins a tie.
-            largest[c] = wins ? std::numeric_limits<W>::quiet_NaN() : top;
-          }
-        }
-        WriteValues(shares, channels, output, *row * channels);
+        Write(voxel, [=](int64_t c) { return simd::Load(reduced + c); });
       }
     }
-  });
-}
+  }
+
+  // Writes the gradient of each of the voxels' rows.
+  void Backward(const Tensor& grad, int64_t begin, int64_t end) {
+    RowReader<T> grads(grad, padded_);
+    W* const reduced = reduced_.data();
+    for (int64_t voxel = begin; voxel < end; ++voxel) {
+      const T* arriving = grads.Row(voxel);
+      if (reduction_ == Reduction::kMax) {
+        Reduce(voxel);
+      } else {
+        const W size = reduction_ == Reduction::kMean ? Size(voxel) : 1;
+        for (int64_t c = 0; c < padded_; c += kLanes) {
+          simd::Store(reduced + c, simd::LoadWide(arriving + c) / size);
+        }
+      }
+      for (int64_t i = voxels_.starts[voxel]; i < voxels_.starts[voxel + 1]; ++i) {
+        const int64_t row = voxels_.rows[i];
+        const T* later = output_ + voxels_.rows[i + ahead_] * channels_;
+        simd::Prefetch(later, channels_ - 1);
+        if (reduction_ != Reduction::kMax) {
+          Write(row, [=](int64_t c) {
+            simd::Prefetch(later, c);
+            return simd::Load(reduced + c);
+          });
+          continue;
+        }
+        Write(row, [=, values = feats_.Row(row)](int64_t c) {
+          simd::Prefetch(later, c);
+          const V largest = simd::Load(reduced + c);
+          const auto wins = simd::LoadWide(values + c) == largest;
+          // Nothing equals NaN, so no later row wins a tie.
+          const V taken = simd::Broadcast(std::numeric_limits<W>::quiet_NaN());
+          simd::Store(reduced + c, simd::Select(wins, taken, largest));
+          return simd::KeepIf(wins, simd::LoadWide(arriving + c));
+        });
+      }
+    }
+  }
+
+ private:
+  static constexpr int64_t kAheadBytes = 4096;
+
+  W Size(int64_t voxel) const { return voxels_.starts[voxel + 1] - voxels_.starts[voxel]; }
+
+  // Leaves the voxel's maximum or sum in `reduced_`.
+  MS_OPS_INLINE void Reduce(int64_t voxel) {
+    if (reduction_ == Reduction::kMax) {
+      // A comparison with NaN is false, which skips it.
+      Fold(voxel, -std::numeric_limits<W>::infinity(), [](V a, V b) { return simd::Max(a, b); });
+    } else {
+      Fold(voxel, 0, [](V a, V b) { return a + b; });
+    }
+  }
+
+  template <class Combine>
+  MS_OPS_INLINE void Fold(int64_t voxel, W start, const Combine& combine) {
+    W* const reduced = reduced_.data();
+    const int64_t padded = padded_;
+    for (int64_t c = 0; c < padded; c += kLanes) simd::Store(reduced + c, simd::Broadcast(start));
+    for (int64_t i = voxels_.starts[voxel], end = voxels_.starts[voxel + 1]; i < end; ++i) {
+      const T *values = feats_.Row(voxels_.rows[i]),
+              *later = feats_.Address(voxels_.rows[i + ahead_]);
+      for (int64_t c = 0; c < padded; c += kLanes) {
+        simd::PrefetchFar(later, c);
+        simd::Store(reduced + c, combine(simd::LoadWide(values + c), simd::Load(reduced + c)));
+      }
+      simd::PrefetchFar(later, channels_ - 1);
+    }
+  }
+
+  // Fills a row of the output with `vector_at(c)`, for the first channel c of each vector.
+  template <class VectorAt>
+  MS_OPS_INLINE void Write(int64_t row, const VectorAt& vector_at) {
+    const int64_t channels = channels_;
+    T* const target = output_ + row * channels;
+    int64_t c = 0;
+    for (; c + kLanes <= channels; c += kLanes) simd::StoreNarrow(target + c, vector_at(c));
+    if (c == channels) return;
+    T tail[kLanes];
+    simd::StoreNarrow(tail, vector_at(c));
+    CopyShort(target + c, tail, (channels - c) * sizeof(T));
+  }
+
+  const VoxelRows& voxels_;
+  const Reduction reduction_;
+  const int64_t channels_, padded_, ahead_;
+  RowReader<T> feats_;
+  T* const output_;
+  const Tile<W> reduced_;
+};
 
 }  // namespace
 
 MS_OPS_KERNEL(dynamic_scatter) {
-  const Tensor feats = call.Input(0), coors = call.Input(1);
-  // Python has checked this, unless the shapes were dynamic.
-  if (coors.dim(1) < 1 || coors.dim(1) > kMaxAxes) {
-    Fail("coors must have shape (N, D) with D from 1 to %d, got (%" PRId64 ", %" PRId64 ")",
-         kMaxAxes, coors.dim(0), coors.dim(1));
-  }
-  const auto find = coors.dtype == DType::kInt32 ? FindVoxels<int32_t> : FindVoxels<int64_t>;
-  const Voxels voxels = find(coors, call.Output(1), call.Output(2));
+  const Tensor feats = call.Input(0), output = call.Output(0);
+  const auto reduction = Reduction(call.Int("reduce_type"));
+  const VoxelRows voxels = VoxelRowsFromCoors(call.Input(1), call.Output(1), call.Output(2));
   *call.Output(3).as<int32_t>() = voxels.count();
   if (feats.size() == 0) return;
-  WithRealType({feats}, [&](auto tag) {
-    Reduce<decltype(tag)>(feats, voxels, Reduction(call.Int("reduce_type")), call.Output(0));
+  WithFloatType(feats, [&](auto tag) {
+    ForVoxelRanges(voxels, feats.dim(1), [&](int64_t begin, int64_t end) {
+      Reducer<decltype(tag)>(feats, voxels, reduction, output).Forward(begin, end);
+    });
   });
 }
 
 MS_OPS_KERNEL(dynamic_scatter_grad) {
   const Tensor feats = call.Input(0), grad = call.Input(3), output = call.Output(0);
+  const auto reduction = Reduction(call.Int("reduce_type"));
   if (feats.size() == 0) return;
   const Indices inverse(call.Input(2), -1, grad.dim(0));
   const int64_t rows = feats.dim(0), row_bytes = feats.dim(1) * output.item_bytes;
-  for (int64_t row = 0; row < rows; ++row) {
-    if (inverse[row] < 0) std::memset(output.as<char>() + row * row_bytes, 0, row_bytes);
-  }
-  const Voxels voxels = VoxelsFromInverse(inverse, rows);
-  WithRealType({feats}, [&](auto tag) {
-    Spread<decltype(tag)>(feats, voxels, Reduction(call.Int("reduce_type")), grad, output);
+  ParallelFor(rows, GrainFor(1), [&](int64_t begin, int64_t end) {
+    for (int64_t row = begin; row < end; ++row) {
+      if (inverse[row] < 0) std::memset(output.as<char>() + row * row_bytes, 0, row_bytes);
+    }
+  });
+  const VoxelRows voxels = VoxelRowsFromInverse(inverse, rows);
+  WithFloatType(feats, [&](auto tag) {
+    ForVoxelRanges(voxels, feats.dim(1), [&](int64_t begin, int64_t end) {
+      Reducer<decltype(tag)>(feats, voxels, reduction, output).Backward(grad, begin, end);
+    });
   });
 }
 
