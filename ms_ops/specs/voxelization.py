@@ -156,8 +156,9 @@ VOXELIZATION = OpSpec(
     ("points",),
     _describe,
     samples=[
+        _sample("typical", (65, 4), (3, 20000)),
         _sample("both_limits", (129, 4), (3, 17)),
-        _sample("faces", (255, 5), (5, 20000), _on_faces),
+        _sample("faces", (255, 5), (5, 40), _on_faces),
         _sample("vast_grid", (97, 3), (2, 65), _repeated, _VAST),
         _sample("no_points", (0, 4), (3, 5)),
         _sample("dynamic", (257, 5), (-1, -1), _on_faces),
