@@ -15,7 +15,7 @@ def dynamic_scatter(
     gradient goes to the lowest row among ties; a voxel's channel that holds only NaN gives -inf and
     no gradient. Sums run in at least float32. N and C may be 0. The gradient goes to `feats`.
 
-    There is no Ascend C kernel, so the `ascend` and `emulator` backends refuse it.
+    Ascend 310P cannot sort, so `ascend` and `emulator` refuse it on that chip.
 
     Args:
         feats: `[N, C]`, in float32, float16, bfloat16 or float64.

@@ -30,6 +30,8 @@ def voxelization(
     if that cell is off the grid, or if its x, y or z is not finite. N may be 0. Memory follows the
     points, not the grid. There is no gradient.
 
+    Ascend 310P cannot sort, so on that chip `ascend` and `emulator` take only a limit of -1.
+
     Args:
         points: `[N, C]`, in float32, float16, bfloat16 or float64: x, y, z and any other columns.
         voxel_size: A cell's sides along x, y and z, positive.
@@ -78,6 +80,8 @@ def voxelization_padded(
     max_voxels: int,
 ) -> tuple[Array, Array, Array, Array]:
     """`voxelization` with static shapes.
+
+    Ascend 310P cannot sort, so `ascend` and `emulator` refuse it on that chip.
 
     Args:
         points: `[N, C]`, floats: x, y, z and any other columns.
