@@ -2,7 +2,15 @@
 
 from ms_ops.backends.cpu import get_num_threads, set_num_threads
 from ms_ops.backends.emulator import record_launches
-from ms_ops.nn import GroupAll, PointsSampler, QueryAndGroup, RoIAwarePool3d, RoIPointPool3d
+from ms_ops.nn import (
+    DynamicScatter,
+    GroupAll,
+    PointsSampler,
+    QueryAndGroup,
+    RoIAwarePool3d,
+    RoIPointPool3d,
+    Voxelization,
+)
 from ms_ops.ops.ball_query import ball_query
 from ms_ops.ops.boxes_iou import boxes_iou3d, boxes_iou_bev, boxes_overlap_bev
 from ms_ops.ops.dynamic_scatter import dynamic_scatter
@@ -22,16 +30,19 @@ from ms_ops.ops.roiaware_pool3d import roiaware_pool3d
 from ms_ops.ops.roipoint_pool3d import roipoint_pool3d
 from ms_ops.ops.rotate import rotate
 from ms_ops.ops.three_interpolate import three_interpolate
+from ms_ops.ops.voxelization import voxelization, voxelization_padded
 from ms_ops.selection import get_backend, set_backend, use_backend
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "DynamicScatter",
     "GroupAll",
     "PointsSampler",
     "QueryAndGroup",
     "RoIAwarePool3d",
     "RoIPointPool3d",
+    "Voxelization",
     "ball_query",
     "boxes_iou3d",
     "boxes_iou_bev",
@@ -64,4 +75,6 @@ __all__ = [
     "three_interpolate",
     "three_nn",
     "use_backend",
+    "voxelization",
+    "voxelization_padded",
 ]

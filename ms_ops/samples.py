@@ -170,12 +170,12 @@ def kernel_calls(
 
 def enlarged(args: dict[str, Any], call: Call, factor: int) -> dict[str, Any]:
     """The arguments of a kernel call, repeated so that its first input, its outputs and its
-    gradients each have `factor` times as many rows."""
+    gradients each grow `factor` times along their first axis that is not fixed."""
     signature = call.signature
     rules = dict(zip(signature.inputs, signature.input_sizes))
     growing = [signature.input_sizes[0], *signature.output_sizes]
     growing += [rules[name] for name in signature.gradients]
-    names = {name for rule in growing for name in rule[0].names}
+    names = {name for rule in growing for name in next((s.names for s in rule if s.names), ())}
     sizes = named_sizes(call.op, signature, call.shapes)
     sizes = {name: size * factor if name in names else size for name, size in sizes.items()}
 

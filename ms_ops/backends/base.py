@@ -21,6 +21,8 @@ from ms_ops.schema import OpSpec
 Allocate = Callable[[tuple[int, ...], Any], np.ndarray]
 """From a shape and a type to an array that need not be cleared."""
 
+_MOST_ROOM = 8  # Counted rows hold on to at most this many times their own size.
+
 
 class Backend(ABC):
     name: str
@@ -129,11 +131,17 @@ def empty_outputs(call: Call, allocate: Allocate = np.empty) -> list[np.ndarray]
 def counted_rows(
     call: Call, outputs: Sequence[np.ndarray], allocate: Allocate = np.empty
 ) -> list[np.ndarray]:
-    """The outputs without the rows that do not count. A copy lets go of the room that they took."""
+    """The outputs without the rows that do not count.
+
+    A copy lets go of the room that those took, but costs as much as some kernels. So it is made
+    only where they are nearly all of an output.
+    """
     results = list(outputs)
     for position, count in enumerate(call.signature.counts):
         if count >= 0 and outputs[count][0] != len(outputs[position]):
             rows = _head(call, outputs[position], outputs[count])
-            results[position] = allocate(rows.shape, rows.dtype)
-            results[position][...] = rows
+            results[position] = rows
+            if _MOST_ROOM * len(rows) < len(outputs[position]):
+                results[position] = allocate(rows.shape, rows.dtype)
+                results[position][...] = rows
     return results

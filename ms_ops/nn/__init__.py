@@ -3,5 +3,14 @@
 from ms_ops.nn.grouping import GroupAll, QueryAndGroup
 from ms_ops.nn.roi_pooling import RoIAwarePool3d, RoIPointPool3d
 from ms_ops.nn.sampling import PointsSampler
+from ms_ops.nn.voxels import DynamicScatter, Voxelization
 
-__all__ = ["GroupAll", "PointsSampler", "QueryAndGroup", "RoIAwarePool3d", "RoIPointPool3d"]
+__all__ = [
+    "DynamicScatter",
+    "GroupAll",
+    "PointsSampler",
+    "QueryAndGroup",
+    "RoIAwarePool3d",
+    "RoIPointPool3d",
+    "Voxelization",
+]

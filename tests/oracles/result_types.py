@@ -28,11 +28,15 @@ _RESULTS = {
     "rotate": ["image"],
     "three_interpolate": ["features"],
     "three_nn": [REAL, "int32"],
+    "voxelization": ["points", "int32", "int32"],
+    "voxelization_padded": ["points", "int32", "int32", "int32"],
 }
 
 
 def result_types(name, args):
     """Those of optional results come last, whether or not they were asked for."""
+    if name == "voxelization" and -1 in (args.get("max_points"), args.get("max_voxels")):
+        return ["int32"]
     known = {key: value.dtype.name for key, value in args.items() if hasattr(value, "shape")}
     known[REAL] = "float64" if "float64" in known.values() else "float32"
     return [known.get(each, each) for each in _RESULTS[name]]
