@@ -41,9 +41,18 @@ def on(target, dtype="float32"):
         yield
 
 
-def on_a_chip(name):
-    """Whether the operator has its Ascend C kernels. `emulator` refuses the others by name."""
-    return not selection.backend_class("emulator")().lacks(SPECS[name])
+def on_a_chip(name, soc=None, sample=None):
+    """Whether the operator has its Ascend C kernels. `emulator` refuses the others by name.
+
+    Given a chip, whether that runs the sample or, without one, every form of the operator.
+    """
+    spec, backend = SPECS[name], selection.backend_class("emulator")(soc)
+    if not any(map(backend.refuses, spec.signatures)):
+        return True
+    if sample is None or backend.lacks(spec):
+        return False
+    calls = samples.kernel_calls(samples.function_of(name), samples.draw(sample, "float32"))
+    return not any(backend.refuses(call.signature) for call, _ in calls)
 
 
 def data_file(name):

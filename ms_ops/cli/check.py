@@ -16,6 +16,7 @@ import numpy as np
 import ms_ops
 from ms_ops import samples, selection
 from ms_ops.backends.base import Backend
+from ms_ops.backends.npu.backend import NpuBackend
 from ms_ops.cli.table import print_table
 from ms_ops.schema import FLOATS, OpSpec, Sample
 from ms_ops.specs import SPECS
@@ -126,7 +127,8 @@ def _check(
     options: argparse.Namespace,
 ) -> Row:
     row = Row(spec.name, dtype)
-    if dtype in backend.missing_dtypes or backend.lacks(spec):
+    chosen = [sample for sample in chosen if not _is_refused(spec, sample, backend)]
+    if dtype in backend.missing_dtypes or backend.lacks(spec) or not chosen:
         row.verdict = "unsupported"
         return row
     if _run_the_same_code(spec, backend, reference):
@@ -160,6 +162,14 @@ def _check(
     if row.verdict == "passed" and _run_the_same_code(spec, backend, reference):
         row.verdict = "unverified"
     return row
+
+
+def _is_refused(spec: OpSpec, sample: Sample, backend: Backend) -> bool:
+    """A chip that runs only some forms of an operator is checked on those."""
+    if not isinstance(backend, NpuBackend) or not any(map(backend.refuses, spec.signatures)):
+        return False
+    calls = samples.kernel_calls(samples.function_of(spec.name), samples.draw(sample, "float32"))
+    return any(backend.refuses(call.signature) for call, _ in calls)
 
 
 def _cases(

@@ -11,6 +11,7 @@ import numpy as np
 import ms_ops
 from ms_ops import selection
 from ms_ops.backends import cpu
+from ms_ops.backends.emulator import EmulatorBackend
 from ms_ops.backends.hybrid import HybridBackend
 from ms_ops.cli.table import print_table
 from ms_ops.schema import ITEM_BYTES, OpSpec
@@ -73,6 +74,18 @@ def _print_operators() -> None:
     for soc, dtypes in lacking.items():
         if further := [dtype for dtype in dtypes if dtype not in on_no_chip]:
             print(f"\n{soc} also lacks {', '.join(further)}")
+        if unsupported := _unsupported(soc):
+            print(f"\nunsupported on {soc}: {', '.join(unsupported)}")
+
+
+def _unsupported(soc: str) -> list[str]:
+    """The operators that have Ascend C kernels, but not for this chip."""
+    chip, any_chip, found = EmulatorBackend(soc), EmulatorBackend(None), []
+    for name, spec in sorted(SPECS.items()):
+        served = sorted({each.kernel for each in spec.signatures if not chip.refuses(each)})
+        if not any_chip.lacks(spec) and any(map(chip.refuses, spec.signatures)):
+            found.append(f"{name} (except as {' and '.join(served)})" if served else name)
+    return found
 
 
 def _types(spec: OpSpec, missing: list[str]) -> str:

@@ -11,13 +11,17 @@ import pytest
 from ms_ops import inference
 from ms_ops.backends import ascend, emulator
 from ms_ops.backends.npu.assembly import kernel_files, op_type
+from ms_ops.chips import chips_with
 from ms_ops.emulator import EmulatorError, runtime
 from ms_ops.schema import ABSENT
 from ms_ops.selection import SOCS
 from ms_ops.sizes import UNKNOWN
-from tests.ascend.support import every_chip, launches_of, sample_calls
+from tests.ascend.support import launches_of, sample_calls
 
 every_kernel = pytest.mark.parametrize("kernel", kernel_files())
+every_build = pytest.mark.parametrize(
+    ("soc", "kernel"), [(soc, kernel) for kernel in kernel_files() for soc in chips_with(kernel)]
+)
 
 CORES = {"ascend910b": 40, "ascend910_93": 48, "ascend310p": 8, "ascend950": 56}
 SIZES = (0, 1, 2, 15, 33, 257, 5000, 200_000, 2**31 - 256)
@@ -80,11 +84,10 @@ def split_axes(fields):
     return list(axes.values())
 
 
-@every_kernel
-@every_chip
+@every_build
 def test_definition_has_the_tensors_attributes_and_types_that_python_registers(kernel, soc):
     definition = emulator.project(kernel).describe(op_type(kernel), soc=soc)
-    assert set(definition.socs) == set(SOCS)
+    assert set(definition.socs) == set(chips_with(kernel))
     assert all(tensor.auto_contiguous for tensor in definition.inputs)
     columns = set(zip(*(tensor.dtypes for tensor in definition.inputs + definition.outputs)))
     assert set(definition.binaries) == {0}, "CANN would compile the kernel more than once"
@@ -174,8 +177,7 @@ def test_the_emulator_has_a_row_for_every_chip_and_no_other():
     assert tuple(re.findall(r'\{"(ascend\w+)"', table)) == SOCS == tuple(CORES)
 
 
-@every_kernel
-@every_chip
+@every_build
 def test_tiling_covers_the_work_once_and_fits_ub(kernel, soc):
     project = emulator.project(kernel)
     for launch in swept_launches(kernel):

@@ -27,12 +27,22 @@ class NpuBackend(Backend):
         self.missing_dtypes = CHIPS[soc].missing_dtypes if soc in CHIPS else MISSING_EVERYWHERE
 
     def lacks(self, spec: OpSpec) -> bool:
-        return not all(map(_has_kernels, spec.signatures))
+        written = all(_has_kernels(each, None) for each in spec.signatures)
+        return not written or all(map(self.refuses, spec.signatures))
+
+    def refuses(self, signature: Signature) -> bool:
+        """Whether it lacks this kind of call. A chip may run only some of an operator's."""
+        return not _has_kernels(signature, self.soc)
 
     def accept(self, call: Call) -> Call:
-        if not _has_kernels(call.signature):
+        if not _has_kernels(call.signature, None):
             raise RuntimeError(
                 f"{call.op}: backend {self.name!r} has no Ascend C kernel for it; choose 'cpu'"
+            )
+        if self.refuses(call.signature):
+            raise RuntimeError(
+                f"{call.op}: backend {self.name!r} cannot run this call on {self.soc}, which lacks "
+                "instructions that its Ascend C kernels need; choose 'cpu'"
             )
         return super().accept(call)
 
@@ -55,8 +65,12 @@ class NpuBackend(Backend):
 
 
 @lru_cache(1024)
-def _has_kernels(signature: Signature) -> bool:
-    return all(map(built_variants, sequences.steps(signature)))
+def _has_kernels(signature: Signature, soc: str | None) -> bool:
+    """On that chip or, if it is none that we know, on any."""
+    steps = [built_variants(step) for step in sequences.steps(signature)]
+    if soc in CHIPS and not all(CHIPS[soc].has(each.kernel) for step in steps for each in step):
+        return False
+    return all(steps)
 
 
 def is_empty(launch: Call) -> bool:

@@ -116,7 +116,7 @@ def _op_type(name: str, op: OpType, sources: str, socs: Sequence[str]) -> str:
         outputs=_lines(12, tensors[len(op.inputs) :]),
         attrs=_lines(12, attrs or ["// none"]),
         setters=_lines(4, ["data.set_units(plan.launch.units);", *map(_setter, fields)]),
-        chips=_lines(4, (_chip(op, soc) for soc in socs)),
+        chips=_lines(4, (_chip(op, soc) for soc in socs if CHIPS[soc].has(op.kernel))),
     )
 
 
