@@ -22,6 +22,13 @@ class LongSort {
         first_(Allocate<uint64_t>(step)),
         second_(Allocate<uint64_t>(step)) {}
 
+  // Gives later sorts, of up to `most` keys, another place in GM, with 16 bytes for each. Cores
+  // whose counts depend on the data can so divide one workspace.
+  __aicore__ inline void MoveTo(GM_ADDR place, int64_t most) {
+    room_ = most;
+    stored_ = Gm(place, 2 * most, kInt64);
+  }
+
   // Begins a sort of `count` keys, at least one.
   __aicore__ inline void Start(int64_t count) {
     count_ = count;
