@@ -96,7 +96,8 @@ def main(argv: Sequence[str] | None = None) -> None:
     print(f"| Kernel | KB, {options.soc} |\n|---|--:|")
     try:
         for kernel in sorted(kernel_files()):
-            if any(part in kernel for part in options.names or [""]):
+            named = any(part in kernel for part in options.names or [""])
+            if named and CHIPS[options.soc].has(kernel):
                 print(f"| {kernel} | {kernel_bytes(kernel, options.soc) / 1000:.0f} |", flush=True)
     except RuntimeError as error:
         sys.exit(f"code_size: {error}")

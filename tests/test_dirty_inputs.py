@@ -24,7 +24,7 @@ POINTED_INTO = {("multi_scale_deformable_attn", "S"): "does not fit in the 0 pix
 def every_operator_on(targets):
     """Leaves out the emulator for an operator that has no Ascend C kernels."""
     pairs = [(name, target) for name in SPECS for target in targets]
-    served = [(n, target) for n, target in pairs if on_a_chip(n) or "emulator" not in target]
+    served = [(n, t) for n, t in pairs if "emulator" not in t or on_a_chip(n, TARGETS[t][1])]
     return pytest.mark.parametrize(("name", "target"), served)
 
 

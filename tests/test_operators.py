@@ -12,7 +12,8 @@ from tests.support import TARGETS, assert_matches_oracle, expected, on, on_a_chi
 def wanted(spec, target, mode, dtype, position):
     """Every kernel meets every sample and type. A graph adds only the binding, so it gets fewer."""
     first, plain = position == 0, dtype == "float32"
-    if target.startswith("emulator") and (dtype == "float64" or not on_a_chip(spec.name)):
+    soc = TARGETS[target][1]
+    if soc and (dtype == "float64" or not on_a_chip(spec.name, soc, spec.samples[position])):
         return False
     if target == "emulator-ascend310p" and dtype == "bfloat16":
         return False

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -19,7 +19,7 @@ Workloads = dict[str, Callable[[], Job]]
 def workloads(j: Jobs) -> Workloads:
     """By name, which begins with the operator's. A gradient follows its forward."""
     listed: Workloads = {}
-    for name, make in {**_copies(j), **_searches(j), **_boxes(j)}.items():
+    for name, make in {**_copies(j), **_searches(j), **_boxes(j), **_voxels(j)}.items():
         listed[name] = make
         gradients = SPECS[name.split()[0]].gradients
         if gradients and "uint8" not in name:
@@ -133,4 +133,28 @@ def _boxes(j: Jobs) -> Workloads:
         "nms3d_normal 1000 at 0.2": lambda: replace(j.nms(1000, 0.2), op="nms3d_normal"),
         "nms3d_mask 1000 at 0.2": mask,
         "gather_nms3d_mask 1000": gather_mask,
+    }
+
+
+def _voxels(j: Jobs) -> Workloads:
+    second = {"voxel_size": (0.05, 0.05, 0.1), "coors_range": (0, -40, -3, 70.4, 40, 1)}
+    pillars = {"voxel_size": (0.16, 0.16, 4), "coors_range": (0, -39.68, -3, 69.12, 39.68, 1)}
+
+    def voxelize(op: str, grid: Mapping[str, object], max_points: int) -> Job:
+        points = np.pad(j.ahead()[0], ((0, 0), (0, 1)))
+        return Job(op, {"points": points, **grid, "max_points": max_points, "max_voxels": 16_000})
+
+    def scatter(grid: Mapping[str, object], channels: int, reduce_type: str) -> Job:
+        coors = samples.function_of("voxelization")(**voxelize("voxelization", grid, -1).args)
+        args = {"feats": j.values((len(coors), channels)), "coors": coors}
+        return Job("dynamic_scatter", {**args, "reduce_type": reduce_type})
+
+    return {
+        "voxelization N=16384, dynamic": lambda: voxelize("voxelization", second, -1),
+        "voxelization N=16384, voxels of 5": lambda: voxelize("voxelization", second, 5),
+        "voxelization_padded N=16384, pillars of 32": lambda: voxelize(
+            "voxelization_padded", pillars, 32
+        ),
+        "dynamic_scatter N=16384 C=4, voxels, mean": lambda: scatter(second, 4, "mean"),
+        "dynamic_scatter N=16384 C=64, pillars, max": lambda: scatter(pillars, 64, "max"),
     }

@@ -108,7 +108,8 @@ def test_mindspore_finds_the_header_of_every_op_type(npu, kernel):
     from mindspore.ops.operations._custom_ops_utils import CustomInfoGenerator
 
     signature = first_launch(kernel).signature
-    attrs = ["double" if isinstance(v, float) else "int64_t" for v in signature.attrs.values()]
+    c_types = {int: "int64_t", float: "double", tuple: "aclIntArray*"}
+    attrs = [c_types[type(value)] for value in signature.attrs.values()]
     tensors = [["aclTensor*"] * len(side) for side in (signature.inputs, signature.outputs)]
     found = CustomInfoGenerator(f"aclnn{op_type(kernel)}").get_aclnn_api_types()
     assert found[:-2] == tensors[0] + attrs + tensors[1]

@@ -102,6 +102,8 @@ def recorded(released):
 @pytest.mark.parametrize("kernel", RELEASED["op_types"])
 def test_an_op_type_keeps_its_tensors_attributes_and_types(kernel):
     for soc, chip in CHIPS.items():
+        if not chip.has(kernel):
+            continue
         released = RELEASED["op_types"][kernel]
         assert changes(released, definition(kernel, soc), chip.missing_dtypes) == [], soc
 
@@ -151,6 +153,8 @@ def assert_gives_the_answer(key, soc, call, arrays, given):
 @two_chips
 @pytest.mark.parametrize("key", RELEASED["sequences"])
 def test_a_released_sequence_still_gives_the_answer(key, soc):
+    if not all(CHIPS[soc].has(each["kernel"]) for each in RELEASED["sequences"][key]["launches"]):
+        pytest.skip(f"{soc} refuses it")
     call, arrays = stored_call(key)
     assert_gives_the_answer(key, soc, call, arrays, arrays)
 
