@@ -1,9 +1,10 @@
-// The tiling of boxes_iou, which serves boxes_overlap_bev, boxes_iou_bev and boxes_iou3d.
+// The tiling of box_iou_rotated, and of boxes_iou, which serves boxes_overlap_bev, boxes_iou_bev
+// and boxes_iou3d.
 #include "../common/box_plan.h"
 
 namespace ms_ops {
 
-struct BoxesIouTiling : Tiling {
+struct PairTilesTiling : Tiling {
   using Tiling::Tiling;
 
   int32_t aligned = Flag("aligned");
@@ -16,11 +17,25 @@ struct BoxesIouTiling : Tiling {
   // Steps of two blocks let a last tile borrow one, where a run could be shorter than that.
   const int64_t row_step = chip.CanShare(columns * sizeof(float)) ? 1 : 16;
   int64_t rows_tile = FewTiles(chip, rows, most_rows, row_step, copies);
+  const Launch launch = Launch(copies * CeilDiv(rows, rows_tile));
+};
+
+struct BoxesIouTiling : PairTilesTiling {
+  using PairTilesTiling::PairTilesTiling;
+
   int32_t a_type = TypeOf("boxes_a");
   int32_t b_type = TypeOf("boxes_b");
   int32_t measure = Int("measure", 0, 2);
   int32_t z_center = Flag("z_center");
-  const Launch launch = Launch(copies * CeilDiv(rows, rows_tile));
+};
+
+struct BoxIouRotatedTiling : PairTilesTiling {
+  using PairTilesTiling::PairTilesTiling;
+
+  int32_t a_type = TypeOf("bboxes1");
+  int32_t b_type = TypeOf("bboxes2");
+  int32_t iof = Flag("iof");
+  int32_t clockwise = Flag("clockwise");
 };
 
 }  // namespace ms_ops

@@ -8,6 +8,9 @@ namespace ms_ops {
 // The columns of a box, and of a point the first three.
 enum BoxItem { kBoxX, kBoxY, kBoxZ, kBoxDx, kBoxDy, kBoxDz, kBoxYaw, kBoxItems };
 constexpr int64_t kPointItems = 3;
+// The columns of a five-column box, and of a row of circle_nms.
+enum FlatItem { kFlatX, kFlatY, kFlatW, kFlatH, kFlatAngle, kFlatItems };
+enum CircleItem { kCircleX, kCircleY, kCircleScore, kCircleItems };
 
 // Pairs of boxes are handled in tiles of at most this size. A tile's row of bits is one block.
 constexpr int64_t kPairRows = 64;

@@ -17,14 +17,16 @@ class BoxTable {
   // What becomes of z and dz: nothing, a box's height, or 64 bits that are carried as they are.
   enum Heights { kIgnored, kMeasured, kCarried };
 
-  // A record of `items` elements starts with a box. Takes 81 KB of UB.
-  __aicore__ inline BoxTable(Dma& dma, int64_t items, Heights heights)
+  // A record of `items` elements starts with a box, or is one of five columns, which has no
+  // heights. Takes 81 KB of UB.
+  __aicore__ inline BoxTable(Dma& dma, int64_t items, Heights heights, bool negate_yaw = false)
       : scratch(Allocate<float>(kScratchPlanes * kPlaneLanes)),
         pool(scratch, kPlaneLanes),
         reader_(dma, kPairColumns * kBlockBytes),
         fields_(Allocate<float>(2 * kFields * kPairColumns)),
         items_(items),
-        heights_(heights) {}
+        heights_(heights),
+        negate_yaw_(negate_yaw) {}
 
   // Chooses up to `kPairColumns` boxes for a group: `first`, `first + step` and so on.
   __aicore__ inline void Choose(Group group, const Gm& boxes, int64_t first, int64_t count,
@@ -66,9 +68,17 @@ class BoxTable {
                           choice.step == 1 ? items_ * boxes.item_bytes : kBlockBytes);
     for (int64_t item = 0; item < kBoxItems; ++item) {
       if (heights_ != kIgnored || (item != kBoxZ && item != kBoxDz))
-        records.CopyField(At(group, item), item);
+        records.CopyField(At(group, item), ColumnOf(item));
     }
     reader_.Release();
+    if (!negate_yaw_) return;
+    Muls(At(group, kBoxYaw), At(group, kBoxYaw), -1.0f, pool.Count());
+    Fence();
+  }
+
+  // Five columns are the seven without z and dz.
+  __aicore__ inline int64_t ColumnOf(int64_t item) const {
+    return items_ == kFlatItems ? item - (item > kBoxZ) - (item > kBoxDz) : item;
   }
 
   // Those are rare, and left to the scalar unit.
@@ -100,6 +110,7 @@ class BoxTable {
   LocalTensor<float> fields_;
   int64_t items_;
   Heights heights_;
+  bool negate_yaw_;
   Choice chosen_[2] = {};
 };
 

@@ -10,16 +10,33 @@
 
 namespace ms_ops {
 
+constexpr int64_t kOthersAtOnce = 4096;
+
+// Scores that are a tensor of their own.
+class ScoreVector {
+ public:
+  __aicore__ inline ScoreVector(Dma& dma, const Gm& scores)
+      : scores_(scores), reader_(dma, kOthersAtOnce * sizeof(float)) {}
+
+  __aicore__ inline void Read(const LocalTensor<float>& target, int64_t first, int64_t count) {
+    reader_.Floats(target, scores_, Runs(first, count));
+  }
+
+ private:
+  Gm scores_;
+  Reader reader_;
+};
+
+template <typename Scores>
 class ScoreOrder {
  public:
   static constexpr bool kPlacesFollow = false;
 
   template <typename Tiling>
-  __aicore__ inline ScoreOrder(Dma& dma, const Tiling& t, GM_ADDR scores, GM_ADDR,
+  __aicore__ inline ScoreOrder(Dma& dma, const Tiling& t, const Gm& scores, GM_ADDR,
                                RecordWriter& writer)
       : count_(t.boxes),
-        scores_(scores, t.batch * count_, t.score_type),
-        reader_(dma, kOthersAtOnce * sizeof(float)),
+        scores_(dma, scores),
         writer_(writer),
         own_(Allocate<float>(RecordWriter::kBatch)),
         others_(Allocate<float>(kOthersAtOnce)),
@@ -29,14 +46,14 @@ class ScoreOrder {
   // `first` is the scene's first box among those of all scenes.
   __aicore__ inline void Process(int64_t first, const Range& own) {
     first_own_ = own.begin;
-    reader_.Floats(own_, scores_, Runs(first + own.begin, own.Size()));
+    scores_.Read(own_, first + own.begin, own.Size());
     ZeroBytes(places_, own.Size() * sizeof(int32_t));
     Sync<HardEvent::V_S>();
     for (int64_t index = 0; index * kOthersAtOnce < count_; ++index) {
       const Range others = TileOf(index, count_, kOthersAtOnce);
       if (others.Size() < kOthersAtOnce)
         ZeroBytes(others_, RoundUp(others.Size(), kLanes) * sizeof(float));
-      reader_.Floats(others_, scores_, Runs(first + others.begin, others.Size()));
+      scores_.Read(others_, first + others.begin, others.Size());
       for (int64_t box = 0; box < own.Size(); box += kBurst) {
         CountBetterScores({box, Least(box + kBurst, own.Size())}, own.begin - others.begin,
                           others.Size());
@@ -50,7 +67,6 @@ class ScoreOrder {
   __aicore__ inline int64_t Place(int64_t record) const { return places_.GetValue(record); }
 
  private:
-  static constexpr int64_t kOthersAtOnce = 4096;
   // The boxes that are compared before the scalar unit waits for their bits.
   static constexpr int64_t kBurst = 32;
 
@@ -85,8 +101,7 @@ class ScoreOrder {
   }
 
   int64_t count_;
-  Gm scores_;
-  Reader reader_;
+  Scores scores_;
   RecordWriter& writer_;
   LocalTensor<float> own_;
   LocalTensor<float> others_;

@@ -1,27 +1,30 @@
-// The tiling of the three stages of nms3d. Their tensors have a batch axis or none.
-#include "../common/sort_plan.h"
+// The tiling of the three stages of nms3d, whose tensors have a batch axis or none, and of the
+// sort of nms_rotated.
 #include "../nms3d_mask/plan.h"
+#include "plan.h"
 
 namespace ms_ops {
 
-struct Nms3dSortTiling : Tiling {
-  using Tiling::Tiling;
+struct LabelledSortTiling : ScoreSortTiling {
+  using ScoreSortTiling::ScoreSortTiling;
 
-  int64_t batch = SizeOr("B", 1);
-  int64_t boxes = Size("N");
-  // 310P counts the places of a tile in UB. Elsewhere each tile sorts its scene, so few are better.
-  const bool sorts = chip.exact_dma;
-  int64_t boxes_tile = sorts ? Most(CeilDiv(boxes, Most(chip.cores / Most(batch, 1), 1)), kLanes)
-                             : chip.EvenTile(boxes, kPairColumns, 1, batch);
-  int64_t boxes_step = SortStep(boxes, 7168);
-  int32_t box_type = TypeOf("boxes");
   int32_t score_type = TypeOf("scores");
   int32_t label_type = TypeOf("labels");
   int32_t use_labels = Flag("use_labels");
+};
+
+struct Nms3dSortTiling : LabelledSortTiling {
+  using LabelledSortTiling::LabelledSortTiling;
+
+  int32_t box_type = TypeOf("boxes");
   int32_t use_yaw = Flag("use_yaw");
-  const int64_t tiles = batch * CeilDiv(boxes, boxes_tile);
-  const Launch launch =
-      Launch(tiles, sorts ? chip.CoresFor(tiles) * SortWorkspaceBytes(boxes, boxes_step) : 0);
+};
+
+struct NmsRotatedSortTiling : LabelledSortTiling {
+  using LabelledSortTiling::LabelledSortTiling;
+
+  int32_t box_type = TypeOf("dets");
+  int32_t clockwise = Flag("clockwise");
 };
 
 struct Nms3dPairsWithSettingsTiling : SuppressionTiling {

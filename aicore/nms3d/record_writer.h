@@ -6,18 +6,30 @@
 
 namespace ms_ops {
 
+// The rows that are sorted, of `items` columns each, and their labels if they have any.
+struct SortedRows {
+  enum Yaw { kAsGiven, kZero, kNegated };
+
+  Gm rows;
+  int64_t items;
+  Yaw yaw;
+  bool use_labels;
+  Gm labels;
+};
+
 class RecordWriter {
  public:
   static constexpr int64_t kBatch = kPairColumns;
 
   template <typename Tiling>
-  __aicore__ inline RecordWriter(Dma& dma, const Tiling& t, GM_ADDR boxes, GM_ADDR labels,
+  __aicore__ inline RecordWriter(Dma& dma, const Tiling& t, const SortedRows& source,
                                  GM_ADDR sorted)
       : dma_(dma),
-        use_labels_(t.use_labels),
-        use_yaw_(t.use_yaw),
-        boxes_(boxes, t.batch * t.boxes * kBoxItems, t.box_type),
-        labels_(labels, use_labels_ ? t.batch * t.boxes : 0, t.label_type),
+        items_(source.items),
+        yaw_(source.yaw),
+        use_labels_(source.use_labels),
+        boxes_(source.rows),
+        labels_(source.labels),
         sorted_(sorted, t.batch * t.boxes * kRecordItems, kFloat32),
         reader_(dma, 2 * kBatch * kBlockBytes),
         writer_(dma, 2 * kBatch * kBlockBytes) {}
@@ -30,7 +42,7 @@ class RecordWriter {
     const LocalTensor<uint8_t> raw = reader_.Begin();
     for (int64_t record = 0; record < count; ++record) {
       const int64_t box = first + order.Index(record);
-      dma_.Load(raw[record * kBlockBytes], boxes_, Runs(box * kBoxItems, kBoxItems));
+      dma_.Load(raw[record * kBlockBytes], boxes_, Runs(box * items_, items_));
       if (use_labels_) dma_.Load(raw[(kBatch + record) * kBlockBytes], labels_, Runs(box, 1));
     }
     const int64_t pitch = boxes_.Block();
@@ -40,10 +52,11 @@ class RecordWriter {
     for (int64_t record = 0; record < count; ++record) {
       LocalTensor<int32_t> words = records[record * pitch];
       words.SetValue(kRecordIndex, order.Index(record));
-      if (!use_yaw_) words.SetValue(kBoxYaw, 0);
+      if (items_ != kBoxItems) Rearrange(words);
+      if (yaw_ == SortedRows::kZero) words.SetValue(kBoxYaw, 0);
       if (!use_labels_) continue;
       const LocalTensor<int32_t> label = As<int32_t>(raw[(kBatch + record) * kBlockBytes]);
-      words.SetValue(kRecordLabelLow, label.GetValue(0));
+      words.SetValue(kRecordLabelLow, LowWordOf(label));
       words.SetValue(kRecordLabelHigh, labels_.type == kInt64 ? label.GetValue(1) : 0);
     }
     reader_.Release();
@@ -59,9 +72,32 @@ class RecordWriter {
   }
 
  private:
+  // Moves the items of a shorter row to a box's places. A centre becomes a box without sides.
+  __aicore__ inline void Rearrange(LocalTensor<int32_t>& words) const {
+    const bool flat = items_ == kFlatItems;
+    const int32_t sign = yaw_ == SortedRows::kNegated ? INT32_MIN : 0;
+    words.SetValue(kBoxYaw, flat ? words.GetValue(kFlatAngle) ^ sign : 0);
+    words.SetValue(kBoxDy, flat ? words.GetValue(kFlatH) : 0);
+    words.SetValue(kBoxDx, flat ? words.GetValue(kFlatW) : 0);
+    if (!use_labels_) words.SetValue(kBoxDz, 0);
+  }
+
+  // Labels are compared by their bits, so floats get one zero and one NaN.
+  __aicore__ inline int32_t LowWordOf(const LocalTensor<int32_t>& label) const {
+    const int32_t type = labels_.type;
+    if (type == kInt32 || type == kInt64) return label.GetValue(0);
+    const bool wide = type == kFloat32;
+    const int32_t bits = wide ? label.GetValue(0) : As<int16_t>(label).GetValue(0);
+    const int32_t magnitude = bits & (wide ? INT32_MAX : INT16_MAX);
+    const int32_t narrow_infinity = type == kFloat16 ? 0x7c00 : 0x7f80;
+    if (magnitude > (wide ? 0x7f800000 : narrow_infinity)) return -1;
+    return magnitude == 0 ? 0 : bits;
+  }
+
   Dma& dma_;
+  int64_t items_;
+  SortedRows::Yaw yaw_;
   bool use_labels_;
-  bool use_yaw_;
   Gm boxes_;
   Gm labels_;
   Gm sorted_;

@@ -12,17 +12,35 @@
 
 namespace ms_ops {
 
+// Scores that are a tensor of their own.
+class ScoreVector {
+ public:
+  __aicore__ inline ScoreVector(Dma& dma, const Gm& scores) : dma_(dma), scores_(scores) {}
+
+  __aicore__ inline void Read(const LocalTensor<float>& target, const LocalTensor<int32_t>& spare,
+                              int64_t first, int64_t count) {
+    Sync<HardEvent::V_MTE2>();
+    dma_.Load(spare, scores_, Runs(first, count));
+    Sync<HardEvent::MTE2_V>();
+    Widen(target, As<uint8_t>(spare), scores_.type, count);
+  }
+
+ private:
+  Dma& dma_;
+  Gm scores_;
+};
+
+template <typename Scores>
 class ScoreOrder {
  public:
   static constexpr bool kPlacesFollow = true;
 
   template <typename Tiling>
-  __aicore__ inline ScoreOrder(Dma& dma, const Tiling& t, GM_ADDR scores, GM_ADDR workspace,
+  __aicore__ inline ScoreOrder(Dma& dma, const Tiling& t, const Gm& scores, GM_ADDR workspace,
                                RecordWriter& writer)
-      : dma_(dma),
-        count_(t.boxes),
+      : count_(t.boxes),
         step_(t.boxes_step),
-        scores_(scores, t.batch * count_, t.score_type),
+        scores_(dma, scores),
         writer_(writer),
         sort_(dma, workspace, count_, step_),
         numbers_(Allocate<uint8_t>(step_ / 8)),
@@ -58,10 +76,7 @@ class ScoreOrder {
     for (int64_t begin = 0; begin < count_; begin += step_) {
       const int64_t count = Least(count_ - begin, step_);
       const int64_t lanes = RoundUp(count, kLanes);
-      Sync<HardEvent::V_MTE2>();
-      dma_.Load(indices, scores_, Runs(first + begin, count));
-      Sync<HardEvent::MTE2_V>();
-      Widen(keys, As<uint8_t>(indices), scores_.type, count);
+      scores_.Read(keys, indices, first + begin, count);
       Compare(numbers_, keys, keys, CMPMODE::EQ, lanes);
       if (again) CompareScalar(lowest_, keys, +kLowest, CMPMODE::EQ, lanes);
       Fence();
@@ -82,10 +97,9 @@ class ScoreOrder {
     Fence();
   }
 
-  Dma& dma_;
   int64_t count_;
   int64_t step_;
-  Gm scores_;
+  Scores scores_;
   RecordWriter& writer_;
   LongSort sort_;
   LocalTensor<uint8_t> numbers_;  // A bit for each score that is not NaN.

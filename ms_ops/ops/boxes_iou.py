@@ -80,3 +80,34 @@ def boxes_iou3d(
         [[1.0, 0.5, 0.0]]
     """
     return call("boxes_iou3d", (boxes_a, boxes_b), (aligned, z_origin))
+
+
+def box_iou_rotated(
+    bboxes1: Array, bboxes2: Array, mode: str = "iou", aligned: bool = False, clockwise: bool = True
+) -> Array:
+    """`boxes_iou_bev` for boxes of five columns, or the share of the first box that is covered.
+
+    Accuracy and empty boxes are as for `boxes_iou_bev`. On Ascend, the 1e-5 of `"iof"` also needs
+    the second box to be at most ten times as long as the first is wide.
+
+    Args:
+        bboxes1: `[M, 5]`, floats, each `[x, y, w, h, angle]`: the centre, the sides, and radians.
+        bboxes2: `[N, 5]`, likewise.
+        mode: `"iou"` divides the shared area by the union, and `"iof"` by the first box's area.
+        aligned: Pair the boxes row by row, in linear time. N must then be M.
+        clockwise: Whether the angle turns from +x towards +y. That is clockwise in an image, whose
+            y points down, and is the yaw of seven-column boxes. False negates the angles.
+
+    Returns:
+        `[M, N]`, or `[M]` if aligned; float64 if an input is, else float32. There is no gradient.
+
+    Example:
+        >>> import numpy as np
+        >>> import ms_ops
+        >>> boxes = np.array([[0, 0, 2, 2, 0], [0, 0, 4, 2, 0]], np.float32)
+        >>> ms_ops.box_iou_rotated(boxes, boxes).tolist()
+        [[1.0, 0.5], [0.5, 1.0]]
+        >>> ms_ops.box_iou_rotated(boxes, boxes, "iof").tolist()
+        [[1.0, 1.0], [0.5, 1.0]]
+    """
+    return call("box_iou_rotated", (bboxes1, bboxes2), (mode, aligned, clockwise))

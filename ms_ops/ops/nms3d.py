@@ -93,3 +93,38 @@ def nms3d_normal(boxes: Array, scores: Array, iou_threshold: float) -> Array:
         [0]
     """
     return call("nms3d_normal", (boxes, scores, None), (iou_threshold, None))[0]
+
+
+def nms_rotated(
+    dets: Array,
+    scores: Array,
+    iou_threshold: float,
+    labels: Array | None = None,
+    clockwise: bool = True,
+) -> tuple[Array, Array]:
+    """`nms3d` for boxes of five columns, which also gives the kept boxes with their scores.
+
+    Args:
+        dets: `[N, 5]`, floats, each `[x, y, w, h, angle]` as for `box_iou_rotated`. An empty box
+            (w or h not positive, or a value not finite) overlaps nothing and so is kept.
+        scores: `[N]`, floats. Equal scores rank by index, and NaN ranks last.
+        iou_threshold: From 0 to 1. A box goes when its IoU with a kept box is above it.
+        labels: `[N]`, int32, int64 or floats. A box then suppresses only boxes with its own label.
+            Every NaN is the same label.
+        clockwise: As for `box_iou_rotated`. The angles are returned as they were given.
+
+    Returns:
+        `(kept, keep)`, by falling score, and empty if there are no boxes. `keep` is `[K]`, int64.
+        `kept` is `[K, 6]` in the type of `dets`: `dets[keep]`, and then `scores[keep]`. Its
+        gradient goes to those rows of `dets` and `scores`, and the other rows get zeros.
+
+    Example:
+        >>> import numpy as np
+        >>> import ms_ops
+        >>> dets = np.array([[x, 0, 4, 2, 0] for x in (0, 1, 9)], np.float32)
+        >>> kept, keep = ms_ops.nms_rotated(dets, np.array([0.25, 0.75, 0.5]), 0.5)
+        >>> keep.tolist(), kept[0].tolist()
+        ([1, 2], [1.0, 0.0, 4.0, 2.0, 0.0, 0.75])
+    """
+    kept, keep, _ = call("nms_rotated", (dets, scores, labels), (iou_threshold, clockwise))
+    return kept, keep

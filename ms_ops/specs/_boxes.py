@@ -1,4 +1,5 @@
-"""Boxes and points for samples, drawn so that no backend's rounding can change an answer."""
+"""Five-column boxes as an input; and boxes and points for samples, drawn so that no backend's
+rounding can change an answer."""
 
 from __future__ import annotations
 
@@ -8,9 +9,21 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.random import Generator
 
+from ms_ops.schema import FLOATS, Input
+
 # A hundred times what float32 loses at the sizes drawn here.
 _FACE_MARGIN = 1e-3
 _IOU_MARGIN = 1e-4
+
+
+def FlatBoxes(leading: str) -> Input:
+    hint = "a box is [x, y, w, h, angle]; take those of seven columns with [:, [0, 1, 3, 4, 6]]"
+    return Input(f"{leading} 5", FLOATS, hint=hint)
+
+
+def five_columns(boxes: np.ndarray, clockwise: bool = True) -> np.ndarray:
+    """The same footprints as `[x, y, w, h, angle]`."""
+    return boxes[:, [0, 1, 3, 4, 6]] * [1, 1, 1, 1, 1 if clockwise else -1]
 
 
 def random_boxes(rng: Generator, count: int, spread: float = 4.0, yaw: float = 7.0) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Overlap and IoU of rotated boxes. One kernel serves the three functions."""
+"""Overlap and IoU of rotated boxes. One kernel serves the three functions of seven columns."""
 
 from __future__ import annotations
 
@@ -87,5 +87,45 @@ BOXES_IOU3D = OpSpec(
     partial(_describe, _IOU_3D),
     [*_SAMPLES, _proposals("bottom", 5, 9, z_origin="bottom")],
     _FORMS,
+    tolerance=_TOLERANCE,
+)
+
+
+def _describe_flat(ranks: Ranks, mode: Any, aligned: Any, clockwise: Any) -> Signature:
+    paired = check.flag("aligned", aligned)
+    return Signature(
+        "box_iou_rotated",
+        {"bboxes1": draw.FlatBoxes("M"), "bboxes2": draw.FlatBoxes("M" if paired else "N")},
+        {"overlap": Output("M" if paired else "M N", MEASURE)},
+        {
+            "iof": check.choice("mode", mode, ("iou", "iof")),
+            "aligned": paired,
+            "clockwise": check.flag("clockwise", clockwise),
+        },
+    )
+
+
+def _flat(sample: Sample, **args: Any) -> Sample:
+    def arguments(rng: Generator) -> dict[str, Any]:
+        drawn, clockwise = sample.draw(rng), args.get("clockwise", True)
+        first, second = (draw.five_columns(drawn[name], clockwise) for name in _TENSORS)
+        return {"bboxes1": first, "bboxes2": second, **args}
+
+    return Sample(sample.name, arguments)
+
+
+BOX_IOU_ROTATED = OpSpec(
+    "box_iou_rotated",
+    ("bboxes1", "bboxes2"),
+    _describe_flat,
+    [
+        _flat(_proposals("proposals", 7, 17)),
+        _flat(_proposals("aligned_iof", 33, 33), mode="iof", aligned=True, clockwise=False),
+        _flat(_proposals("huge_angle", 9, 7, yaw=6e4), clockwise=False),
+        _flat(_with_itself("shared_edges_iof", _shared_edges), mode="iof"),
+        _flat(_with_itself("empty_boxes_iof", lambda rng: draw.dirty_boxes()), mode="iof"),
+        _flat(_proposals("no_columns", 3, 0)),
+    ],
+    [((2, 2), "iou", aligned, True) for aligned in (False, True)],
     tolerance=_TOLERANCE,
 )

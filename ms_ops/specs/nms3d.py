@@ -1,4 +1,4 @@
-"""Greedy suppression of overlapping boxes. One kernel serves the three functions."""
+"""Greedy suppression of boxes. One kernel serves the three functions of seven columns."""
 
 from __future__ import annotations
 
@@ -10,7 +10,19 @@ import numpy as np
 from numpy.random import Generator
 
 from ms_ops.inference import MAX_AXIS
-from ms_ops.schema import Boxes, Floats, Ints, OpSpec, Output, Ranks, Sample, Signature
+from ms_ops.schema import (
+    FLOATS,
+    INTS,
+    Boxes,
+    Floats,
+    Input,
+    Ints,
+    OpSpec,
+    Output,
+    Ranks,
+    Sample,
+    Signature,
+)
 from ms_ops.specs import _arguments as check
 from ms_ops.specs import _boxes as draw
 
@@ -138,5 +150,52 @@ NMS3D_NORMAL = OpSpec(
         _proposals("no_boxes", (0,), 0.5),
     ],
     forms=NMS3D.forms,
+    optional=("labels",),
+)
+
+
+def _describe_flat(ranks: Ranks, iou_threshold: Any, clockwise: Any) -> Signature:
+    return Signature(
+        "nms_rotated",
+        # mmcv's labels may be floats.
+        {"dets": draw.FlatBoxes("N"), "scores": Floats("N"), "labels": Input("N", INTS + FLOATS)},
+        {
+            "kept": Output("N 6", "dets", counted_by="count"),
+            "keep": Output("N", "int64", counted_by="count", saved=True),
+            "count": Output("1", "int32", saved=True),
+        },
+        {
+            "iou_threshold": check.number("iou_threshold", iou_threshold, 0, 1),
+            "use_labels": int(ranks[2] is not None),
+            "clockwise": check.flag("clockwise", clockwise),
+        },
+    )
+
+
+def _flat(sample: Sample, clockwise: bool = True, smooth: bool = False) -> Sample:
+    def arguments(rng: Generator) -> dict[str, Any]:
+        drawn = sample.draw(rng)
+        dets = draw.five_columns(drawn.pop("boxes"), clockwise)
+        return {"dets": dets, **drawn, "clockwise": clockwise}
+
+    return Sample(sample.name, arguments, smooth)
+
+
+_FLOAT_LABELS = np.array([-0.0, 0.0, 0.5, np.nan, -np.nan])
+
+NMS_ROTATED = OpSpec(
+    "nms_rotated",
+    ("dets", "scores", "labels"),
+    _describe_flat,
+    samples=[
+        _flat(_proposals("proposals", (33,), 0.3), smooth=True),
+        _flat(_proposals("odd_scores", (31,), 0.1, scores=_ODD_SCORES, labels=_LABELS), False),
+        _flat(_proposals("float_labels", (65,), 0.2, labels=_FLOAT_LABELS), smooth=True),
+        _flat(_proposals("wide_labels", (17,), 0.0, yaw=6e4, labels=_WIDE_LABELS), False),
+        _flat(_fixed("empty_boxes", draw.dirty_boxes(), 0.0)),
+        _flat(_proposals("no_boxes", (0,), 0.5)),
+    ],
+    forms=[((2, 1, labels), 0.5, True) for labels in (None, 1)],
+    gradients=("dets", "scores"),
     optional=("labels",),
 )

@@ -50,3 +50,18 @@ def boxes_iou3d(boxes_a, boxes_b, *, aligned=False, z_origin="center"):
     height = np.where(np.isfinite(a + b).all(axis=-1) & (height > 0), height, 0)
     shared = height * boxes_overlap_bev(boxes_a, boxes_b, aligned=aligned)
     return _ratio(shared, a[..., 3:6].prod(axis=-1), b[..., 3:6].prod(axis=-1))
+
+
+def with_heights(flat, clockwise):
+    x, y, w, h, angle = flat.T
+    ones = np.ones(len(flat))
+    return np.column_stack([x, y, ones, w, h, ones, angle if clockwise else -angle])
+
+
+def box_iou_rotated(bboxes1, bboxes2, mode="iou", aligned=False, clockwise=True):
+    first, second = with_heights(bboxes1, clockwise), with_heights(bboxes2, clockwise)
+    if mode == "iou":
+        return boxes_iou_bev(first, second, aligned=aligned)
+    a, _ = _pairs(first, second, aligned)
+    shared = boxes_overlap_bev(first, second, aligned=aligned)
+    return np.where(shared > 0, shared / (a[..., 3] * a[..., 4]), 0)

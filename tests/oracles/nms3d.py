@@ -1,6 +1,6 @@
 import numpy as np
 
-from tests.oracles.boxes_iou import boxes_iou_bev
+from tests.oracles.boxes_iou import boxes_iou_bev, with_heights
 
 
 def nms3d(boxes, scores, iou_threshold, *, labels=None, max_output=None):
@@ -31,3 +31,17 @@ def nms3d_normal(boxes, scores, iou_threshold):
     upright = boxes.copy()
     upright[:, 6] = 0
     return nms3d(upright, scores, iou_threshold)
+
+
+def nms_rotated(dets, scores, iou_threshold, labels=None, clockwise=True):
+    if labels is not None:  # As text NaN equals NaN, and adding 0 turns -0 into 0.
+        labels = (labels + 0).astype(str)
+    keep = nms3d(with_heights(dets, clockwise), scores, iou_threshold, labels=labels)
+    return np.hstack([dets, scores[:, None]])[keep], keep
+
+
+def nms_rotated_grad(grad, dets, scores, **rest):
+    grad_dets, grad_scores = np.zeros_like(dets), np.zeros_like(scores)
+    for row, box in zip(grad, nms_rotated(dets, scores, **rest)[1], strict=True):
+        grad_dets[box], grad_scores[box] = row[:5], row[5]
+    return grad_dets, grad_scores

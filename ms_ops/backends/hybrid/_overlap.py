@@ -4,9 +4,18 @@ from __future__ import annotations
 
 from math import cos, isfinite, sin
 
+import numpy as np
+
 from ms_ops.backends.hybrid._dsl import Array, clamp
 
 X, Y, Z, DX, DY, DZ, YAW = range(7)
+
+
+def from_five_columns(flat: Array, clockwise: int) -> Array:
+    boxes = np.zeros((len(flat), 7))
+    boxes[:, [X, Y, DX, DY, YAW]] = flat
+    boxes[:, YAW] *= 1 if clockwise else -1
+    return boxes
 
 
 def overlap_bev(a: Array, b: Array) -> float:

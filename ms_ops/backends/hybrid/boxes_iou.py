@@ -13,6 +13,7 @@ from ms_ops.backends.hybrid._overlap import (
     DY,
     DZ,
     Z,
+    from_five_columns,
     iou_bev,
     is_length,
     over_union,
@@ -59,3 +60,13 @@ def boxes_iou(
 ) -> Array:
     boxes_a, boxes_b = boxes_a.astype(np.float64), boxes_b.astype(np.float64)
     return run(measure_pairs, boxes_a, boxes_b, measure, aligned, z_center)
+
+
+def box_iou_rotated(
+    run: Run, bboxes1: Array, bboxes2: Array, iof: int, aligned: int, clockwise: int
+) -> Array:
+    first, second = from_five_columns(bboxes1, clockwise), from_five_columns(bboxes2, clockwise)
+    measured = boxes_iou(run, first, second, OVERLAP_BEV if iof else IOU_BEV, aligned, 1)
+    if not iof:
+        return measured
+    return np.where(measured > 0, np.minimum(measured / (first[:, [DX]] * first[:, [DY]]), 1), 0)

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 from mindspore.ops import kernel
 
-from ms_ops.backends.hybrid._dsl import Array, Run, allocate, output_tensor
-from ms_ops.backends.hybrid._overlap import YAW, iou_bev
+from ms_ops.backends.hybrid._dsl import Array, Run, allocate, interpreted, output_tensor
+from ms_ops.backends.hybrid._overlap import YAW, from_five_columns, iou_bev
 
 
 @kernel
@@ -55,3 +55,37 @@ def nms3d(
     labels = np.zeros_like(order) if labels is None else labels.reshape(order.shape)
     limit, slots = min(max_output, total), max_output if padded else total
     return run(suppress, boxes, order, labels, np.array([iou_threshold]), limit, slots)
+
+
+def nms_rotated(
+    run: Run,
+    dets: Array,
+    scores: Array,
+    labels: Array | None,
+    iou_threshold: float,
+    use_labels: int,
+    clockwise: int,
+) -> tuple[Array, Array, Array]:
+    if labels is not None:  # Numbered, so that every NaN is the same label.
+        labels = np.unique(labels, return_inverse=True)[1].astype(np.int32)
+    boxes = from_five_columns(dets, clockwise)
+    slots, count = nms3d(run, boxes, scores, labels, iou_threshold, len(dets), use_labels, 1, 0)
+    keep = slots[0, : count[0]]
+    return np.column_stack([dets[keep], scores[keep]]), keep, count
+
+
+@interpreted
+def nms_rotated_grad(
+    dets: Array,
+    scores: Array,
+    labels: Array | None,
+    keep: Array,
+    count: Array,
+    grad: Array,
+    iou_threshold: float,
+    use_labels: int,
+    clockwise: int,
+) -> tuple[Array, Array]:
+    rows = np.zeros((len(dets), 6), grad.dtype)
+    rows[keep[: count[0]]] = grad[: count[0]]
+    return rows[:, :5], rows[:, 5]

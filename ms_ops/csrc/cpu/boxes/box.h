@@ -22,6 +22,19 @@ struct Box {
   Real x, y, z, dx, dy, dz, yaw;
 };
 
+// One row of a tensor of five-column boxes.
+template <class Real>
+struct FlatBox {
+  static const FlatBox* Rows(const Real* values) {
+    return reinterpret_cast<const FlatBox*>(values);
+  }
+
+  // `clockwise` is meant for an image, whose y points down, so there the angle is a box's yaw.
+  Box<double> AsBox(bool clockwise) const { return {x, y, 0, w, h, 0, clockwise ? angle : -angle}; }
+
+  Real x, y, w, h, angle;
+};
+
 // A closed range on each of three axes. It starts out holding nothing.
 template <class Real>
 struct Bounds {

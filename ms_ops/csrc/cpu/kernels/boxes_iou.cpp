@@ -17,9 +17,10 @@ struct Extent {
 
 class Measure {
  public:
-  explicit Measure(const Call& call)
-      : kind_(static_cast<Kind>(call.Int("measure"))),
-        centre_height_(call.Int("z_center") ? 0 : 0.5) {}
+  enum Kind { kOverlapBev, kIouBev, kIou3d, kIofBev };
+
+  explicit Measure(Kind kind, bool z_center = true)
+      : kind_(kind), centre_height_(z_center ? 0 : 0.5) {}
 
   Extent ExtentOf(const Box<double>& box) const {
     if (kind_ != kIou3d) return {box.dx * box.dy, 0, 0};
@@ -29,6 +30,7 @@ class Measure {
   double operator()(double shared_area, const Extent& a, const Extent& b) const {
     if (kind_ == kOverlapBev) return shared_area;
     if (kind_ == kIouBev) return Iou(shared_area, a.size, b.size);
+    if (kind_ == kIofBev) return simd::Min(simd::Max(shared_area / a.size, 0.0), 1.0);
     // From differences, since a thin box's top could round to its bottom.
     const double rise = std::abs((b.z - a.z) + (b.dz - a.dz) * centre_height_);
     const double height =
@@ -37,7 +39,6 @@ class Measure {
   }
 
  private:
-  enum Kind { kOverlapBev, kIouBev, kIou3d };
   Kind kind_;
   double centre_height_;  // Above z, in heights.
 };
@@ -90,20 +91,45 @@ void MeasureAligned(const Box<double>* a, const Box<double>* b, int64_t count,
   });
 }
 
-}  // namespace
-
-MS_OPS_KERNEL(boxes_iou) {
+void MeasurePairs(const Call& call, const Box<double>* a, const Box<double>* b,
+                  const Measure& measure) {
   const Tensor result = call.Output(0);
-  if (result.size() == 0) return;
-  const Reals<double> values_a(call.Input(0)), values_b(call.Input(1));
-  const Box<double>* a = Box<double>::Rows(values_a.data());
-  const Box<double>* b = Box<double>::Rows(values_b.data());
-  const Measure measure(call);
   WithRealType({result}, [&](auto real) {
     using Out = decltype(real);
     if (call.Int("aligned")) return MeasureAligned(a, b, result.dim(0), measure, result.as<Out>());
     MeasureAll<Out>(a, b, measure, result);
   });
+}
+
+std::unique_ptr<Box<double>[]> FromFiveColumns(const Tensor& tensor, bool clockwise) {
+  auto boxes = Scratch<Box<double>>(tensor.dim(0));
+  WithFloatType(tensor, [&](auto stored) {
+    using T = decltype(stored);
+    ParallelFor(tensor.dim(0), GrainFor(4), [&](int64_t begin, int64_t end) {
+      for (int64_t i = begin; i < end; ++i) {
+        const FlatBox<T>& row = FlatBox<T>::Rows(tensor.as<T>())[i];
+        boxes[i] = FlatBox<Wide<T>>{row.x, row.y, row.w, row.h, row.angle}.AsBox(clockwise);
+      }
+    });
+  });
+  return boxes;
+}
+
+}  // namespace
+
+MS_OPS_KERNEL(boxes_iou) {
+  if (call.Output(0).size() == 0) return;
+  const Reals<double> a(call.Input(0)), b(call.Input(1));
+  MeasurePairs(call, Box<double>::Rows(a.data()), Box<double>::Rows(b.data()),
+               Measure(static_cast<Measure::Kind>(call.Int("measure")), call.Int("z_center")));
+}
+
+MS_OPS_KERNEL(box_iou_rotated) {
+  if (call.Output(0).size() == 0) return;
+  const auto a = FromFiveColumns(call.Input(0), call.Int("clockwise"));
+  const auto b = FromFiveColumns(call.Input(1), call.Int("clockwise"));
+  MeasurePairs(call, a.get(), b.get(),
+               Measure(call.Int("iof") ? Measure::kIofBev : Measure::kIouBev));
 }
 
 }  // namespace ms_ops
