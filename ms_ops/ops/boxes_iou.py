@@ -88,7 +88,7 @@ def box_iou_rotated(
     """`boxes_iou_bev` for boxes of five columns, or the share of the first box that is covered.
 
     Accuracy and empty boxes are as for `boxes_iou_bev`. On Ascend, the 1e-5 of `"iof"` also needs
-    the second box to be at most ten times as long as the first is wide.
+    the second box to be at most 100 times as long as the first is wide.
 
     Args:
         bboxes1: `[M, 5]`, floats, each `[x, y, w, h, angle]`: the centre, the sides, and radians.

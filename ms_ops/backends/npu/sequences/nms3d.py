@@ -75,7 +75,7 @@ def _circle_nms(signature: Signature) -> list[Signature]:
 
 def _rounded_down(limit: Attr) -> float:
     """The largest finite float32 that is not above it, which lets the same float32s pass."""
-    exact = np.minimum(np.float64(limit), np.finfo(np.float32).max)
+    exact = np.minimum(limit, float(np.finfo(np.float32).max))
     near = np.float32(exact)
     return float(near if near <= exact else np.nextafter(near, np.float32(0)))
 
