@@ -12,14 +12,15 @@ from ms_ops.nn import (
     Voxelization,
 )
 from ms_ops.ops.ball_query import ball_query
-from ms_ops.ops.boxes_iou import boxes_iou3d, boxes_iou_bev, boxes_overlap_bev
+from ms_ops.ops.boxes_iou import box_iou_rotated, boxes_iou3d, boxes_iou_bev, boxes_overlap_bev
+from ms_ops.ops.circle_nms import circle_nms
 from ms_ops.ops.dynamic_scatter import dynamic_scatter
 from ms_ops.ops.furthest_point_sample import furthest_point_sample, furthest_point_sample_with_dist
 from ms_ops.ops.grid_sample import grid_sample
 from ms_ops.ops.group_points import gather_points, group_points, grouping_operation
 from ms_ops.ops.knn import knn, three_nn
 from ms_ops.ops.multi_scale_deformable_attn import multi_scale_deformable_attn
-from ms_ops.ops.nms3d import nms3d, nms3d_normal, nms3d_padded
+from ms_ops.ops.nms3d import nms3d, nms3d_normal, nms3d_padded, nms_rotated
 from ms_ops.ops.nms3d_mask import gather_nms3d_mask, nms3d_mask
 from ms_ops.ops.points_in_boxes import (
     points_in_boxes_all,
@@ -30,6 +31,7 @@ from ms_ops.ops.roiaware_pool3d import roiaware_pool3d
 from ms_ops.ops.roipoint_pool3d import roipoint_pool3d
 from ms_ops.ops.rotate import rotate
 from ms_ops.ops.three_interpolate import three_interpolate
+from ms_ops.ops.voxel_query import voxel_query
 from ms_ops.ops.voxelization import voxelization, voxelization_padded
 from ms_ops.selection import get_backend, set_backend, use_backend
 
@@ -44,9 +46,11 @@ __all__ = [
     "RoIPointPool3d",
     "Voxelization",
     "ball_query",
+    "box_iou_rotated",
     "boxes_iou3d",
     "boxes_iou_bev",
     "boxes_overlap_bev",
+    "circle_nms",
     "dynamic_scatter",
     "furthest_point_sample",
     "furthest_point_sample_with_dist",
@@ -63,6 +67,7 @@ __all__ = [
     "nms3d_mask",
     "nms3d_normal",
     "nms3d_padded",
+    "nms_rotated",
     "points_in_boxes_all",
     "points_in_boxes_cpu",
     "points_in_boxes_part",
@@ -75,6 +80,7 @@ __all__ = [
     "three_interpolate",
     "three_nn",
     "use_backend",
+    "voxel_query",
     "voxelization",
     "voxelization_padded",
 ]

@@ -75,6 +75,7 @@ def test_an_empty_axis_in_any_position(name, target):
             for key, rule in rules.items()
         }
         indexed = any(t.index_range and t.index_range[1] == size for t in signature.inputs.values())
+        indexed |= (name, size) == ("voxel_query", "N")  # By the cells that its walks reach.
         with on(target):
             if size == signature.picks_from:
                 with pytest.raises(ValueError, match=f"{name}: cannot pick from zero points"):

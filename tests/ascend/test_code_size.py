@@ -14,6 +14,7 @@ SCRIPT = Path(__file__).parents[2] / "scripts" / "code_size.py"
 @pytest.mark.parametrize(
     "kernel",
     [
+        "box_iou_rotated",
         "boxes_iou",
         "nms3d_pairs",
         "points_in_boxes",

@@ -18,10 +18,13 @@ from tests.support import on
 
 SETTINGS = {
     "ball_query": "max_radius",
+    "circle_nms": "thresh",
     "nms3d": "iou_threshold",
     "nms3d_normal": "iou_threshold",
     "nms3d_padded": "iou_threshold",
     "nms3d_mask": "iou_threshold",
+    "nms_rotated": "iou_threshold",
+    "voxel_query": "radius",
 }
 
 

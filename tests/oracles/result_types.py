@@ -4,9 +4,11 @@ REAL = "float64 if any argument is, else float32"
 
 _RESULTS = {
     "ball_query": ["int32"],
+    "box_iou_rotated": [REAL],
     "boxes_iou3d": [REAL],
     "boxes_iou_bev": [REAL],
     "boxes_overlap_bev": [REAL],
+    "circle_nms": ["int64"],
     "dynamic_scatter": ["feats", "coors", "int32"],
     "furthest_point_sample": ["int32"],
     "furthest_point_sample_with_dist": ["int32"],
@@ -21,6 +23,7 @@ _RESULTS = {
     "nms3d_mask": ["int16"],
     "nms3d_normal": ["int64"],
     "nms3d_padded": ["int32", "int32"],
+    "nms_rotated": ["dets", "int64"],
     "points_in_boxes_all": ["int32"],
     "points_in_boxes_part": ["int32"],
     "roiaware_pool3d": ["pts_feature", "int32", "int32"],
@@ -28,6 +31,7 @@ _RESULTS = {
     "rotate": ["image"],
     "three_interpolate": ["features"],
     "three_nn": [REAL, "int32"],
+    "voxel_query": ["int32", "bool"],
     "voxelization": ["points", "int32", "int32"],
     "voxelization_padded": ["points", "int32", "int32", "int32"],
 }
