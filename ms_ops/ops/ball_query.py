@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from ms_ops.dispatch import call
 from ms_ops.tensors import Array
 
@@ -14,7 +16,9 @@ def ball_query(
     center_xyz: Array,
     xyz_batch_cnt: None = None,
     center_xyz_batch_cnt: None = None,
-) -> Array:
+    *,
+    return_counts: bool = False,
+) -> Any:
     """Finds the first points within a radius of each centre, in index order.
 
     A point at squared distance d2 is a hit if `min_radius**2 <= d2 < max_radius**2`, or if d2 is 0.
@@ -30,9 +34,10 @@ def ball_query(
         center_xyz: The centres, `[B, M, 3]`, in any of those types.
         xyz_batch_cnt: Reserved for mmcv's stacked batches; it must be None.
         center_xyz_batch_cnt: Likewise.
+        return_counts: Whether to also return how many slots hold distinct hits.
 
     Returns:
-        int32 indices into `xyz`, `[B, M, sample_num]`.
+        int32 indices into `xyz`, `[B, M, sample_num]`. `return_counts` adds `[B, M]`, int32.
 
     Example:
         >>> import numpy as np
@@ -44,4 +49,6 @@ def ball_query(
     """
     if xyz_batch_cnt is not None or center_xyz_batch_cnt is not None:
         raise ValueError("ball_query: stacked batches are not supported; pass [B, N, 3]")
-    return call("ball_query", (xyz, center_xyz), (min_radius, max_radius, sample_num))
+    return call(
+        "ball_query", (xyz, center_xyz), (min_radius, max_radius, sample_num, return_counts)
+    )

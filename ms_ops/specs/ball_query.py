@@ -5,27 +5,36 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from ms_ops.schema import OpSpec, Output, Points, Ranks, Sample, Signature
+from ms_ops.schema import Attr, OpSpec, Output, Points, Ranks, Sample, Signature
 from ms_ops.sizes import Shape
 from ms_ops.specs import _arguments as check
 from ms_ops.specs._clouds import Cloud, dirty, lattice, scattered, vast
 
 
-def _describe(ranks: Ranks, min_radius: Any, max_radius: Any, sample_num: Any) -> Signature:
+def _attrs(min_radius: Any, max_radius: Any, sample_num: Any) -> dict[str, Attr]:
     inner = check.number("min_radius", min_radius, 0)
     outer = check.number("max_radius", max_radius, 0)
     if inner >= outer:
         raise ValueError(f"min_radius must be below max_radius, got {inner} and {outer}")
     count = check.integer("sample_num", sample_num)
-    return Signature(
-        "ball_query",
-        {"xyz": Points("B N"), "center_xyz": Points("B M")},
-        {"indices": Output("B M sample_num", "int32")},
-        {"min_radius": inner, "max_radius": outer, "sample_num": count},
-    )
+    return {"min_radius": inner, "max_radius": outer, "sample_num": count}
 
 
-def _sample(name: str, cloud: Cloud, sizes: Shape, radii: tuple[float, float], hits: int) -> Sample:
+def _describe(
+    ranks: Ranks, min_radius: Any, max_radius: Any, sample_num: Any, return_counts: Any = False
+) -> Signature:
+    attrs = _attrs(min_radius, max_radius, sample_num)
+    inputs = {"xyz": Points("B N"), "center_xyz": Points("B M")}
+    outputs = {"indices": Output("B M sample_num", "int32")}
+    if check.flag("return_counts", return_counts):
+        outputs["counts"] = Output("B M", "int32")
+        return Signature("ball_query_counted", inputs, outputs, attrs)
+    return Signature("ball_query", inputs, outputs, attrs)
+
+
+def _sample(
+    name: str, cloud: Cloud, sizes: Shape, radii: tuple[float, float], hits: int, **args: Any
+) -> Sample:
     batch, points, centers = sizes
     return Sample(
         name,
@@ -35,6 +44,7 @@ def _sample(name: str, cloud: Cloud, sizes: Shape, radii: tuple[float, float], h
             "sample_num": hits,
             "xyz": cloud(rng, batch, points),
             "center_xyz": cloud(rng, batch, centers),
+            **args,
         },
     )
 
@@ -52,6 +62,7 @@ BALL_QUERY = OpSpec(
         _sample("no_points", scattered, (2, 0, 3), (0.0, 1.0), 2),
         _sample("no_centers", scattered, (2, 4, 0), (0.0, 1.0), 2),
         _sample("no_slots", scattered, (1, 4, 2), (0.0, 1.0), 0),
+        _sample("counted", dirty, (2, 33, 19), (0.1, 0.7), 4, return_counts=True),
     ],
-    forms=[((3, 3), 0.0, 1.0, 1)],
+    forms=[((3, 3), 0.0, 1.0, 1), ((3, 3), 0.0, 1.0, 1, True)],
 )

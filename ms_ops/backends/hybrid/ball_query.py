@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from math import isfinite
+from typing import Any
 
 import numpy as np
 from mindspore.ops import kernel
@@ -11,10 +12,13 @@ from ms_ops.backends.hybrid._dsl import Array, Run, common_type, output_tensor, 
 
 
 @kernel
-def first_hits(xyz: Array, center_xyz: Array, radii_sq: Array, sample_num: int) -> Array:
+def first_hits(
+    xyz: Array, center_xyz: Array, radii_sq: Array, sample_num: int
+) -> tuple[Array, Array]:
     batch, points, _ = xyz.shape
     centers = center_xyz.shape[1]
     indices = output_tensor((batch, centers, sample_num), "int32")
+    counts = output_tensor((batch, centers), "int32")
     for b in range(batch):
         for m in range(centers):
             inner, outer = radii_sq[0], radii_sq[1]
@@ -25,15 +29,20 @@ def first_hits(xyz: Array, center_xyz: Array, radii_sq: Array, sample_num: int) 
                     if d2 <= outer and isfinite(d2) and (d2 == 0 or inner <= d2 < outer):
                         indices[b, m, hits] = n
                         hits += 1
+            counts[b, m] = hits
             for slot in range(sample_num):
                 if slot >= hits:
                     indices[b, m, slot] = indices[b, m, 0]
-    return indices
+    return indices, counts
 
 
-def ball_query(
+def ball_query_counted(
     run: Run, xyz: Array, center_xyz: Array, min_radius: float, max_radius: float, sample_num: int
-) -> Array:
+) -> tuple[Array, Array]:
     xyz, center_xyz = common_type(xyz, center_xyz)
     radii = np.array([min_radius, max_radius], xyz.dtype)
     return run(first_hits, xyz, center_xyz, radii * radii, sample_num)
+
+
+def ball_query(run: Run, xyz: Array, center_xyz: Array, **attrs: Any) -> Array:
+    return ball_query_counted(run, xyz, center_xyz, **attrs)[0]

@@ -14,6 +14,7 @@
 #include "cpu/bulk_vector.h"
 #include "cpu/kernel.h"
 #include "cpu/point_tree.h"
+#include "cpu/scans.h"
 #include "cpu/simd.h"
 
 namespace ms_ops {
@@ -65,17 +66,33 @@ MS_OPS_INLINE simd::Vec<Real> SquaredDistanceToFarCorner(const PointLanes<Real>&
                        simd::Max(point.z - box.low.z, box.high.z - point.z));
 }
 
+// Where the hits go. `counts` may be null. A ball without any holds `empty_mark`, then zeros.
+struct Balls {
+  Balls From(int64_t center) const {
+    return {rows + center * slots, counts ? counts + center : nullptr, slots, empty_mark};
+  }
+  void Clear(int64_t centers) const {
+    std::fill_n(rows, centers * slots, 0);
+    for (int64_t center = 0; center < centers; ++center) rows[center * slots] = empty_mark;
+    if (counts) std::fill_n(counts, centers, 0);
+  }
+
+  int32_t *rows, *counts;
+  int64_t slots;
+  int32_t empty_mark;
+};
+
 // One cloud's query.
 template <class Real>
 class BallQuery {
  public:
-  BallQuery(const Call& call, const Cloud<Real>& cloud, const Cloud<Real>& centers, int32_t* rows)
+  BallQuery(const Call& call, const Cloud<Real>& cloud, const Cloud<Real>& centers,
+            const Balls& balls)
       : inner_sq_(Square(call.Real("min_radius"))),
         // A distance of 0 is a hit even where the radius's square rounds to 0.
         outer_sq_(
             std::max(Square(call.Real("max_radius")), std::numeric_limits<Real>::denorm_min())),
-        slots_(call.Int("sample_num")),
-        rows_(rows),
+        balls_(balls),
         points_(cloud.count),
         found_(centers.count) {
     PointList<Real>& list = points_.list;
@@ -89,7 +106,7 @@ class BallQuery {
     tree_.Build(centers, kLeafSize);
     full_.resize(tree_.nodes.size() * kLanes);
     // Centres that are not finite are not in the tree, so nothing else writes their rows.
-    if (int64_t(tree_.points.size()) < centers.count) std::fill_n(rows, centers.count * slots_, 0);
+    if (int64_t(tree_.points.size()) < centers.count) balls.Clear(centers.count);
   }
 
   void Run() {
@@ -146,11 +163,12 @@ class BallQuery {
 
   void Feed(Branch branch, Workspace& workspace) {
     const PointList<Real>& all = points_.list;
-    for (int64_t begin = 0, length; begin < all.size; begin += length) {
+    bool full = false;
+    for (int64_t begin = 0, length; !full && begin < all.size; begin += length) {
       length = std::clamp(begin, kFirstChunk, kLargestChunk);
-      if (Descend(branch, all.Slice(begin, length), workspace, 0)) return;
+      full = Descend(branch, all.Slice(begin, length), workspace, 0);
     }
-    Pad(branch);
+    if (!full || balls_.counts) Finish(branch);
   }
 
   // Returns whether all the branch's centres are full.
@@ -198,7 +216,7 @@ class BallQuery {
 
   // Appends hits to the row of the tree's centre `position`, and returns whether it is full.
   bool Scan(int32_t position, const PointList<Real> points, IndexFor<Real>* hits) {
-    const int64_t wanted = slots_ - found_[position];
+    const int64_t wanted = balls_.slots - found_[position];
     if (wanted == 0) return true;
     const PointLanes<Real> center = tree_.points[position].Broadcast();
     const auto inner_sq = simd::Broadcast(inner_sq_), outer_sq = simd::Broadcast(outer_sq_);
@@ -215,44 +233,70 @@ class BallQuery {
     return count == wanted;
   }
 
-  // Fills the slots that the branch's centres have left.
-  void Pad(Branch branch) {
+  // Fills the slots that the branch's centres have left, and reports their counts.
+  void Finish(Branch branch) {
     const int32_t child = Child(branch);
     if (child >= 0) {
-      for (int lane = 0; lane < tree_.nodes[child].count; ++lane) Pad({child, lane});
+      for (int lane = 0; lane < tree_.nodes[child].count; ++lane) Finish({child, lane});
       return;
     }
     for (int32_t at = tree_.leaves[~child].begin; at < tree_.leaves[~child].end; ++at) {
       int32_t* row = Row(at);
-      std::fill(row + found_[at], row + slots_, found_[at] > 0 ? row[0] : 0);
+      std::fill(row + found_[at], row + balls_.slots, found_[at] > 0 ? row[0] : 0);
+      if (found_[at] == 0) row[0] = balls_.empty_mark;
+      if (balls_.counts) balls_.counts[tree_.points[at].index] = found_[at];
     }
   }
 
-  int32_t* Row(int32_t position) const { return rows_ + tree_.points[position].index * slots_; }
+  int32_t* Row(int32_t position) const {
+    return balls_.rows + tree_.points[position].index * balls_.slots;
+  }
 
   const Real inner_sq_, outer_sq_;
-  const int64_t slots_;
-  int32_t* const rows_;
+  const Balls balls_;
   PointBuffer<Real> points_;
   PointTree<Real> tree_;
   std::vector<int32_t> found_;  // The hits of each centre, in the tree's order.
   std::vector<uint8_t> full_;   // For each branch.
 };
 
-}  // namespace
-
-MS_OPS_KERNEL(ball_query) {
-  const Tensor output = call.Output(0);
-  if (output.size() == 0) return;
-  const int64_t points = call.Input(0).dim(1), centers = output.dim(1);
-  WithRealType({call.Input(0), call.Input(1)}, [&](auto tag) {
+void QueryScans(const Call& call, const Tensor& xyz, const Scans& points, const Tensor& center_xyz,
+                const Scans& centers, bool counted, int32_t empty_mark) {
+  if (call.Output(0).size() == 0) {
+    if (counted) FillBytes(call.Output(1), 0);
+    return;
+  }
+  const Balls balls{call.Output(0).as<int32_t>(), counted ? call.Output(1).as<int32_t>() : nullptr,
+                    call.Int("sample_num"), empty_mark};
+  WithRealType({xyz, center_xyz}, [&](auto tag) {
     using Real = decltype(tag);
-    const Reals<Real> xyz(call.Input(0)), center_xyz(call.Input(1));
-    ForEachCloud(output.dim(0), 10.0 * points + 100.0 * centers, [&](int64_t position) {
-      int32_t* rows = output.as<int32_t>() + position * output.size(1, 3);
-      BallQuery<Real>(call, {xyz, position, points}, {center_xyz, position, centers}, rows).Run();
+    const Reals<Real> all_points(xyz), all_centers(center_xyz);
+    const auto scan_ns = [&](int64_t scan) {
+      return 10.0 * points.Rows(scan) + 100.0 * centers.Rows(scan);
+    };
+    ForEachScan(points.size(), scan_ns, [&](int64_t scan) {
+      if (centers.Rows(scan) == 0) return;
+      BallQuery<Real>(call, points.CloudOf(all_points, scan), centers.CloudOf(all_centers, scan),
+                      balls.From(centers.Begin(scan)))
+          .Run();
     });
   });
+}
+
+void QueryDense(const Call& call, bool counted) {
+  const Tensor xyz = call.Input(0), center_xyz = call.Input(1);
+  QueryScans(call, xyz, Scans::Dense(xyz), center_xyz, Scans::Dense(center_xyz), counted, 0);
+}
+
+}  // namespace
+
+MS_OPS_KERNEL(ball_query) { QueryDense(call, false); }
+
+MS_OPS_KERNEL(ball_query_counted) { QueryDense(call, true); }
+
+MS_OPS_KERNEL(stack_ball_query) {
+  QueryScans(call, call.Input(0), Scans::Stacked(call.Input(2)), call.Input(1),
+             Scans::Stacked(call.Input(3)), true, -1);
 }
 
 }  // namespace ms_ops
