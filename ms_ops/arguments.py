@@ -11,8 +11,10 @@ from mindspore import Tensor
 from ms_ops._mindspore.graphs import tracing
 from ms_ops.schema import OpSpec
 
-# A range has six numbers. Anything longer is a tensor in a setting's place.
+# A range has six numbers. Anything longer is a tensor in a setting's place, unless it is a vector
+# of integers that could hold one for each scan of a batch.
 _MOST_NUMBERS = 6
+_MOST_SCANS = 4096
 
 
 def plain(name: str, value: Any) -> Any:
@@ -25,6 +27,10 @@ def plain(name: str, value: Any) -> Any:
         raise TypeError(f"{name}: in a trace, sizes, thresholds and modes cannot be Tensors")
     if isinstance(value, (np.generic, np.ndarray, Tensor)) and value.size <= _MOST_NUMBERS:
         return plain(name, value.tolist())
+    if isinstance(value, (np.ndarray, Tensor)) and value.ndim == 1 and value.size <= _MOST_SCANS:
+        items = value.tolist()
+        if type(items[0]) is int:
+            return tuple(items)
     for kind in (int, float, str):
         if isinstance(value, kind):
             return value
@@ -33,7 +39,7 @@ def plain(name: str, value: Any) -> Any:
 
 def are_tensors(spec: OpSpec, values: Sequence[Any]) -> bool:
     """True for Tensors and False for NumPy arrays. Anything else, or a mixture, raises."""
-    tensors, arrays = [], []
+    name, tensors, arrays = spec.public_name, [], []
     for argument, value in zip(spec.tensors, values, strict=True):
         if isinstance(value, Tensor):
             tensors.append(argument)
@@ -41,11 +47,11 @@ def are_tensors(spec: OpSpec, values: Sequence[Any]) -> bool:
             arrays.append(argument)
         elif value is not None or argument not in spec.optional:
             got = type(value).__name__
-            raise TypeError(f"{spec.name}: {argument} must be a Tensor or a NumPy array, got {got}")
+            raise TypeError(f"{name}: {argument} must be a Tensor or a NumPy array, got {got}")
     if tensors and arrays:
         tensor, array = tensors[0], arrays[0]
         raise TypeError(
-            f"{spec.name}: {tensor} is a Tensor but {array} is a NumPy array; pass one kind, "
+            f"{name}: {tensor} is a Tensor but {array} is a NumPy array; pass one kind, "
             f"converting with mindspore.Tensor({array}) or {tensor}.asnumpy()"
         )
     return bool(tensors)

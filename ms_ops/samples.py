@@ -21,7 +21,7 @@ import ms_ops.ops
 from ms_ops import selection
 from ms_ops.backends.base import Backend, counted_rows, empty_outputs, numpy_type
 from ms_ops.inference import Call, infer, named_sizes
-from ms_ops.schema import OpSpec, Sample
+from ms_ops.schema import OpSpec, Sample, Signature
 from ms_ops.tensors import execution_mode
 
 MODES = ("arrays", "pynative", "graph", "dynamic")
@@ -168,14 +168,21 @@ def kernel_calls(
     return recorder.calls
 
 
+def stacked_sizes(signature: Signature) -> set[str]:
+    """The sizes that `Counts` tie together: the number of scans, and the rows that they cut up."""
+    pairs = zip(signature.inputs.values(), signature.input_sizes)
+    return {name for t, rule in pairs if t.sums_to for name in (t.sums_to, *rule[0].names)}
+
+
 def enlarged(args: dict[str, Any], call: Call, factor: int) -> dict[str, Any]:
     """The arguments of a kernel call, repeated so that its first input, its outputs and its
-    gradients each have `factor` times as many rows."""
+    gradients each have `factor` times as many rows. A stacked batch repeats its scans."""
     signature = call.signature
     rules = dict(zip(signature.inputs, signature.input_sizes))
     growing = [signature.input_sizes[0], *signature.output_sizes]
     growing += [rules[name] for name in signature.gradients]
     names = {name for rule in growing for name in rule[0].names}
+    names |= stacked_sizes(signature)
     sizes = named_sizes(call.op, signature, call.shapes)
     sizes = {name: size * factor if name in names else size for name, size in sizes.items()}
 

@@ -70,10 +70,15 @@ def test_an_empty_axis_in_any_position(name, target):
     rules = {key: parse_shape(signature.inputs[key].shape) for key in arrays_of(args)}
     mode = "pynative" if target in ("cpu", "hybrid") else "arrays"
     for size in sorted({each for rule in rules.values() for s in rule for each in s.names}):
+        # Without scans a stacked batch has no rows either, and without rows its counts are 0.
+        totals = {key: tensor.sums_to for key, tensor in signature.inputs.items() if tensor.sums_to}
+        stacked = samples.stacked_sizes(signature)
+        gone = stacked if size in stacked - set(totals.values()) else {size}
         emptied = {
-            key: args[key][tuple(slice(0 if size in s.names else None) for s in rule)]
+            key: args[key][tuple(slice(0 if gone & set(s.names) else None) for s in rule)]
             for key, rule in rules.items()
         }
+        emptied.update({key: 0 * emptied[key] for key, total in totals.items() if total in gone})
         indexed = any(t.index_range and t.index_range[1] == size for t in signature.inputs.values())
         with on(target):
             if size == signature.picks_from:
@@ -180,6 +185,7 @@ def test_each_input_may_have_its_own_float_type(name, target):
 @every_operator
 def test_a_wrong_rank_or_type_is_refused_by_name(name):
     args, function = typical(name), samples.function_of(name)
+    name = SPECS[name].public_name
     for key, array in arrays_of(args).items():
         with pytest.raises(ValueError, match=f"^{name}: .*{key} must have"):
             function(**{**args, key: array.flat[0].reshape(())[...]})

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from ms_ops.dispatch import call
 from ms_ops.tensors import Array
 
@@ -30,6 +32,37 @@ def furthest_point_sample(points_xyz: Array, num_points: int) -> Array:
         [[0, 2, 3, 1, 0]]
     """
     return call("furthest_point_sample", (points_xyz,), (num_points,))
+
+
+def stack_farthest_point_sample(
+    xyz: Array, xyz_batch_cnt: Array, npoint: int | Sequence[int] | Array
+) -> Array:
+    """`furthest_point_sample` for a stacked batch, whose scans follow each other.
+
+    Ties, running out and points that are not finite are as there; a scan without a finite point
+    gives its first row. Counts that are negative or do not add up raise a `RuntimeError`, and so
+    does picking from an empty scan. The `ascend` and `emulator` backends cannot raise: they clamp
+    the counts, and give some row of `xyz` for such a scan. There is no gradient.
+
+    Args:
+        xyz: `[N, 3]`, in float32, float16, bfloat16 or float64.
+        xyz_batch_cnt: The points of each scan, `[B]`, int32 or int64.
+        npoint: How many points to pick from every scan, or one such number for each: a list, an
+            array or a Tensor, of at most 256 on `ascend` and `emulator`. 0 picks nothing. It sizes
+            the result, so in a graph it must be a constant.
+
+    Returns:
+        int32 indices that count from the start of `xyz`, `[sum(npoint)]`: scan after scan, each in
+        the order of picking.
+
+    Example:
+        >>> import numpy as np
+        >>> import ms_ops
+        >>> points = np.float32([[7, 0, 0], [0, 0, 0], [1, 0, 0], [9, 0, 0]])
+        >>> ms_ops.stack_farthest_point_sample(points, np.int32([1, 3]), [1, 2]).tolist()
+        [0, 1, 3]
+    """
+    return call("stack_farthest_point_sample", (xyz, xyz_batch_cnt), (npoint,))
 
 
 def furthest_point_sample_with_dist(points_dist: Array, num_points: int) -> Array:

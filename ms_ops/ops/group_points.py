@@ -35,15 +35,46 @@ def group_points(features: Array, indices: Array, *, channels_last: bool = False
 def grouping_operation(
     features: Array,
     indices: Array,
-    features_batch_cnt: None = None,
-    indices_batch_cnt: None = None,
+    features_batch_cnt: Array | None = None,
+    indices_batch_cnt: Array | None = None,
     *,
     channels_last: bool = False,
 ) -> Array:
-    """`group_points` under mmcv's name. The counts of stacked batches must be None."""
-    if features_batch_cnt is not None or indices_batch_cnt is not None:
-        raise ValueError("grouping_operation: stacked batches are not supported; pass [B, C, N]")
-    return group_points(features, indices, channels_last=channels_last)
+    """`group_points` under mmcv's name or, with the two counts, its form for a stacked batch.
+
+    There the scans follow each other, and an index counts from the start of its group's scan. An
+    index of -1 gives zeros and no gradient, and so does any index into an empty scan. Any other
+    outside its scan raises a `RuntimeError`, as do counts that are negative or do not add up. The
+    `ascend` and `emulator` backends cannot raise: they give zeros, and clamp the counts. Any axis
+    may be empty. The gradient goes to `features`, summed in at least float32.
+
+    Args:
+        features: Stacked, `[N, C]`, in float32, float16, bfloat16 or float64.
+        indices: Stacked, `[M, K]`, int32 or int64, as the stacked `ball_query` gives. Only the
+            first slot of an empty ball is -1, so the caller zeroes those groups.
+        features_batch_cnt: The points of each scan, `[B]`, int32 or int64.
+        indices_batch_cnt: Likewise its groups.
+        channels_last: As in `group_points`, for a dense batch only.
+
+    Returns:
+        Stacked, `[M, C, K]`, in the type of `features`.
+
+    Example:
+        >>> import numpy as np
+        >>> import ms_ops
+        >>> features, indices = np.float32([[10], [20], [30]]), np.int32([[0, -1], [1, 0]])
+        >>> counts = np.int32([1, 2]), np.int32([1, 1])
+        >>> ms_ops.grouping_operation(features, indices, *counts).tolist()
+        [[[10.0, 0.0]], [[30.0, 20.0]]]
+    """
+    if features_batch_cnt is None and indices_batch_cnt is None:
+        return group_points(features, indices, channels_last=channels_last)
+    tensors = (features, indices, features_batch_cnt, indices_batch_cnt)
+    return call("stack_group_points", tensors, (channels_last,))
+
+
+stack_group_points = grouping_operation
+"""The function of the spec of that name. It is not public."""
 
 
 def gather_points(features: Array, indices: Array) -> Array:

@@ -59,3 +59,35 @@ def three_nn(target: Array, source: Array) -> tuple[Array, Array]:
         ([[[2.0, 5.0, inf]]], [[[1, 0, 0]]])
     """
     return call("three_nn", (target, source), ())
+
+
+def stack_three_nn(
+    unknown: Array, unknown_batch_cnt: Array, known: Array, known_batch_cnt: Array
+) -> tuple[Array, Array]:
+    """`three_nn` for a stacked batch, whose scans follow each other and differ in length.
+
+    Each point is searched for in its own scan. Ties and points that are not finite are as in
+    `three_nn`. A missing neighbour is the scan's first row, infinitely far. Counts that are
+    negative or do not add up raise a `RuntimeError`, and so does a search in an empty scan. The
+    `ascend` and `emulator` backends cannot raise: they clamp the counts, and find no neighbour in
+    such a scan. There is no gradient.
+
+    Args:
+        unknown: The points to search for, `[N, 3]`, in float32, float16, bfloat16 or float64.
+        unknown_batch_cnt: How many of them each scan has: `[B]`, int32 or int64.
+        known: The points to search among, `[M, 3]`, in any of the float types.
+        known_batch_cnt: Likewise for those.
+
+    Returns:
+        `(distance, indices)`, both `[N, 3]`. The distances are not squared, and are float32, or
+        float64 if either input is. The indices are int32, and count from the start of `known`.
+
+    Example:
+        >>> import numpy as np
+        >>> import ms_ops
+        >>> known, unknown = np.float32([[0, 0, 0], [3, 4, 0], [0, 0, 2]]), np.float32([[0, 0, 0]])
+        >>> found = ms_ops.stack_three_nn(unknown, np.int32([0, 1]), known, np.int32([1, 2]))
+        >>> [each.tolist() for each in found]
+        [[[2.0, 5.0, inf]], [[2, 1, 1]]]
+    """
+    return call("stack_three_nn", (unknown, unknown_batch_cnt, known, known_batch_cnt), ())

@@ -31,3 +31,28 @@ def three_interpolate(features: Array, indices: Array, weight: Array) -> Array:
         [[[20.0]]]
     """
     return call("three_interpolate", (features, indices, weight), ())
+
+
+def stack_three_interpolate(features: Array, idx: Array, weight: Array) -> Array:
+    """`three_interpolate` for a stacked batch. Its indices are global, so it needs no counts.
+
+    Bad indices, empty axes and sums are as in `three_interpolate`. Gradients go to `features` and,
+    unlike in OpenPCDet, to `weight`.
+
+    Args:
+        features: `[M, C]`, in float32, float16, bfloat16 or float64.
+        idx: Rows of `features`, `[N, 3]`, int32 or int64, as `stack_three_nn` gives.
+        weight: `[N, 3]`, in any of the float types. They are not normalised.
+
+    Returns:
+        `[N, C]`, in the type of `features`.
+
+    Example:
+        >>> import numpy as np
+        >>> import ms_ops
+        >>> features = np.float32([[10], [20], [30], [40]])
+        >>> idx, weight = np.int32([[0, 1, 3]]), np.float32([[0.5, 0.25, 0.25]])
+        >>> ms_ops.stack_three_interpolate(features, idx, weight).tolist()
+        [[20.0]]
+    """
+    return call("stack_three_interpolate", (features, idx, weight), ())

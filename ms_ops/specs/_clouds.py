@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -38,3 +38,9 @@ def dwindling(rng: np.random.Generator, batch: int, count: int) -> np.ndarray:
 def vast(rng: np.random.Generator, batch: int, count: int) -> np.ndarray:
     """Finite in float32, but many squared distances there overflow, and some round to 0."""
     return scattered(rng, batch, count) * rng.choice([1e-30, 1, 1e25, 3e38], (batch, count, 1))
+
+
+def stacked(cloud: Cloud, rng: np.random.Generator, counts: Sequence[int]) -> np.ndarray:
+    """`[sum(counts), 3]`: the first rows of each cloud of a batch."""
+    batch = cloud(rng, len(counts), max(counts))
+    return np.concatenate([points[:count] for points, count in zip(batch, counts)])

@@ -5,10 +5,12 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from ms_ops.schema import Attr, OpSpec, Output, Points, Ranks, Sample, Signature
+import numpy as np
+
+from ms_ops.schema import Attr, Counts, OpSpec, Output, Points, Ranks, Sample, Signature
 from ms_ops.sizes import Shape
 from ms_ops.specs import _arguments as check
-from ms_ops.specs._clouds import Cloud, dirty, lattice, scattered, vast
+from ms_ops.specs._clouds import Cloud, dirty, lattice, scattered, stacked, vast
 
 
 def _attrs(min_radius: Any, max_radius: Any, sample_num: Any) -> dict[str, Attr]:
@@ -32,6 +34,23 @@ def _describe(
     return Signature("ball_query", inputs, outputs, attrs)
 
 
+def _describe_stacked(
+    ranks: Ranks, min_radius: Any, max_radius: Any, sample_num: Any, return_counts: Any
+) -> Signature:
+    check.flag("return_counts", return_counts)
+    return Signature(
+        "stack_ball_query",
+        {
+            "xyz": Points("N"),
+            "center_xyz": Points("M"),
+            "xyz_batch_cnt": Counts("B", sums_to="N"),
+            "center_xyz_batch_cnt": Counts("B", sums_to="M"),
+        },
+        {"indices": Output("M sample_num", "int32"), "counts": Output("M", "int32")},
+        _attrs(min_radius, max_radius, sample_num),
+    )
+
+
 def _sample(
     name: str, cloud: Cloud, sizes: Shape, radii: tuple[float, float], hits: int, **args: Any
 ) -> Sample:
@@ -45,6 +64,30 @@ def _sample(
             "xyz": cloud(rng, batch, points),
             "center_xyz": cloud(rng, batch, centers),
             **args,
+        },
+    )
+
+
+def _stacked_sample(
+    name: str,
+    cloud: Cloud,
+    points: Shape,
+    centers: Shape,
+    radii: tuple[float, float],
+    hits: int,
+    count_type: str = "int32",
+) -> Sample:
+    return Sample(
+        name,
+        lambda rng: {
+            "min_radius": radii[0],
+            "max_radius": radii[1],
+            "sample_num": hits,
+            "xyz": stacked(cloud, rng, points),
+            "center_xyz": stacked(cloud, rng, centers),
+            "xyz_batch_cnt": np.array(points, count_type),
+            "center_xyz_batch_cnt": np.array(centers, count_type),
+            "return_counts": True,
         },
     )
 
@@ -65,4 +108,20 @@ BALL_QUERY = OpSpec(
         _sample("counted", dirty, (2, 33, 19), (0.1, 0.7), 4, return_counts=True),
     ],
     forms=[((3, 3), 0.0, 1.0, 1), ((3, 3), 0.0, 1.0, 1, True)],
+)
+STACK_BALL_QUERY = OpSpec(
+    "stack_ball_query",
+    ("xyz", "center_xyz", "xyz_batch_cnt", "center_xyz_batch_cnt"),
+    _describe_stacked,
+    samples=[
+        _stacked_sample("unequal", scattered, (65, 7, 18), (9, 4, 6), (0.0, 0.6), 5),
+        _stacked_sample("on_both_radii", lattice, (3, 31), (7, 2), (0.5, 1.0), 17),
+        _stacked_sample(
+            "empty_scans_int64", scattered, (0, 9, 5, 0, 0), (2, 3, 0, 0, 1), (0.0, 1.0), 3, "int64"
+        ),
+        _stacked_sample("not_finite", dirty, (17, 4), (8, 5), (0.0, math.inf), 19),
+        _stacked_sample("no_slots", scattered, (4, 2), (2, 1), (0.0, 1.0), 0),
+    ],
+    forms=[((2, 2, 1, 1), 0.0, 1.0, 1, False)],
+    called_as="ball_query",
 )

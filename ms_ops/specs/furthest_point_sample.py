@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ms_ops.schema import Floats, OpSpec, Output, Points, Ranks, Sample, Signature
+from ms_ops.schema import Counts, Floats, OpSpec, Output, Points, Ranks, Sample, Signature
+from ms_ops.sizes import Shape
 from ms_ops.specs import _arguments as check
-from ms_ops.specs._clouds import Cloud, dwindling, lattice, scattered, vast
+from ms_ops.specs._clouds import Cloud, dwindling, lattice, scattered, stacked, vast
 
 
 def _describe(with_dist: bool, ranks: Ranks, num_points: Any) -> Signature:
@@ -34,8 +36,45 @@ def _describe_with_features(ranks: Ranks, num_points: Any) -> Signature:
     )
 
 
+def _describe_stacked(ranks: Ranks, npoint: Any) -> Signature:
+    """`num_points` is each scan's, or with `per_scan` the sum of `npoint`, which has `scans`."""
+    per_scan = isinstance(npoint, tuple)
+    if per_scan:
+        each = tuple(check.integer(f"npoint[{scan}]", n) for scan, n in enumerate(npoint))
+        count = check.integer("the sum of npoint", sum(each))
+        counts = replace(Counts("scans", sums_to="N"), hint="npoint has one number for each scan")
+    else:
+        each, count, counts = (), check.integer("npoint", npoint), Counts("B", sums_to="N")
+    return Signature(
+        "stack_farthest_point_sample",
+        {"xyz": Points("N"), "xyz_batch_cnt": counts},
+        {"indices": Output("num_points" if per_scan else "B*num_points", "int32")},
+        # A list attribute cannot be empty.
+        {
+            "per_scan": int(per_scan),
+            "num_points": count,
+            "scans": len(each),
+            "npoint": each or (0,),
+        },
+        picks_from="N",
+    )
+
+
 def _sample(name: str, cloud: Cloud, batch: int, count: int, picks: int) -> Sample:
     return Sample(name, lambda rng: {"points_xyz": cloud(rng, batch, count), "num_points": picks})
+
+
+def _stacked_sample(
+    name: str, cloud: Cloud, counts: Shape, npoint: int | Shape, count_type: str = "int32"
+) -> Sample:
+    return Sample(
+        name,
+        lambda rng: {
+            "xyz": stacked(cloud, rng, counts),
+            "xyz_batch_cnt": np.array(counts, count_type),
+            "npoint": npoint,
+        },
+    )
 
 
 def _matrix_sample(name: str, cloud: Cloud, batch: int, count: int, picks: int) -> Sample:
@@ -114,4 +153,23 @@ FURTHEST_POINT_SAMPLE_WITH_FEATURES = OpSpec(
         Sample("features_not_finite", _draw_features_not_finite),
     ],
     forms=[((3, 3), 1)],
+)
+STACK_FARTHEST_POINT_SAMPLE = OpSpec(
+    "stack_farthest_point_sample",
+    ("xyz", "xyz_batch_cnt"),
+    _describe_stacked,
+    samples=[
+        _stacked_sample("unequal", scattered, (65, 3, 18), 9),
+        _stacked_sample("ties_then_run_out", lattice, (5, 31), (2, 34)),
+        _stacked_sample("not_finite", dwindling, (17, 9, 4), 7),
+        _stacked_sample(
+            "empty_scans_int64",
+            scattered,
+            (0, 4, 5, 1, 0, 2, 9, 0),
+            (0, 3, 0, 2, 0, 1, 4, 0),
+            "int64",
+        ),
+        _stacked_sample("no_picks", scattered, (0, 3), 0),
+    ],
+    forms=[((2, 1), 1), ((2, 1), (1, 2))],
 )

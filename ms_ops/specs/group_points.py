@@ -5,7 +5,9 @@ from __future__ import annotations
 from functools import partial
 from typing import Any
 
-from ms_ops.schema import Floats, Ints, OpSpec, Output, Ranks, Sample, Signature
+import numpy as np
+
+from ms_ops.schema import Counts, Floats, Ints, OpSpec, Output, Ranks, Sample, Signature
 from ms_ops.sizes import Shape
 from ms_ops.specs import _arguments as check
 
@@ -23,6 +25,21 @@ def _describe(picks: str, ranks: Ranks, channels_last: Any = False) -> Signature
     )
 
 
+def _describe_stacked(ranks: Ranks, channels_last: Any) -> Signature:
+    if check.flag("channels_last", channels_last):
+        raise ValueError("channels_last is for dense batches; stacked features are always [N, C]")
+    return Signature(
+        "stack_group_points",
+        {
+            "features": Floats("N C"),
+            "indices": Ints("M K"),
+            "features_batch_cnt": Counts("B", sums_to="N"),
+            "indices_batch_cnt": Counts("B", sums_to="M"),
+        },
+        {"grouped": Output("M C K", "features")},
+    )
+
+
 def _sample(
     name: str, features: Shape, indices: Shape, low: int = 0, index_type: str = "int32", **args: Any
 ) -> Sample:
@@ -35,6 +52,22 @@ def _sample(
             **args,
         },
     )
+
+
+def _stacked_sample(
+    name: str, points: Shape, groups: Shape, channels: int, slots: int, index_type: str = "int32"
+) -> Sample:
+    def draw(rng: np.random.Generator) -> dict[str, Any]:
+        # Any index will do for an empty scan.
+        limits = np.repeat([count or 5 for count in points], groups)[:, None]
+        return {
+            "features": rng.normal(size=(sum(points), channels)),
+            "indices": rng.integers(-1, limits, (sum(groups), slots)).astype(index_type),
+            "features_batch_cnt": np.array(points, index_type),
+            "indices_batch_cnt": np.array(groups, index_type),
+        }
+
+    return Sample(name, draw)
 
 
 GROUP_POINTS = OpSpec(
@@ -63,4 +96,20 @@ GATHER_POINTS = OpSpec(
     forms=[((3, 2),)],
     gradients=("features",),
     tolerance=1e-6,
+)
+STACK_GROUP_POINTS = OpSpec(
+    "stack_group_points",
+    ("features", "indices", "features_batch_cnt", "indices_batch_cnt"),
+    _describe_stacked,
+    samples=[
+        _stacked_sample("unequal", (17, 2, 6), (5, 3, 1), 9, 9),
+        _stacked_sample("whole_vectors", (4, 9), (2, 3), 17, 32),
+        _stacked_sample("long_groups", (3, 11), (1, 2), 3, 70),
+        _stacked_sample("empty_scans_int64", (0, 5, 3, 0, 0), (2, 3, 0, 0, 1), 1, 2, "int64"),
+        _stacked_sample("no_slots", (3, 2), (1, 2), 4, 0),
+    ],
+    forms=[((2, 2, 1, 1), False)],
+    gradients=("features",),
+    tolerance=GROUP_POINTS.tolerance,
+    called_as="grouping_operation",
 )

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ms_ops.schema import MEASURE, Floats, OpSpec, Output, Points, Ranks, Sample, Signature
+from ms_ops.schema import MEASURE, Counts, Floats, OpSpec, Output, Points, Ranks, Sample, Signature
 from ms_ops.sizes import Shape
 from ms_ops.specs import _arguments as check
-from ms_ops.specs._clouds import Cloud, dirty, dwindling, lattice, scattered, vast
+from ms_ops.specs._clouds import Cloud, dirty, dwindling, lattice, scattered, stacked, vast
 
 
 def _describe_knn(ranks: Ranks, k: Any, transposed: Any) -> Signature:
@@ -26,6 +27,20 @@ def _describe_three_nn(ranks: Ranks) -> Signature:
         "three_nn",
         {"target": Points("B N"), "source": Points("B M")},
         {"distance": Output("B N 3", MEASURE), "indices": Output("B N 3", "int32")},
+        picks_from="M",
+    )
+
+
+def _describe_stack_three_nn(ranks: Ranks) -> Signature:
+    return Signature(
+        "stack_three_nn",
+        {
+            "unknown": Points("N"),
+            "unknown_batch_cnt": Counts("B", sums_to="N"),
+            "known": Points("M"),
+            "known_batch_cnt": Counts("B", sums_to="M"),
+        },
+        {"distance": Output("N 3", MEASURE), "indices": Output("N 3", "int32")},
         picks_from="M",
     )
 
@@ -51,6 +66,20 @@ def _three_nn_sample(name: str, cloud: Cloud, sizes: Shape) -> Sample:
         lambda rng: {
             "target": _queries(cloud, rng, batch, targets),
             "source": cloud(rng, batch, sources),
+        },
+    )
+
+
+def _stacked_sample(
+    name: str, cloud: Cloud, known: Shape, unknown: Shape, count_type: str = "int32"
+) -> Sample:
+    return Sample(
+        name,
+        lambda rng: {
+            "unknown": stacked(partial(_queries, cloud), rng, unknown),
+            "unknown_batch_cnt": np.array(unknown, count_type),
+            "known": stacked(cloud, rng, known),
+            "known_batch_cnt": np.array(known, count_type),
         },
     )
 
@@ -87,4 +116,18 @@ THREE_NN = OpSpec(
     samples=[_three_nn_sample(*row) for row in _CLOUDS],
     forms=[((3, 3),)],
     tolerance=2e-7,  # A device's square root may be off by one unit in the last place.
+)
+STACK_THREE_NN = OpSpec(
+    "stack_three_nn",
+    ("unknown", "unknown_batch_cnt", "known", "known_batch_cnt"),
+    _describe_stack_three_nn,
+    samples=[
+        _stacked_sample("unequal", scattered, (65, 2, 18), (9, 4, 6)),
+        _stacked_sample("ties", lattice, (5, 31), (3, 7)),
+        _stacked_sample("not_finite", dwindling, (17, 9, 4), (8, 5, 3)),
+        _stacked_sample("overflow", vast, (9, 6), (7, 8)),
+        _stacked_sample("empty_scans_int64", scattered, (0, 4, 5, 1, 0), (0, 3, 0, 2, 0), "int64"),
+    ],
+    forms=[((2, 1, 2, 1),)],
+    tolerance=THREE_NN.tolerance,
 )

@@ -20,6 +20,14 @@ def _describe(ranks: Ranks) -> Signature:
     )
 
 
+def _describe_stacked(ranks: Ranks) -> Signature:
+    return Signature(
+        "stack_three_interpolate",
+        {"features": Floats("M C"), "idx": Ints("N 3", (0, "M")), "weight": Floats("N 3")},
+        {"interpolated": Output("N C", "features")},
+    )
+
+
 def _sample(name: str, features: Shape, targets: int, index_type: str = "int32") -> Sample:
     batch, _, sources = features
 
@@ -31,6 +39,17 @@ def _sample(name: str, features: Shape, targets: int, index_type: str = "int32")
         }
 
     return Sample(name, draw)
+
+
+def _stacked_sample(name: str, features: Shape, targets: int, index_type: str = "int32") -> Sample:
+    return Sample(
+        name,
+        lambda rng: {
+            "features": rng.normal(size=features),
+            "idx": rng.integers(0, features[0], (targets, 3)).astype(index_type),
+            "weight": rng.uniform(-0.25, 1, (targets, 3)),
+        },
+    )
 
 
 THREE_INTERPOLATE = OpSpec(
@@ -48,4 +67,19 @@ THREE_INTERPOLATE = OpSpec(
     forms=[((3, 3, 3),)],
     gradients=("features", "weight"),
     tolerance=2e-6,  # Float32 sums, in any order, of a term for each channel or target.
+)
+STACK_THREE_INTERPOLATE = OpSpec(
+    "stack_three_interpolate",
+    ("features", "idx", "weight"),
+    _describe_stacked,
+    samples=[
+        _stacked_sample("simd_tail", (7, 3), 17),
+        _stacked_sample("many_channels_int64", (9, 17), 15, "int64"),
+        _stacked_sample("one_value", (1, 1), 9),
+        _stacked_sample("no_targets", (4, 3), 0),
+        _stacked_sample("no_channels", (4, 0), 5),
+    ],
+    forms=[((2, 2, 2),)],
+    gradients=("features", "weight"),
+    tolerance=THREE_INTERPOLATE.tolerance,
 )

@@ -107,7 +107,8 @@ def test_the_thread_count_changes_nothing(batch):
         ({"max_radius": None}, TypeError, "max_radius must be a number"),
         ({"sample_num": -1}, ValueError, "sample_num must be from 0"),
         ({"center_xyz": np.zeros((2, 1, 3))}, ValueError, "center_xyz .* with B = 1 as in xyz"),
-        ({"xyz_batch_cnt": np.int32([2])}, ValueError, "stacked batches are not supported"),
+        ({"xyz_batch_cnt": np.int32([2])}, TypeError, "center_xyz_batch_cnt must be a Tensor"),
+        ({"return_counts": "yes"}, TypeError, "return_counts must be True or False"),
     ],
 )
 def test_bad_arguments_are_refused_by_name(change, error, message):

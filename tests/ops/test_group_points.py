@@ -125,8 +125,6 @@ def test_cpu_result_does_not_depend_on_the_thread_count(channels, channels_last)
 def test_grouping_operation_is_group_points_without_stacked_batches():
     args = grouping(3, 5, 2, True)
     np.testing.assert_array_equal(ms_ops.grouping_operation(**args), ms_ops.group_points(**args))
-    with pytest.raises(ValueError, match="grouping_operation: stacked batches are not supported"):
-        ms_ops.grouping_operation(args["features"], args["indices"], np.int32([5]), np.int32([2]))
 
 
 @pytest.mark.parametrize(

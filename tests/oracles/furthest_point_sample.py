@@ -1,6 +1,7 @@
 import numpy as np
 
 from tests.oracles._distances import is_finite, squared_distances
+from tests.oracles._stacks import rows_of_each_scan
 
 
 def furthest_point_sample(points_xyz, num_points, real):
@@ -10,6 +11,15 @@ def furthest_point_sample(points_xyz, num_points, real):
         points = cloud[usable].astype(real)
         _pick(row, usable, lambda at, points=points: squared_distances(points, points[at], real))
     return picks
+
+
+def stack_farthest_point_sample(xyz, xyz_batch_cnt, npoint, real):
+    picks = []
+    for rows, count in zip(
+        rows_of_each_scan(xyz_batch_cnt), np.broadcast_to(npoint, len(xyz_batch_cnt))
+    ):
+        picks.extend(rows[furthest_point_sample(xyz[None, rows], count, real)[0]])
+    return np.array(picks, np.int32)
 
 
 def furthest_point_sample_with_dist(points_dist, num_points):

@@ -1,6 +1,7 @@
 import numpy as np
 
 from tests.oracles._distances import is_finite, squared_distances
+from tests.oracles._stacks import rows_of_each_scan
 
 
 def knn(k, xyz, center_xyz=None, transposed=False, *, real):
@@ -13,6 +14,14 @@ def knn(k, xyz, center_xyz=None, transposed=False, *, real):
 def three_nn(target, source, real):
     squares, indices = _nearest(3, source, target, real)
     return np.sqrt(squares), indices
+
+
+def stack_three_nn(unknown, unknown_batch_cnt, known, known_batch_cnt, real):
+    distance, indices = np.zeros(unknown.shape, real), np.zeros(unknown.shape, np.int32)
+    for targets, sources in zip(*map(rows_of_each_scan, (unknown_batch_cnt, known_batch_cnt))):
+        found, local = three_nn(unknown[None, targets], known[None, sources], real)
+        distance[targets], indices[targets] = found[0], sources[local[0]]
+    return distance, indices
 
 
 def _nearest(k, points, centers, real):

@@ -8,7 +8,15 @@ from typing import Any
 import numpy as np
 from mindspore.ops import kernel
 
-from ms_ops.backends.hybrid._dsl import Array, Run, common_type, output_tensor, squared_distance
+from ms_ops.backends.hybrid._dsl import (
+    Array,
+    Run,
+    common_type,
+    interpreted,
+    output_tensor,
+    squared_distance,
+)
+from ms_ops.backends.hybrid._scans import scans
 
 
 @kernel
@@ -46,3 +54,24 @@ def ball_query_counted(
 
 def ball_query(run: Run, xyz: Array, center_xyz: Array, **attrs: Any) -> Array:
     return ball_query_counted(run, xyz, center_xyz, **attrs)[0]
+
+
+@interpreted
+def stack_ball_query(
+    xyz: Array,
+    center_xyz: Array,
+    xyz_batch_cnt: Array,
+    center_xyz_batch_cnt: Array,
+    min_radius: float,
+    max_radius: float,
+    sample_num: int,
+) -> tuple[Array, Array]:
+    xyz, center_xyz = common_type(xyz, center_xyz)
+    radii_sq = np.square(np.array([min_radius, max_radius], xyz.dtype))
+    indices = np.zeros((len(center_xyz), sample_num), np.int32)
+    counts = np.zeros(len(center_xyz), np.int32)
+    for points, centers in zip(scans(xyz_batch_cnt), scans(center_xyz_batch_cnt)):
+        found = first_hits(xyz[None, points], center_xyz[None, centers], radii_sq, sample_num)
+        (indices[centers],), (counts[centers],) = found
+    indices[counts == 0, :1] = -1
+    return indices, counts

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from math import inf, isfinite
 
+import numpy as np
 from mindspore.ops import kernel
 
 from ms_ops.backends.hybrid._dsl import (
@@ -14,11 +15,13 @@ from ms_ops.backends.hybrid._dsl import (
     Run,
     allocate,
     common_type,
+    interpreted,
     is_finite,
     is_number,
     output_tensor,
     squared_distance,
 )
+from ms_ops.backends.hybrid._scans import scans
 
 
 @kernel
@@ -109,3 +112,24 @@ def furthest_point_sample_with_features(
     run: Run, points_xyz: Array, features: Array, num_points: int
 ) -> Array:
     return run(pick_by_row, *common_type(points_xyz, features), num_points)
+
+
+@interpreted
+def stack_farthest_point_sample(
+    xyz: Array,
+    xyz_batch_cnt: Array,
+    per_scan: int,
+    num_points: int,
+    length: int,
+    npoint: tuple[int, ...],
+) -> Array:
+    wanted = npoint if per_scan else [num_points] * len(xyz_batch_cnt)
+    picks = []
+    for scan, (points, count) in enumerate(zip(scans(xyz_batch_cnt), wanted)):
+        if count and not xyz_batch_cnt[scan]:
+            raise RuntimeError(
+                "stack_farthest_point_sample: cannot pick from zero points: "
+                f"xyz_batch_cnt[{scan}] is 0, but its npoint is {count}"
+            )
+        picks.append(points.start + pick_by_position(xyz[None, points], count)[0])
+    return np.concatenate(picks)

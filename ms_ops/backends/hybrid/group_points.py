@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from mindspore.ops import kernel
 
-from ms_ops.backends.hybrid._dsl import Array, Run, output_tensor
+from ms_ops.backends.hybrid._dsl import Array, Run, interpreted, output_tensor
 
 
 @kernel
@@ -48,3 +48,38 @@ def group_points_grad(
     batch, channels, points = np.moveaxis(features, axis, 1).shape
     grad = np.moveaxis(grad, axis, 1).reshape(batch, channels, -1)
     return np.moveaxis(run(scatter, grad, indices.reshape(batch, -1), points), 1, axis)
+
+
+@interpreted
+def stack_group_points(
+    features: Array, indices: Array, features_batch_cnt: Array, indices_batch_cnt: Array
+) -> Array:
+    rows = _global_indices(indices, features_batch_cnt, indices_batch_cnt)
+    return gather(features.T[None], rows).reshape(-1, *indices.shape).swapaxes(0, 1)
+
+
+@interpreted
+def stack_group_points_grad(
+    features: Array,
+    indices: Array,
+    features_batch_cnt: Array,
+    indices_batch_cnt: Array,
+    grad: Array,
+) -> Array:
+    rows = _global_indices(indices, features_batch_cnt, indices_batch_cnt)
+    by_channel = grad.swapaxes(0, 1).reshape(1, features.shape[1], indices.size)
+    return scatter(by_channel, rows, len(features))[0].T
+
+
+def _global_indices(indices: Array, points: Array, groups: Array) -> Array:
+    """`[1, M * K]`: rows of the stacked features, or -1 for zeros."""
+    scan = np.repeat(np.arange(len(groups)), groups)[:, None]
+    first, count = (np.cumsum(points) - points)[scan], points[scan]
+    wrong = (count > 0) & ((indices < -1) | (indices >= count))
+    if wrong.any():
+        group, slot = np.argwhere(wrong)[0]
+        raise RuntimeError(
+            f"grouping_operation: indices[{group}, {slot}] is {indices[group, slot]}, out of range "
+            f"for the {count[group, 0]} points of scan {scan[group, 0]} (-1 is padding)"
+        )
+    return np.where((count > 0) & (indices >= 0), first + indices, -1).reshape(1, -1)

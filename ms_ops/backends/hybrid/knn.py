@@ -11,10 +11,12 @@ from ms_ops.backends.hybrid._dsl import (
     Array,
     Run,
     common_type,
+    interpreted,
     is_finite,
     output_tensor,
     squared_distance,
 )
+from ms_ops.backends.hybrid._scans import scans
 
 
 @kernel
@@ -59,4 +61,23 @@ def knn(run: Run, xyz: Array, center_xyz: Array, k: int, transposed: int) -> Arr
 
 def three_nn(run: Run, target: Array, source: Array) -> tuple[Array, Array]:
     squares, indices = run(nearest, *common_type(source, target), 3)
+    return np.sqrt(squares), indices
+
+
+@interpreted
+def stack_three_nn(
+    unknown: Array, unknown_batch_cnt: Array, known: Array, known_batch_cnt: Array
+) -> tuple[Array, Array]:
+    unknown, known = common_type(unknown, known)
+    squares, indices = np.zeros_like(unknown), np.zeros(unknown.shape, np.int32)
+    for scan, (targets, sources) in enumerate(
+        zip(scans(unknown_batch_cnt), scans(known_batch_cnt))
+    ):
+        if unknown_batch_cnt[scan] and not known_batch_cnt[scan]:
+            raise RuntimeError(
+                f"stack_three_nn: cannot pick from zero points: known_batch_cnt[{scan}] is 0, "
+                f"but unknown_batch_cnt[{scan}] is {unknown_batch_cnt[scan]}"
+            )
+        (squares[targets],), (local,) = nearest(known[None, sources], unknown[None, targets], 3)
+        indices[targets] = sources.start + local
     return np.sqrt(squares), indices

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from mindspore.ops import kernel
 
-from ms_ops.backends.hybrid._dsl import Array, Run, common_type, output_tensor
+from ms_ops.backends.hybrid._dsl import Array, Run, common_type, interpreted, output_tensor
 
 
 @kernel
@@ -48,3 +48,20 @@ def three_interpolate_grad(
 ) -> tuple[Array, Array]:
     features, weight, grad = common_type(features, weight, grad)
     return run(interpolate_grad, features, indices, weight, grad)
+
+
+@interpreted
+def stack_three_interpolate(features: Array, idx: Array, weight: Array) -> Array:
+    features, weight = common_type(features, weight)
+    return interpolate(features.T[None], idx[None], weight[None])[0].T
+
+
+@interpreted
+def stack_three_interpolate_grad(
+    features: Array, idx: Array, weight: Array, grad: Array
+) -> tuple[Array, Array]:
+    features, weight, grad = common_type(features, weight, grad)
+    to_features, to_weight = interpolate_grad(
+        features.T[None], idx[None], weight[None], grad.T[None]
+    )
+    return to_features[0].T, to_weight[0]

@@ -43,6 +43,12 @@ class Scans {
     return cloud;
   }
 
+  // From indices that count from the start of the scan to rows of the whole tensor.
+  void MakeGlobal(int64_t scan, int32_t* indices, int64_t count) const {
+    const int32_t begin = Begin(scan);
+    for (int64_t i = 0; i < count; ++i) indices[i] += begin;
+  }
+
  private:
   Scans(int64_t size, int64_t rows) : size_(size), rows_(rows) {}
 

@@ -6,12 +6,14 @@
 // stored as blocks of one vector each of x, y, z, gap and index. From a matrix, each pick scans one
 // row. Picks depend on each other, so threads share the batch and not a cloud.
 #include <algorithm>
+#include <cinttypes>
 #include <cmath>
 #include <vector>
 
 #include "cpu/bulk_vector.h"
 #include "cpu/kernel.h"
 #include "cpu/point_tree.h"
+#include "cpu/scans.h"
 #include "cpu/simd.h"
 
 namespace ms_ops {
@@ -170,42 +172,57 @@ void PickFromMatrix(const T* matrix, int64_t points, int32_t* picks, int64_t cou
   }
 }
 
-// Calls `body(position, picks, count)` for each cloud, on all threads.
-template <class Body>
-void ForEachRowOfPicks(const Call& call, double cloud_ns, const Body& body) {
-  const Tensor output = call.Output(0);
-  const int64_t count = output.dim(1);
-  if (count == 0) return;
-  ParallelFor(output.dim(0), GrainFor(cloud_ns), [&](int64_t begin, int64_t end) {
-    for (int64_t position = begin; position < end; ++position) {
-      body(position, output.as<int32_t>() + position * count, count);
-    }
+// `global` indices count from the start of the input, and others from that of their scan.
+void SampleScans(const Call& call, const Scans& points, const Scans& picks, bool global) {
+  const Tensor input = call.Input(0), output = call.Output(0);
+  if (output.size() == 0) return;
+  WithRealType({input}, [&](auto tag) {
+    using Real = decltype(tag);
+    const Reals<Real> xyz(input);
+    const double all_ns = 20.0 * points.Begin(points.size()) + 200.0 * output.size();
+    ParallelFor(points.size(), GrainFor(all_ns / points.size()), [&](int64_t begin, int64_t end) {
+      for (int64_t scan = begin; scan < end; ++scan) {
+        const int64_t count = picks.Rows(scan);
+        if (count == 0) continue;
+        int32_t* row = output.as<int32_t>() + picks.Begin(scan);
+        TreeSampler<Real>(points.CloudOf(xyz, scan), count).Pick(row, count);
+        if (global) points.MakeGlobal(scan, row, count);
+      }
+    });
   });
 }
 
 }  // namespace
 
 MS_OPS_KERNEL(furthest_point_sample) {
-  const Tensor input = call.Input(0);
-  const int64_t points = input.dim(1);
-  WithRealType({input}, [&](auto tag) {
-    using Real = decltype(tag);
-    const Reals<Real> xyz(input);
-    const double cloud_ns = 20.0 * points + 200.0 * call.Int("num_points");
-    ForEachRowOfPicks(call, cloud_ns, [&](int64_t position, int32_t* picks, int64_t count) {
-      TreeSampler<Real>({xyz, position, points}, count).Pick(picks, count);
-    });
-  });
+  SampleScans(call, Scans::Dense(call.Input(0)), Scans::Dense(call.Output(0)), false);
+}
+
+MS_OPS_KERNEL(stack_farthest_point_sample) {
+  const Scans points = Scans::Stacked(call.Input(1));
+  const std::vector<int64_t> npoint = call.IntList("npoint");
+  const Scans picks = call.Int("per_scan") ? Scans::Counted(npoint.data(), npoint.size())
+                                           : Scans::Equal(points.size(), call.Int("num_points"));
+  for (int64_t scan = 0; scan < points.size(); ++scan) {
+    if (points.Rows(scan) > 0 || picks.Rows(scan) == 0) continue;
+    Fail("cannot pick from zero points: xyz_batch_cnt[%" PRId64
+         "] is 0, but its npoint is %" PRId64,
+         scan, picks.Rows(scan));
+  }
+  SampleScans(call, points, picks, true);
 }
 
 MS_OPS_KERNEL(furthest_point_sample_with_dist) {
-  const Tensor input = call.Input(0);
-  const int64_t points = input.dim(1);
+  const Tensor input = call.Input(0), output = call.Output(0);
+  const int64_t points = input.dim(1), count = output.dim(1);
+  if (count == 0) return;
   WithFloatType(input, [&](auto tag) {
     const auto* matrices = input.as<decltype(tag)>();
-    const double cloud_ns = 0.3 * points * call.Int("num_points");
-    ForEachRowOfPicks(call, cloud_ns, [&](int64_t position, int32_t* picks, int64_t count) {
-      PickFromMatrix(matrices + position * points * points, points, picks, count);
+    ParallelFor(output.dim(0), GrainFor(0.3 * points * count), [&](int64_t begin, int64_t end) {
+      for (int64_t position = begin; position < end; ++position) {
+        PickFromMatrix(matrices + position * points * points, points,
+                       output.as<int32_t>() + position * count, count);
+      }
     });
   });
 }

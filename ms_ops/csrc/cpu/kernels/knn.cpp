@@ -1,9 +1,10 @@
-// Nearest neighbours: `knn`, and `three_nn`, which also gives their distances.
+// Nearest neighbours: `knn`, and `three_nn`, dense or stacked, which also gives their distances.
 //
 // Points and queries each go into a PointTree. Queries of one leaf lie close together, so they walk
 // the points' tree as a packet, one to a lane, nearest child first, and enter a child only if it
 // could improve some lane's list. Threads take leaves of queries.
 #include <algorithm>
+#include <cinttypes>
 #include <cmath>
 #include <limits>
 #include <type_traits>
@@ -11,6 +12,7 @@
 
 #include "cpu/kernel.h"
 #include "cpu/point_tree.h"
+#include "cpu/scans.h"
 #include "cpu/simd.h"
 
 namespace ms_ops {
@@ -286,6 +288,28 @@ void FindNeighbors(const Cloud<Real>& cloud, const Cloud<Real>& query_cloud, int
   }
 }
 
+// `global` indices count from the start of `source`, and others from that of their scan.
+void FindThree(const Call& call, const Tensor& target, const Scans& targets, const Tensor& source,
+               const Scans& sources, bool global) {
+  if (target.size() == 0) return;
+  WithRealType({target, source}, [&](auto tag) {
+    using Real = decltype(tag);
+    const Reals<Real> all_targets(target), all_sources(source);
+    const Results<Real> all{call.Output(1).as<int32_t>(), call.Output(0).as<Real>(), 3, 1};
+    const auto scan_ns = [&](int64_t scan) {
+      return 15.0 * sources.Rows(scan) + QueryNs(3) * targets.Rows(scan);
+    };
+    ForEachScan(targets.size(), scan_ns, [&](int64_t scan) {
+      const int64_t count = targets.Rows(scan);
+      if (count == 0) return;
+      const Results<Real> results = all.From(targets.Begin(scan));
+      FindNeighbors(sources.CloudOf(all_sources, scan), targets.CloudOf(all_targets, scan), 3,
+                    results);
+      if (global) sources.MakeGlobal(scan, results.indices, 3 * count);
+    });
+  });
+}
+
 }  // namespace
 
 MS_OPS_KERNEL(knn) {
@@ -306,18 +330,19 @@ MS_OPS_KERNEL(knn) {
 }
 
 MS_OPS_KERNEL(three_nn) {
-  const Tensor distances = call.Output(0), indices = call.Output(1);
-  if (indices.size() == 0) return;
-  const int64_t targets = call.Input(0).dim(1), sources = call.Input(1).dim(1);
-  WithRealType({call.Input(0), call.Input(1)}, [&](auto tag) {
-    using Real = decltype(tag);
-    const Reals<Real> target(call.Input(0)), source(call.Input(1));
-    ForEachCloud(indices.dim(0), 15.0 * sources + QueryNs(3) * targets, [&](int64_t position) {
-      const int64_t offset = position * targets * 3;
-      FindNeighbors<Real>({source, position, sources}, {target, position, targets}, 3,
-                          {indices.as<int32_t>() + offset, distances.as<Real>() + offset, 3, 1});
-    });
-  });
+  const Tensor target = call.Input(0), source = call.Input(1);
+  FindThree(call, target, Scans::Dense(target), source, Scans::Dense(source), false);
+}
+
+MS_OPS_KERNEL(stack_three_nn) {
+  const Scans unknown = Scans::Stacked(call.Input(1)), known = Scans::Stacked(call.Input(3));
+  for (int64_t scan = 0; scan < known.size(); ++scan) {
+    if (known.Rows(scan) > 0 || unknown.Rows(scan) == 0) continue;
+    Fail("cannot pick from zero points: known_batch_cnt[%" PRId64
+         "] is 0, but unknown_batch_cnt[%" PRId64 "] is %" PRId64,
+         scan, scan, unknown.Rows(scan));
+  }
+  FindThree(call, call.Input(0), unknown, call.Input(2), known, true);
 }
 
 }  // namespace ms_ops

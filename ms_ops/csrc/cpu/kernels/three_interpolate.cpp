@@ -1,19 +1,25 @@
 // A weighted sum of three gathered features, on tiles of interleaved channels (see tiles.h): the
 // sum, and the features' gradient, for 16 channels at a time; the weights' gradient, a dot product
 // over the channels, for all at once. Threads take batch items and channel groups, then targets.
+// With their global indices, stacked scans are a batch of one whose channels are last.
 #include "cpu/kernel.h"
+#include "cpu/scans.h"
 #include "cpu/simd.h"
 #include "cpu/tiles.h"
 
 namespace ms_ops {
 namespace {
 
+Features FeaturesOf(const Tensor& tensor) {
+  return tensor.rank == 2 ? StackedFeatures(tensor) : Features(tensor, false);
+}
+
 template <class W>
 struct Interpolation {
   // `targets` is the result, or its gradient.
   Interpolation(const Call& call, const Tensor& targets)
-      : features(call.Input(0), false),
-        targets(targets, false),
+      : features(FeaturesOf(call.Input(0))),
+        targets(FeaturesOf(targets)),
         indices(call.Input(1), 0, features.positions),
         weights(call.Input(2)) {}
 
@@ -61,7 +67,7 @@ void FeatureGradient(const Interpolation<W>& job, const Tensor& result) {
       term.AddTo(sums + (index[tap] - low) * kWidth);
     }
   };
-  ScatterByRanges<W>(job.targets, Features(result, false), kWidth, 0, body);
+  ScatterByRanges<W>(job.targets, FeaturesOf(result), kWidth, 0, body);
 }
 
 template <class W, int kLanes>
@@ -86,9 +92,7 @@ void WeightGradient(const Interpolation<W>& job, const Tensor& result) {
   ForEachTile<W>(job.features, job.targets, result, width, body);
 }
 
-}  // namespace
-
-MS_OPS_KERNEL(three_interpolate) {
+void Forward(const Call& call) {
   WithRealType({call.Input(0)}, [&](auto tag) {
     using W = decltype(tag);
     const Interpolation<W> job(call, call.Output(0));
@@ -97,7 +101,7 @@ MS_OPS_KERNEL(three_interpolate) {
   });
 }
 
-MS_OPS_KERNEL(three_interpolate_grad) {
+void Backward(const Call& call) {
   WithRealType({call.Input(0)}, [&](auto tag) {
     using W = decltype(tag);
     const Interpolation<W> job(call, call.Input(3));
@@ -111,5 +115,12 @@ MS_OPS_KERNEL(three_interpolate_grad) {
     WeightGradient<W, simd::kLanes<W>>(job, call.Output(1));
   });
 }
+
+}  // namespace
+
+MS_OPS_KERNEL(three_interpolate) { Forward(call); }
+MS_OPS_KERNEL(three_interpolate_grad) { Backward(call); }
+MS_OPS_KERNEL(stack_three_interpolate) { Forward(call); }
+MS_OPS_KERNEL(stack_three_interpolate_grad) { Backward(call); }
 
 }  // namespace ms_ops
