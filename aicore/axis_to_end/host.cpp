@@ -4,11 +4,13 @@
 
 namespace ms_ops {
 
-// Each operator has a name of its own for the input, so here it goes by its place.
+// Each operator has a name of its own for the input, so here it goes by its place. A stacked tensor
+// has two axes and no batch.
 struct AxisToEndTiling : CopyTiling {
   AxisToEndTiling(const Arguments& call, const Chip& chip)
-      : CopyTiling(call, chip, Product(call.ShapeOf("input0"), 2), call.ShapeOf("input0")[1],
-                   call.TypeOf("input0"), kSource) {}
+      : CopyTiling(call, chip,
+                   Product(call.ShapeOf("input0"), call.ShapeOf("input0").size() > 2 ? 2 : 1),
+                   call.Size("C"), call.TypeOf("input0"), kSource) {}
 };
 
 }  // namespace ms_ops

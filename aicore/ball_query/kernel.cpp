@@ -1,5 +1,6 @@
 // ball_query: for each centre, the first points in index order whose squared distance is 0, or is
 // from min_square up to but not including max_square. The first of them fills any slots left over.
+// Indices count from the start of the centre's scan.
 //
 // See common/neighbours.h for the work split. A centre drops out as soon as its list is full.
 #include "../common/neighbours.h"
@@ -52,8 +53,10 @@ class BallLists {
     const int32_t count = candidates_.Pack(packed_, candidates_.lanes, hits_);
     for (int32_t hit = 0; hit < count && ball.filled < slots_; ++hit) {
       const int32_t index = candidates_.IndexOf(packed_.GetValue(hit));
-      lists_.SetValue(centre * stride_ + ball.filled++, index);
-      if (ball.first < 0) ball.first = index;
+      const int32_t local = index - candidates_.scan_begins[centre];
+      lists_.SetValue(centre * stride_ + ball.filled++, local);
+      if (ball.first < 0) ball.first = local;
+      ++ball.hits;
       ball.next = index + 1;
     }
     if (ball.filled < slots_) ball.next = candidates_.tile.end;
@@ -68,8 +71,11 @@ class BallLists {
     writer_.Write(sample, centres, slots, As<float>(lists_));
   }
 
- private:
+  __aicore__ inline void End(int64_t, const Range&) {}
+
+ protected:
   struct Ball {
+    int32_t hits = 0;
     int32_t filled = 0;  // In this pass.
     int32_t first = -1;
     int32_t next = 0;  // The first point that has not been looked at.
@@ -88,14 +94,60 @@ class BallLists {
   Ball balls_[kMaxCentres];
 };
 
-template <typename Tiling>
+struct CountedOutputs {
+  GM_ADDR indices;
+  GM_ADDR counts;
+};
+
+// Also writes how many hits each list holds. With `kMarksEmpty`, one without any starts with -1.
+template <bool kMarksEmpty>
+class CountedBallLists : public BallLists {
+ public:
+  template <typename Tiling>
+  __aicore__ inline CountedBallLists(Dma& dma, const Tiling& t, float min_radius, float max_radius,
+                                     const CountedOutputs& outputs, const Candidates& candidates,
+                                     const LocalTensor<float>& scratch)
+      : BallLists(dma, t, min_radius, max_radius, outputs.indices, candidates, scratch),
+        centres_(t.centres),
+        all_counts_(outputs.counts, t.batch * t.centres, kInt32),
+        counts_(Allocate<int32_t>(kMaxCentres)),
+        count_writer_(dma, kMaxCentres * sizeof(int32_t)) {}
+
+  __aicore__ inline void Write(int64_t sample, const Range& centres, const Range& slots) {
+    if (kMarksEmpty && slots.begin == 0) {
+      for (int32_t centre = 0; centre < centres.Size(); ++centre) {
+        if (balls_[centre].hits == 0) lists_.SetValue(centre * stride_, -1);
+      }
+      Sync<HardEvent::S_V>();
+    }
+    BallLists::Write(sample, centres, slots);
+  }
+
+  __aicore__ inline void End(int64_t sample, const Range& centres) {
+    Sync<HardEvent::V_S>();
+    for (int32_t centre = 0; centre < centres.Size(); ++centre) {
+      counts_.SetValue(centre, balls_[centre].hits);
+    }
+    Sync<HardEvent::S_V>();
+    count_writer_.Items(all_counts_, Runs(sample * centres_ + centres.begin, centres.Size()),
+                        counts_);
+  }
+
+ private:
+  int64_t centres_;
+  Gm all_counts_;
+  LocalTensor<int32_t> counts_;
+  Writer count_writer_;
+};
+
+template <typename Lists, typename Tiling, typename Scans, typename Outputs>
 __aicore__ inline void QueryBalls(const Tiling& t, float min_radius, float max_radius, GM_ADDR xyz,
-                                  GM_ADDR center_xyz, GM_ADDR indices) {
+                                  GM_ADDR center_xyz, const Scans& scans, Outputs outputs) {
   Dma dma;
   const LocalTensor<float> scratch = Allocate<float>(kMaxSearchStep);
   Candidates candidates(t.points_step);
-  BallLists lists(dma, t, min_radius, max_radius, indices, candidates, scratch);
-  SearchNeighbours(dma, t, xyz, center_xyz, candidates, lists, scratch);
+  Lists lists(dma, t, min_radius, max_radius, outputs, candidates, scratch);
+  SearchNeighbours(dma, t, xyz, center_xyz, scans, candidates, lists, scratch);
 }
 
 }  // namespace ms_ops
@@ -103,9 +155,10 @@ __aicore__ inline void QueryBalls(const Tiling& t, float min_radius, float max_r
 extern "C" __global__ __aicore__ void ms_ops_ball_query(GM_ADDR xyz, GM_ADDR center_xyz,
                                                         GM_ADDR indices, GM_ADDR workspace,
                                                         GM_ADDR tiling) {
+  using namespace ms_ops;
   MS_OPS_VECTOR_TASK();
   GET_TILING_DATA(t, tiling);
-  ms_ops::QueryBalls(t, t.min_radius, t.max_radius, xyz, center_xyz, indices);
+  QueryBalls<BallLists>(t, t.min_radius, t.max_radius, xyz, center_xyz, OneScan(t), indices);
 }
 
 extern "C" __global__ __aicore__ void ms_ops_ball_query_with_settings(
@@ -114,5 +167,27 @@ extern "C" __global__ __aicore__ void ms_ops_ball_query_with_settings(
   using namespace ms_ops;
   MS_OPS_VECTOR_TASK();
   GET_TILING_DATA(t, tiling);
-  QueryBalls(t, Setting(t, settings, 0), Setting(t, settings, 1), xyz, center_xyz, indices);
+  QueryBalls<BallLists>(t, Setting(t, settings, 0), Setting(t, settings, 1), xyz, center_xyz,
+                        OneScan(t), indices);
+}
+
+extern "C" __global__ __aicore__ void ms_ops_ball_query_counted_with_settings(
+    GM_ADDR xyz, GM_ADDR center_xyz, GM_ADDR settings, GM_ADDR indices, GM_ADDR counts,
+    GM_ADDR workspace, GM_ADDR tiling) {
+  using namespace ms_ops;
+  MS_OPS_VECTOR_TASK();
+  GET_TILING_DATA(t, tiling);
+  QueryBalls<CountedBallLists<false>>(t, Setting(t, settings, 0), Setting(t, settings, 1), xyz,
+                                      center_xyz, OneScan(t), CountedOutputs{indices, counts});
+}
+
+extern "C" __global__ __aicore__ void ms_ops_stack_ball_query_with_settings(
+    GM_ADDR xyz, GM_ADDR center_xyz, GM_ADDR xyz_batch_cnt, GM_ADDR center_xyz_batch_cnt,
+    GM_ADDR settings, GM_ADDR indices, GM_ADDR counts, GM_ADDR workspace, GM_ADDR tiling) {
+  using namespace ms_ops;
+  MS_OPS_VECTOR_TASK();
+  GET_TILING_DATA(t, tiling);
+  QueryBalls<CountedBallLists<true>>(
+      t, Setting(t, settings, 0), Setting(t, settings, 1), xyz, center_xyz,
+      StackedScans(t, xyz_batch_cnt, center_xyz_batch_cnt), CountedOutputs{indices, counts});
 }

@@ -4,12 +4,16 @@
 // points is loaded once for the group. The vector unit computes a centre's distances to it, tests
 // them, and packs the points that pass; only those are filed in the centre's list.
 // Lists longer than `slots_step` are filled in several passes, each going on from the last.
+//
+// A stacked batch is one sample, in which each centre meets only the points of its own scan. A
+// group may span several scans, so the work split does not depend on the counts.
 #pragma once
 
 #include "cloud.h"
 #include "compact.h"
 #include "matrix.h"
 #include "neighbours_limits.h"
+#include "scans.h"
 
 namespace ms_ops {
 
@@ -71,6 +75,7 @@ class Candidates {
   LocalTensor<float> squares;
   LocalTensor<float> lanes;  // 0, 1, 2, ...
   Range tile = {0, 0};
+  int32_t scan_begins[kMaxCentres];  // For each centre of the group, the first point of its scan.
 
  private:
   int64_t step_;
@@ -97,11 +102,12 @@ __aicore__ inline int64_t ListStride(const Tiling& t) {
 //   bool Wants(centre, tile)
 //   void Take(centre)                    files the `Candidates`
 //   void Write(sample, centres, slots)
+//   void End(sample, centres)            follows a group's last pass
 //
-// `scratch` holds `kMaxSearchStep` floats, and is free between calls.
-template <typename Tiling, typename Lists>
+// `Scans` is from scans.h. `scratch` holds `kMaxSearchStep` floats, and is free between calls.
+template <typename Tiling, typename Scans, typename Lists>
 __aicore__ inline void SearchNeighbours(Dma& dma, const Tiling& t, GM_ADDR points, GM_ADDR centres,
-                                        Candidates& candidates, Lists& lists,
+                                        Scans scans, Candidates& candidates, Lists& lists,
                                         const LocalTensor<float>& scratch) {
   Cloud cloud(dma, points, t.point_type, t.batch, t.points, t.points_step);
   const LocalTensor<float> xyz = Allocate<float>(3 * kMaxCentres);
@@ -114,26 +120,36 @@ __aicore__ inline void SearchNeighbours(Dma& dma, const Tiling& t, GM_ADDR point
     int64_t sample = unit;
     const Range group = NextAxis(sample, t.centres, t.centres_tile, kWordsInBlock);
     centre_reader.Read(xyz, sample, {0, 3}, group);
+    scans.Of(group.begin);
     for (int64_t pass = 0; pass * t.slots_step < t.slots; ++pass) {
       const Range slots = TileOf(pass, t.slots, t.slots_step, kWordsInBlock);
       lists.Begin(group.Size(), slots);
       Sync<HardEvent::V_S>();
-      for (int64_t begin = 0; begin < t.points; begin += t.points_step) {
-        candidates.tile = {begin, Least(begin + t.points_step, t.points)};
-        for (int32_t centre = 0; centre < group.Size(); ++centre) {
-          if (!lists.Wants(centre, candidates.tile)) continue;
-          const Point from = {xyz.GetValue(centre), xyz.GetValue(kMaxCentres + centre),
-                              xyz.GetValue(2 * kMaxCentres + centre)};
-          if (!from.IsFinite()) continue;
-          cloud.Load(sample, candidates.tile);
-          cloud.SquaredDistances(candidates.squares, from);
-          lists.Take(centre);
+      Scans walk = scans;
+      for (Range own = {0, 0}; own.end < group.Size();) {
+        const Scan scan = walk.Of(group.begin + own.end);
+        own = {own.end, Least(scan.centres.end, group.end) - group.begin};
+        for (int32_t centre = own.begin; centre < own.end; ++centre) {
+          candidates.scan_begins[centre] = Least(scan.points.begin, Most(t.points - 1, 0));
+        }
+        for (int64_t begin = scan.points.begin; begin < scan.points.end; begin += t.points_step) {
+          candidates.tile = {begin, Least(begin + t.points_step, scan.points.end)};
+          for (int32_t centre = own.begin; centre < own.end; ++centre) {
+            if (!lists.Wants(centre, candidates.tile)) continue;
+            const Point from = {xyz.GetValue(centre), xyz.GetValue(kMaxCentres + centre),
+                                xyz.GetValue(2 * kMaxCentres + centre)};
+            if (!from.IsFinite()) continue;
+            cloud.Load(sample, candidates.tile);
+            cloud.SquaredDistances(candidates.squares, from);
+            lists.Take(centre);
+          }
         }
       }
       cloud.Stop();
       Sync<HardEvent::S_V>();
       lists.Write(sample, group, slots);
     }
+    lists.End(sample, group);
   }
 }
 

@@ -20,12 +20,13 @@ struct SearchTiling : Tiling {
       : Tiling(call, chip), search(search) {}
 
   const Search search;
-  int64_t batch = Size("B");
-  int64_t points = ShapeOf(search.cloud)[2];
+  const bool stacked = ShapeOf(search.cloud).size() == 2;  // Then neither input has a batch axis.
+  int64_t batch = stacked ? 1 : Size("B");
+  int64_t points = ShapeOf(search.cloud).back();
   int64_t points_step = Chip::LongestTile(points, kMaxSearchStep, kLanes);
   int64_t slots = search.slots;
   int64_t slots_step = Chip::LongestTile(slots, kMaxSlots, 16);
-  int64_t centres = ShapeOf(search.centres)[search.transposed ? 2 : 1];
+  int64_t centres = ShapeOf(search.centres)[stacked ? 0 : search.transposed ? 2 : 1];
   const int64_t all_centres = batch * centres;
   const int64_t largest_group = InTurns(chip, all_centres, search.least_group,
                                         Least(kMaxCentres, kMaxSearchStep / slots_step));

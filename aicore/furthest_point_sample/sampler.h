@@ -18,7 +18,7 @@ constexpr int64_t kValueSlot = 16;
 // It has
 //
 //   bool kIsSquared               whether no distance is negative, nor NaN to a usable point
-//   void Start(sample)            before a sweep of:
+//   void Start(cloud)             before a sweep of:
 //   tensor Unusable(tile)         NaN for the points that may not be picked
 //   void MeasureFrom(pick)        before a sweep of:
 //   tensor Distances(tile)
@@ -33,7 +33,7 @@ class FurthestSampler {
       : t_(t),
         dma_(dma),
         metric_(dma_, t, source),
-        indices_(indices, t.batch * t.picks, kInt32),
+        indices_(indices, t.all_picks, kInt32),
         stored_gaps_(workspace + GetBlockIdx() * t.stored_gaps * sizeof(float), t.stored_gaps,
                      kFloat32),
         gap_queue_(dma_, stored_gaps_, Least(t.stored_gaps, t.points_step)),
@@ -48,19 +48,31 @@ class FurthestSampler {
   __aicore__ inline void Process() {
     const Range share = ShareOf(t_.units);
     for (int64_t sample = share.begin; sample < share.end; ++sample) {
-      int32_t first = 0;
-      int32_t pick = 0;
-      for (int64_t part = 0; part * kPicksAtOnce < t_.picks; ++part) {
-        const Range slots = TileOf(part, t_.picks, kPicksAtOnce, indices_.Block());
-        for (int64_t slot = slots.begin; slot < slots.end; ++slot) {
-          slot == 0 ? metric_.Start(sample) : metric_.MeasureFrom(pick);
-          pick = Sweep(slot == 0, first);
-          if (slot == 0) first = pick;
-          picks_.SetValue(slot - slots.begin, pick);
+      Sample(sample, t_.points, {sample * t_.picks, (sample + 1) * t_.picks}, 0);
+    }
+  }
+
+  // Fills a range of the output from a cloud of so many `points`, the first of which has the index
+  // `first_index`. `cloud` tells the metric which it is.
+  template <typename Which>
+  __aicore__ inline void Sample(const Which& cloud, int64_t points, const Range& output,
+                                int32_t first_index) {
+    int32_t first = 0;
+    int32_t pick = 0;
+    for (int64_t part = 0; part * kPicksAtOnce < output.Size(); ++part) {
+      const Range slots = TileOf(part, output.Size(), kPicksAtOnce, indices_.Block());
+      // The vector unit may still be reading the last picks, and only a sweep waits for it.
+      if (points == 0) Sync<HardEvent::V_S>();
+      for (int64_t slot = slots.begin; slot < slots.end; ++slot) {
+        if (points > 0) {
+          slot == 0 ? metric_.Start(cloud) : metric_.MeasureFrom(pick);
+          pick = Sweep(points, slot == 0, first);
         }
-        Sync<HardEvent::S_V>();
-        writer_.Items(indices_, Runs(sample * t_.picks + slots.begin, slots.Size()), picks_);
+        if (slot == 0) first = pick;
+        picks_.SetValue(slot - slots.begin, first_index + pick);
       }
+      Sync<HardEvent::S_V>();
+      writer_.Items(indices_, Runs(output.begin + slots.begin, slots.Size()), picks_);
     }
   }
 
@@ -74,14 +86,15 @@ class FurthestSampler {
   };
 
   // Starts or narrows the gaps. Returns the furthest point, or `fallback` if all are at -infinity.
-  __aicore__ inline int32_t Sweep(bool starting, int32_t fallback) {
-    if (t_.stored_gaps > 0) {
+  __aicore__ inline int32_t Sweep(int64_t points, bool starting, int32_t fallback) {
+    const int64_t stored = RoundUp(points, kLanes) - t_.held_gaps;
+    if (stored > 0) {
       Sync<HardEvent::MTE3_MTE2>();
-      starting ? PipeBarrier<PIPE_MTE3>() : gap_queue_.Start({0, t_.stored_gaps});
+      starting ? PipeBarrier<PIPE_MTE3>() : gap_queue_.Start({0, stored});
     }
     Furthest furthest = {-kInfinity, fallback};
-    for (int64_t begin = 0; begin < t_.points; begin += t_.points_step) {
-      const Range tile = {begin, Least(begin + t_.points_step, t_.points)};
+    for (int64_t begin = 0; begin < points; begin += t_.points_step) {
+      const Range tile = {begin, Least(begin + t_.points_step, points)};
       const int64_t lanes = RoundUp(tile.Size(), kLanes);
       const bool held = begin < t_.held_gaps;
       const LocalTensor<float> gaps = held ? held_gaps_[begin] : As<float>(writer_.Begin());

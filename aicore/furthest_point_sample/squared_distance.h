@@ -1,4 +1,4 @@
-// The metric of sampler.h for points, which are [batch, 3, points] in GM. Only finite points are
+// The metric of sampler.h for points, which are [samples, 3, points] in GM. Only finite points are
 // picked. The first `held_points` stay in UB, and the rest pass through it for each pick.
 #pragma once
 
@@ -15,13 +15,18 @@ class SquaredDistance {
       : points_(t.points),
         step_(t.points_step),
         held_points_(t.held_points),
-        queue_(dma, Gm(points, t.batch * 3 * t.points, t.type), step_, 3, points_),
+        queue_(dma, Gm(points, t.samples * 3 * t.points, t.type), step_, 3, points_),
         held_(Allocate<float>(3 * held_points_)),
         work_(Allocate<float>(3 * step_)) {}
 
   __aicore__ inline void Start(int64_t sample) {
-    first_ = sample * 3 * points_;
-    queue_.Start({first_, first_ + points_});
+    Start(Range{sample * 3 * points_, (sample * 3 + 1) * points_});
+  }
+
+  // From where in GM a cloud's x lie. Those of a stacked scan are its rows.
+  __aicore__ inline void Start(const Range& cloud) {
+    cloud_ = cloud;
+    queue_.Start(cloud);
   }
 
   __aicore__ inline LocalTensor<float> Unusable(const Range& tile) {
@@ -39,12 +44,13 @@ class SquaredDistance {
     if (pick < held_points_) {
       from_ = PointAt(held_, pick / step_ * 3 * step_ + pick % step_, step_);
     } else {
-      const LocalTensor<float> xyz = queue_.Fetch(Runs(first_ + pick, 1, 3, points_, kValueSlot));
+      const LocalTensor<float> xyz =
+          queue_.Fetch(Runs(cloud_.begin + pick, 1, 3, points_, kValueSlot));
       Sync<HardEvent::V_S>();
       from_ = PointAt(xyz, 0, kValueSlot);
       queue_.Release();
     }
-    queue_.Start({first_ + held_points_, first_ + points_});
+    queue_.Start({cloud_.begin + held_points_, cloud_.end});
   }
 
   __aicore__ inline LocalTensor<float> Distances(const Range& tile) {
@@ -69,7 +75,7 @@ class SquaredDistance {
   TileQueue queue_;
   LocalTensor<float> held_;  // [tiles, 3, step]
   LocalTensor<float> work_;
-  int64_t first_ = 0;  // Where the sample begins in GM.
+  Range cloud_ = {0, 0};
   Point from_;
 };
 

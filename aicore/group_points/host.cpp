@@ -1,4 +1,4 @@
-// The tiling of group_points, which also serves gather_points.
+// The tiling of group_points, which also serves gather_points and the stacked grouping_operation.
 #include "../common/tiling.h"
 #include "resident_plan.h"
 
@@ -51,7 +51,7 @@ static Cheapest<GroupPlan> PlanCopiedColumns(const GroupJob& job, bool packed, c
 struct GroupTiling : Tiling {
   using Tiling::Tiling;
 
-  int64_t batch = Size("B");
+  int64_t batch = SizeOr("B", 1);  // Stacked scans, with global indices, are one sample.
   int64_t points = Size("N");
   int64_t channels = Size("C");
   int64_t picks = Size("M") * SizeOr("K", 1);

@@ -67,8 +67,11 @@ class NearestLists {
   }
 
   __aicore__ inline void Write(int64_t sample, const Range& centres, const Range& slots) {
+    RaiseSpareSlots(indices_, stride_, centres.Size(), candidates_);
     writer_.Write(sample, centres, slots, As<float>(indices_));
   }
+
+  __aicore__ inline void End(int64_t, const Range&) {}
 
  protected:
   int32_t stride_;

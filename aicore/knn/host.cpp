@@ -20,4 +20,13 @@ struct ThreeNnTiling : SearchTiling {
       : SearchTiling(call, chip, {"source", "target", false, 3, kLeastGroup}) {}
 };
 
+struct StackThreeNnTiling : SearchTiling {
+  StackThreeNnTiling(const Arguments& call, const Chip& chip)
+      : SearchTiling(call, chip, {"known", "unknown", false, 3, kLeastGroup}) {}
+
+  int64_t scans = Size("B");
+  int32_t point_counts_type = TypeOf("known_batch_cnt");
+  int32_t centre_counts_type = TypeOf("unknown_batch_cnt");
+};
+
 }  // namespace ms_ops

@@ -10,5 +10,5 @@ extern "C" __global__ __aicore__ void ms_ops_knn(GM_ADDR xyz, GM_ADDR center_xyz
   const LocalTensor<float> scratch = Allocate<float>(kMaxSearchStep);
   Candidates candidates(t.points_step);
   NearestLists lists(dma, t, indices, true, candidates, scratch);
-  SearchNeighbours(dma, t, xyz, center_xyz, candidates, lists, scratch);
+  SearchNeighbours(dma, t, xyz, center_xyz, OneScan(t), candidates, lists, scratch);
 }

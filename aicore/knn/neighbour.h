@@ -16,6 +16,20 @@ struct ListState {
   Neighbour last;  // Of the pass before.
 };
 
+// Moves the lists' spare slots from 0 to the first point of their scan. No neighbour is below that.
+__aicore__ inline void RaiseSpareSlots(const LocalTensor<int32_t>& lists, int32_t stride,
+                                       int32_t centres, const Candidates& candidates) {
+  bool raised = false;
+  for (int32_t centre = 0, end = 0; centre < centres; centre = end) {
+    const int32_t first = candidates.scan_begins[centre];
+    while (end < centres && candidates.scan_begins[end] == first) ++end;
+    if (first == 0) continue;
+    Maxs(lists[centre * stride], lists[centre * stride], first, (end - centre) * stride);
+    raised = true;
+  }
+  if (raised) Fence();
+}
+
 class LaterTest {
  public:
   __aicore__ inline explicit LaterTest(const Candidates& candidates)

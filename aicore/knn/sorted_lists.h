@@ -84,8 +84,11 @@ class NearestLists {
     SplitRecords(squares_, indices_, records_, centres.Size() * stride_);
     Muls(squares_, squares_, -1.0f, centres.Size() * stride_);
     Fence();
+    RaiseSpareSlots(indices_, stride_, centres.Size(), candidates_);
     writer_.Write(sample, centres, slots, As<float>(indices_));
   }
+
+  __aicore__ inline void End(int64_t, const Range&) {}
 
  protected:
   int32_t stride_;

@@ -1,4 +1,5 @@
-// three_nn: the lists of nearest.h with three slots, and the roots of their squared distances.
+// three_nn, dense or stacked: the lists of nearest.h with three slots, and the roots of their
+// squared distances.
 #include "nearest.h"
 
 namespace ms_ops {
@@ -31,6 +32,16 @@ class NearestWithDistances : public NearestLists {
   MatrixWriter distance_writer_;
 };
 
+template <typename Tiling, typename Scans>
+__aicore__ inline void FindThree(const Tiling& t, GM_ADDR target, GM_ADDR source,
+                                 const Scans& scans, GM_ADDR distance, GM_ADDR indices) {
+  Dma dma;
+  const LocalTensor<float> scratch = Allocate<float>(kMaxSearchStep);
+  Candidates candidates(t.points_step);
+  NearestWithDistances lists(dma, t, distance, indices, candidates, scratch);
+  SearchNeighbours(dma, t, source, target, scans, candidates, lists, scratch);
+}
+
 }  // namespace ms_ops
 
 extern "C" __global__ __aicore__ void ms_ops_three_nn(GM_ADDR target, GM_ADDR source,
@@ -39,9 +50,17 @@ extern "C" __global__ __aicore__ void ms_ops_three_nn(GM_ADDR target, GM_ADDR so
   using namespace ms_ops;
   MS_OPS_VECTOR_TASK();
   GET_TILING_DATA(t, tiling);
-  Dma dma;
-  const LocalTensor<float> scratch = Allocate<float>(kMaxSearchStep);
-  Candidates candidates(t.points_step);
-  NearestWithDistances lists(dma, t, distance, indices, candidates, scratch);
-  SearchNeighbours(dma, t, source, target, candidates, lists, scratch);
+  FindThree(t, target, source, OneScan(t), distance, indices);
+}
+
+extern "C" __global__ __aicore__ void ms_ops_stack_three_nn(GM_ADDR unknown,
+                                                            GM_ADDR unknown_batch_cnt,
+                                                            GM_ADDR known, GM_ADDR known_batch_cnt,
+                                                            GM_ADDR distance, GM_ADDR indices,
+                                                            GM_ADDR workspace, GM_ADDR tiling) {
+  using namespace ms_ops;
+  MS_OPS_VECTOR_TASK();
+  GET_TILING_DATA(t, tiling);
+  FindThree(t, unknown, known, StackedScans(t, known_batch_cnt, unknown_batch_cnt), distance,
+            indices);
 }

@@ -16,9 +16,9 @@ struct ScatterTiling : Tiling {
   int32_t weight_type;  // 0 without weights.
   int32_t index_type = TypeOf("indices");
   int32_t grad_type = TypeOf("grad");
-  int64_t batch = Size("B");
+  int64_t batch = SizeOr("B", 1);  // Stacked scans, with global indices, are one sample.
   int64_t points = ShapeOf("sums")[1];
-  int64_t picks = Product(ShapeOf("indices"), 1);
+  int64_t picks = Product(ShapeOf("indices"), ShapeOf("features").size() == 2 ? 0 : 1);
   int64_t picks_step = weight_type == 0 && index_type == kInt32 ? 2048 : 1024;
   int64_t channels = Size("C");
   int64_t channels_tile = Chip::LongestTile(channels, kMaxSumChannels, 16);

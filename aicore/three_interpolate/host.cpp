@@ -12,7 +12,7 @@ struct TapsTiling : Tiling {
   static constexpr int64_t kMaxBlock = 2112;
 
   const bool split_channels;
-  int64_t batch = Size("B");
+  int64_t batch = SizeOr("B", 1);  // Stacked scans, with global indices, are one sample.
   int64_t channels = Size("C");
   int64_t points = Size("M");
   int64_t targets = Size("N");
