@@ -15,10 +15,14 @@ from ms_ops.ops.ball_query import ball_query
 from ms_ops.ops.boxes_iou import box_iou_rotated, boxes_iou3d, boxes_iou_bev, boxes_overlap_bev
 from ms_ops.ops.circle_nms import circle_nms
 from ms_ops.ops.dynamic_scatter import dynamic_scatter
-from ms_ops.ops.furthest_point_sample import furthest_point_sample, furthest_point_sample_with_dist
+from ms_ops.ops.furthest_point_sample import (
+    furthest_point_sample,
+    furthest_point_sample_with_dist,
+    stack_farthest_point_sample,
+)
 from ms_ops.ops.grid_sample import grid_sample
 from ms_ops.ops.group_points import gather_points, group_points, grouping_operation
-from ms_ops.ops.knn import knn, three_nn
+from ms_ops.ops.knn import knn, stack_three_nn, three_nn
 from ms_ops.ops.multi_scale_deformable_attn import multi_scale_deformable_attn
 from ms_ops.ops.nms3d import nms3d, nms3d_normal, nms3d_padded, nms_rotated
 from ms_ops.ops.nms3d_mask import gather_nms3d_mask, nms3d_mask
@@ -30,7 +34,7 @@ from ms_ops.ops.points_in_boxes import (
 from ms_ops.ops.roiaware_pool3d import roiaware_pool3d
 from ms_ops.ops.roipoint_pool3d import roipoint_pool3d
 from ms_ops.ops.rotate import rotate
-from ms_ops.ops.three_interpolate import three_interpolate
+from ms_ops.ops.three_interpolate import stack_three_interpolate, three_interpolate
 from ms_ops.ops.voxel_query import voxel_query
 from ms_ops.ops.voxelization import voxelization, voxelization_padded
 from ms_ops.selection import get_backend, set_backend, use_backend
@@ -77,6 +81,9 @@ __all__ = [
     "rotate",
     "set_backend",
     "set_num_threads",
+    "stack_farthest_point_sample",
+    "stack_three_interpolate",
+    "stack_three_nn",
     "three_interpolate",
     "three_nn",
     "use_backend",

@@ -34,9 +34,8 @@ def run(route: Route, tensors: Sequence[Tensor]) -> Any:
         with eager.launch_lock, without_casts():
             return _bind(route, shapes, dtypes)(*tensors)
     if any(UNKNOWN in shape for shape in shapes):
-        raise ValueError(
-            f"{route[0]}: a Tensor with unknown sizes holds no values; pass a real one"
-        )
+        name = routes.public_name(route)
+        raise ValueError(f"{name}: a Tensor with unknown sizes holds no values; pass a real one")
     call = routes.checked(route, shapes, dtypes)
     return eager.differentiable(
         partial(_forward, route, call), partial(_backward, route, call.signature), tensors
@@ -86,7 +85,7 @@ def _slots(signature: Signature) -> tuple[int, ...]:
 
 
 def _no_second_derivative(route: Route) -> str:
-    return f"{route[0]}: second derivatives are not supported"
+    return f"{routes.public_name(route)}: second derivatives are not supported"
 
 
 def _bind(route: Route, shapes: tuple[Shape, ...], dtypes: tuple[str, ...]) -> Callable[..., Any]:

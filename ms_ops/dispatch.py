@@ -44,7 +44,7 @@ def call(name: str, tensors: tuple[Any, ...], args: tuple[Any, ...]) -> Any:
 
 def _call_eagerly(name: str, tensors: Sequence[Any], args: Sequence[Any]) -> Any:
     backend = selection.current_backend()
-    settings = [plain(name, arg) for arg in args]
+    settings = [plain(SPECS[name].public_name, arg) for arg in args]
     on_tensors = are_tensors(SPECS[name], tensors)
     ranks = [None if each is None else len(each.shape) for each in tensors]
     route = routes.forward(name, ranks, backend, settings)
@@ -74,8 +74,8 @@ def _bind(
     op: dict[str, Any], constant: dict[str, Any], *known: dict[str, Any]
 ) -> Callable[..., Any]:
     """Binds a call in a graph, from what the compiler knows of each argument."""
-    name = op["value"]
-    spec = SPECS[name]
+    spec = SPECS[op["value"]]
+    name = spec.public_name
     if not constant["value"]:
         raise TypeError(f"{name}: in a graph, sizes, thresholds and modes must be constants")
     ranks: list[int | None] = []
@@ -92,7 +92,7 @@ def _bind(
         ranks.append(len(tensor["shape"]))
         tensors.append(autograd.shape_and_type(tensor))
     settings = [plain(name, arg["value"]) for arg in known[len(spec.tensors) :]]
-    route = routes.forward(name, ranks, selection.current_backend(), settings)
+    route = routes.forward(spec.name, ranks, selection.current_backend(), settings)
     launch = autograd.bind(route, tensors)
     return _filling_in(launch, len(ranks)) if None in ranks else launch
 

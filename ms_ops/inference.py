@@ -101,6 +101,7 @@ def _mismatch(
     if settled:
         message += " with " + ", ".join(f"{s} = {sizes[s]} as in {origins[s]}" for s in settled)
     message += f", got {shape}"
-    if expected.hint and len(shape) == len(rule) and shape[-1] > rule[-1].value(sizes):
+    too_wide = len(shape) == len(rule) and shape[-1] > rule[-1].value(sizes)
+    if expected.hint and (too_wide or expected.sums_to):
         message += f"; {expected.hint}"
     return message

@@ -33,6 +33,10 @@ def order(route: Route) -> int:
     return route[4]
 
 
+def public_name(route: Route) -> str:
+    return SPECS[route[0]].public_name
+
+
 def backend(route: Route) -> Backend:
     return selection.named_backend(*route[2:4])
 
@@ -40,7 +44,7 @@ def backend(route: Route) -> Backend:
 @lru_cache(_CACHED_CALLS)
 def checked(route: Route, shapes: tuple[Shape, ...], dtypes: tuple[str, ...]) -> Call:
     """The route's call on such tensors, or the error that it has for them."""
-    call = inference.infer(route[0], _signature(route), shapes, dtypes)
+    call = inference.infer(public_name(route), _signature(route), shapes, dtypes)
     memory.check_fits(call)
     return call
 
@@ -51,7 +55,7 @@ def _signature(route: Route) -> Signature:
     try:
         signature = SPECS[op].signature(ranks, *settings)
     except (TypeError, ValueError) as error:
-        raise type(error)(f"{op}: {error}") from None
+        raise type(error)(f"{public_name(route)}: {error}") from None
     for _ in range(order(route)):
         signature = signature.backward()
     return signature

@@ -304,6 +304,12 @@ class OpSpec:
     large_samples: Sequence[Sample] = ()
     """Calls that take other op types on a chip. `check` runs them there; they would take the
     fallbacks too long."""
+    called_as: str = ""
+    """For one form of a public function with another name: that name, which opens its errors."""
+
+    @property
+    def public_name(self) -> str:
+        return self.called_as or self.name
 
     def __post_init__(self) -> None:
         fault = next(self._faults(), None)

@@ -128,7 +128,7 @@ def test_sizes_that_disagree_raise_even_where_python_cannot_see_them(name, args)
         ("pynative", ValueError),
         ("dynamic", RuntimeError),
     ]:
-        with pytest.raises(error, match=rf"{name}: \w+ must have shape"):
+        with pytest.raises(error, match=rf"{SPECS[name].public_name}: \w+ must have shape"):
             samples.run(samples.function_of(name), args, mode)
 
 

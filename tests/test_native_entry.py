@@ -39,7 +39,7 @@ def test_a_buffer_of_another_type_or_shape_is_refused_before_any_is_written(name
             for each in wrong:
                 # An input that may have any type is at odds with the output instead.
                 blamed = r"\w+" if names[position] == "image" else names[position]
-                with pytest.raises(RuntimeError, match=f"{name}: {blamed} must "):
+                with pytest.raises(RuntimeError, match=f"{call.op}: {blamed} must "):
                     launch(call, [*buffers[:position], each, *buffers[position + 1 :]])
         assert all((output == 77).all() for output in outputs)
 

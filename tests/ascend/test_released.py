@@ -146,8 +146,9 @@ def assert_gives_the_answer(key, soc, call, arrays, given):
         )
     found = counted_rows(call, [tensors[number] for number in stored["results"]])
     wanted = counted_rows(call, selection.named_backend("cpu").run(call, arrays))
+    tolerance = SPECS[key.split()[0]].tolerance
     for actual, expected in zip(found, wanted, strict=True):
-        assert samples.compare(actual, expected, SPECS[call.op].tolerance).failure is None
+        assert samples.compare(actual, expected, tolerance).failure is None
 
 
 @two_chips

@@ -3,6 +3,7 @@
 REAL = "float64 if any argument is, else float32"
 
 _RESULTS = {
+    "ball_query": ["int32", "int32"],
     "ball_query": ["int32"],
     "box_iou_rotated": [REAL],
     "boxes_iou3d": [REAL],
@@ -29,6 +30,11 @@ _RESULTS = {
     "roiaware_pool3d": ["pts_feature", "int32", "int32"],
     "roipoint_pool3d": ["point_features", "int32"],
     "rotate": ["image"],
+    "stack_ball_query": ["int32", "int32"],
+    "stack_farthest_point_sample": ["int32"],
+    "stack_group_points": ["features"],
+    "stack_three_interpolate": ["features"],
+    "stack_three_nn": [REAL, "int32"],
     "three_interpolate": ["features"],
     "three_nn": [REAL, "int32"],
     "voxel_query": ["int32", "bool"],

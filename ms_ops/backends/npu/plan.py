@@ -73,7 +73,11 @@ def every_plan(call: Call) -> list[Plan]:
 
 
 def _wired(call: Call, steps: Sequence[Signature], eager: bool) -> Plan:
-    names, shapes, dtypes = list(call.signature.inputs), list(call.shapes), list(call.dtypes)
+    names, shapes, dtypes = (
+        sequences.input_names(call.signature),
+        list(call.shapes),
+        list(call.dtypes),
+    )
 
     def numbers(wanted: Sequence[str]) -> tuple[int, ...]:
         latest = {name: number for number, name in enumerate(names)}

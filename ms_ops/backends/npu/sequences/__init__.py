@@ -10,6 +10,8 @@ exported graphs hold their launches, so their op types are still built.
 
 Its `SIZED_SEQUENCES` give a kernel a test of a `Call`, and the sequence for the calls that pass it.
 A call with an unknown size takes the usual one.
+
+Its `RENAMED_INPUTS` give a kernel the names by which its launches know some of its inputs.
 """
 
 from __future__ import annotations
@@ -38,6 +40,7 @@ _FORMER_SEQUENCES: dict[str, _Sequencer] = _gathered("FORMER_SEQUENCES")
 _SIZED_SEQUENCES: dict[str, tuple[Callable[[Call], bool], _Sequencer]] = _gathered(
     "SIZED_SEQUENCES"
 )
+_RENAMED_INPUTS: dict[str, dict[str, str]] = _gathered("RENAMED_INPUTS")
 
 # A spec gives `grad` its output's type. These op types were released taking any, and stored files
 # may rely on that.
@@ -47,6 +50,11 @@ _TAKE_ANY_GRAD = (
     "three_interpolate_grad_weight",
     "three_interpolate_sums",
 )
+
+
+def input_names(signature: Signature) -> list[str]:
+    renamed = _RENAMED_INPUTS.get(signature.kernel, {})
+    return [renamed.get(name, name) for name in signature.inputs]
 
 
 def steps(signature: Signature) -> Sequence[Signature]:
