@@ -120,7 +120,7 @@ def main(argv: Sequence[str] | None = None) -> list[float]:
         for car, value in zip(cars, confidence):
             print(f"car at x={car[0]:.1f} y={car[1]:.1f} yaw={car[6] % np.pi:.2f}: {value:.2f}")
         if options.plot:
-            streets.draw(points, cars, confidence, options.plot)
+            streets.draw(points, cars, confidence, options.plot, "Cars, with their predicted IoU")
     return losses
 
 

@@ -1,4 +1,4 @@
-"""Scans, proposals and a picture for detector_head.py. The road is at z = 0."""
+"""Scans and proposals for detector_head.py, with the road at z = 0, and a picture of cars."""
 
 from __future__ import annotations
 
@@ -85,19 +85,18 @@ def training_batch(
     return [points, proposals, rng.random(len(proposals), np.float32), cars]
 
 
-def draw(points: np.ndarray, cars: np.ndarray, confidence: np.ndarray, path: Path) -> None:
+def draw(points: np.ndarray, cars: np.ndarray, scores: np.ndarray, path: Path, title: str) -> None:
     from matplotlib.figure import Figure
 
     from ms_ops.cli.demo.plot import outlines
 
     figure = Figure(figsize=(8, 8), layout="constrained")
     axes = figure.subplots()
-    axes.scatter(points[:, 1], points[:, 0], 1.5, points[:, 2], vmin=0, vmax=2.2, linewidths=0)
+    heights = level(points)[:, 2]
+    axes.scatter(points[:, 1], points[:, 0], 1.5, heights, vmin=0, vmax=2.2, linewidths=0)
     axes.plot(*outlines(cars), color="crimson")
-    for car, value in zip(cars, confidence):
+    for car, value in zip(cars, scores):
         axes.annotate(f"{value:.2f}", (car[1] - 1.5, car[0]), color="crimson")
-    axes.set(
-        aspect="equal", xlabel="y (m)", ylabel="x (m)", title="Cars found, with their predicted IoU"
-    )
+    axes.set(aspect="equal", xlabel="y (m)", ylabel="x (m)", title=title)
     axes.invert_xaxis()
     figure.savefig(path, dpi=100)
