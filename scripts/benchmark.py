@@ -16,12 +16,17 @@ import numpy as np
 
 import cycles
 import ms_ops
-from benchmarks import costs, report, scenes, workloads
+from benchmarks import costs, report, scenes, voxel_workloads, workloads
 from benchmarks.processes import OURS, Libraries
 from ms_ops.backends import cpu
 
 SCRIPTS = Path(__file__).resolve().parent
-PARTS = ("targets", "neighbours", "growth", "ascend")
+BESIDE_PEERS = {
+    "targets": workloads.targets,
+    "detectors": voxel_workloads.targets,
+    "neighbours": workloads.neighbours,
+}
+PARTS = (*BESIDE_PEERS, "growth", "ascend")
 
 
 def main() -> None:
@@ -55,7 +60,7 @@ def main() -> None:
                 [peers_python, "-m", "pip", "install", "-r", SCRIPTS / "benchmarks" / "peers.txt"]
             )
         )
-    if {"targets", "neighbours"} & set(options.parts) and not peers_python.exists():
+    if set(BESIDE_PEERS) & set(options.parts) and not peers_python.exists():
         sys.exit(f"benchmark: no peers in {options.peers}; run with --install-peers first")
     libraries = Libraries(peers_python)
     try:
@@ -84,7 +89,7 @@ def run(options: argparse.Namespace, libraries: Libraries) -> None:
     print(", ".join(f"{name}: {value}" for name, value in machine.items()))
 
     rows: dict[str, list[report.Row]] = {}
-    for part, chosen in {"targets": workloads.targets, "neighbours": workloads.neighbours}.items():
+    for part, chosen in BESIDE_PEERS.items():
         if part in options.parts:
             rows[part] = compare([w for w in chosen(jobs) if options.only in w.name], libraries)
             report.print_rows(part.capitalize(), rows[part])
@@ -119,7 +124,7 @@ def compare(chosen: Sequence[workloads.Workload], libraries: Libraries) -> list[
 
 def print_growth(jobs: workloads.Jobs, libraries: Libraries, only: str) -> None:
     rows = []
-    for name, make in workloads.growth(jobs).items():
+    for name, make in {**workloads.growth(jobs), **voxel_workloads.growth(jobs)}.items():
         if only in name:
             print(f"growth of {name}", file=sys.stderr)
             once, tenfold = (libraries.time(make(n))[OURS] for n in (1, 10))

@@ -6,6 +6,7 @@ import argparse
 import re
 import sys
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -53,8 +54,11 @@ def record(job: Job, soc: str, trace: Path | None = None) -> list[Any]:
     """The launches of a call or, if the job has gradients, those of the gradient alone."""
     args = dict(job.args)
     grad = args.pop("grad", None)
-    with ms_ops.use_backend("emulator", soc), ms_ops.record_launches(trace=trace) as launches:
-        samples.run(samples.function_of(job.op), args, "arrays", grad)
+    function = samples.function_of(job.op)
+    with ms_ops.use_backend("emulator", soc):
+        call = partial(function, **args) if grad is None else samples.backward(function, args, grad)
+        with ms_ops.record_launches(trace=trace) as launches:
+            call()
     return launches
 
 

@@ -8,18 +8,21 @@ from functools import partial
 
 import numpy as np
 
+import ms_ops
+from benchmarks import voxel_workloads
 from benchmarks.job import Job
 from benchmarks.workloads import Jobs, with_gradients
 from ms_ops import samples
 from ms_ops.specs import SPECS
 
 Workloads = dict[str, Callable[[], Job]]
+_FIVE_COLUMNS = [0, 1, 3, 4, 6]
 
 
 def workloads(j: Jobs) -> Workloads:
     """By name, which begins with the operator's. A gradient follows its forward."""
     listed: Workloads = {}
-    for name, make in {**_copies(j), **_searches(j), **_boxes(j), **_voxels(j)}.items():
+    for name, make in (_copies(j) | _searches(j) | _boxes(j) | _voxels(j) | _stacks(j)).items():
         listed[name] = make
         gradients = SPECS[name.split()[0]].gradients
         if gradients and "uint8" not in name:
@@ -106,6 +109,18 @@ def _boxes(j: Jobs) -> Workloads:
     def padded() -> Job:
         return Job("nms3d_padded", {**j.nms(1000, 0.2).args, "max_output": 100})
 
+    def rotated_pairs() -> Job:
+        boxes = j.boxes(2000)[:, _FIVE_COLUMNS]
+        return Job("box_iou_rotated", {"bboxes1": boxes[:1000], "bboxes2": boxes[1000:]})
+
+    def rotated() -> Job:
+        args = dict(j.nms(1000, 0.2).args)
+        return Job("nms_rotated", {"dets": args.pop("boxes")[:, _FIVE_COLUMNS], **args})
+
+    def circles() -> Job:
+        args = j.nms(1000, 0).args
+        return Job("circle_nms", {"dets": np.c_[args["boxes"][:, :2], args["scores"]], "thresh": 4})
+
     def mask() -> Job:
         return Job("nms3d_mask", {"boxes": j.boxes(1000), "iou_threshold": 0.2})
 
@@ -127,10 +142,13 @@ def _boxes(j: Jobs) -> Workloads:
         "boxes_overlap_bev 200x200": lambda: pairs("boxes_overlap_bev", 200, 200),
         "boxes_iou_bev 1000x1000": lambda: pairs("boxes_iou_bev", 1000, 1000),
         "boxes_iou3d 512x64": lambda: pairs("boxes_iou3d", 512, 64),
+        "box_iou_rotated 1000x1000": rotated_pairs,
         "nms3d 1000 at 0.2": lambda: j.nms(1000, 0.2),
         "nms3d 4096 at 0.8": lambda: j.nms(4096, 0.8),
         "nms3d_padded 1000 at 0.2, 100 kept": padded,
         "nms3d_normal 1000 at 0.2": lambda: replace(j.nms(1000, 0.2), op="nms3d_normal"),
+        "nms_rotated 1000 at 0.2": rotated,
+        "circle_nms 1000": circles,
         "nms3d_mask 1000 at 0.2": mask,
         "gather_nms3d_mask 1000": gather_mask,
     }
@@ -157,4 +175,40 @@ def _voxels(j: Jobs) -> Workloads:
         ),
         "dynamic_scatter N=16384 C=4, voxels, mean": lambda: scatter(second, 4, "mean"),
         "dynamic_scatter N=16384 C=64, pillars, max": lambda: scatter(pillars, 64, "max"),
+    }
+
+
+def _stacks(j: Jobs) -> Workloads:
+    """Two scans of unequal length, in which every eighth point is a centre."""
+    xyz, counts = j.ahead()[0, ::2], np.array([5120, 3072], np.int32)
+    centres, centre_counts = xyz[::8], counts // 8
+
+    def ball() -> Job:
+        settings = {"min_radius": 0.0, "max_radius": 0.8, "sample_num": 16}
+        scans = {"xyz_batch_cnt": counts, "center_xyz_batch_cnt": centre_counts}
+        return Job("stack_ball_query", {**settings, "xyz": xyz, "center_xyz": centres, **scans})
+
+    def group() -> Job:
+        args = {"features": j.values((len(xyz), 32)), "indices": ms_ops.ball_query(**ball().args)}
+        args |= {"features_batch_cnt": counts, "indices_batch_cnt": centre_counts}
+        return Job("stack_group_points", args)
+
+    def nearest() -> Job:
+        args = {"unknown": xyz, "unknown_batch_cnt": counts}
+        return Job("stack_three_nn", {**args, "known": centres, "known_batch_cnt": centre_counts})
+
+    def interpolate() -> Job:
+        weight, idx = ms_ops.stack_three_nn(**nearest().args)
+        args = {"features": j.values((len(centres), 32)), "idx": idx, "weight": weight}
+        return Job("stack_three_interpolate", args)
+
+    return {
+        "stack_ball_query N=8192, 1024x16": ball,
+        "stack_group_points N=8192 C=32, 1024x16": group,
+        "stack_three_nn 8192 from 1024": nearest,
+        "stack_three_interpolate C=32, 1024 to 8192": interpolate,
+        "stack_farthest_point_sample 8192 to 2x512": lambda: Job(
+            "stack_farthest_point_sample", {"xyz": xyz, "xyz_batch_cnt": counts, "npoint": 512}
+        ),
+        "voxel_query 2160 centres, range 4, K=16": lambda: voxel_workloads.voxel_query(j, rois=10),
     }

@@ -103,6 +103,15 @@ def proposals(objects: np.ndarray, count: int, rng: np.random.Generator) -> np.n
     return boxes.astype(np.float32)
 
 
+def sweeps(scan: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Copies of a scan, 0.4 m and 0.003 rad apart and with 2 cm of noise, without the own car."""
+    x, y, z = scan[np.abs(scan[:, :2]).max(axis=1) >= 1].T
+    steps = np.arange(count)[:, None]
+    moved = (x + 1j * y) * np.exp(0.003j * steps) + 0.4 * steps
+    points = np.stack(np.broadcast_arrays(moved.real, moved.imag, z), axis=-1).reshape(-1, 3)
+    return (points + rng.normal(0, 0.02, points.shape)).astype(np.float32)
+
+
 def warp(batch: int, size: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
     """The identity grid under a random affine map per image."""
     axes = np.meshgrid(*(np.linspace(-1, 1, n, dtype=np.float32) for n in size), indexing="ij")

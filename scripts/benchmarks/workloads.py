@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-import ms_ops
 from benchmarks.job import Job
 from benchmarks.scenes import Scenes, proposals, side_by_side, warp
+from ms_ops import samples
 
 
 @dataclass(frozen=True)
@@ -172,7 +172,9 @@ GATHERERS = ("openvino", "torch")
 
 
 def with_gradients(job: Job, *names: str) -> Job:
-    shape = getattr(ms_ops, job.op)(**job.args).shape
+    """The gradient arrives at the first output."""
+    result = samples.function_of(job.op)(**job.args)
+    shape = (result[0] if isinstance(result, tuple) else result).shape
     grad = np.random.default_rng(0).random(shape, np.float32)
     return replace(job, args={**job.args, "grad": grad}, gradients=names)
 

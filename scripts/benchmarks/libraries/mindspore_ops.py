@@ -48,9 +48,12 @@ def fetching(function: Callable[..., Any], job: Job) -> Callable[[], Any]:
     if job.gradients:
         inputs = [args.pop(name) for name in job.gradients]
         upstream = args.pop("grad")
-        backward = ops.GradOperation(get_all=True, sens_param=True)(
-            lambda *given: function(**dict(zip(job.gradients, given)), **args)
-        )
+
+        def first_output(*given: Tensor) -> Tensor:
+            result = function(**dict(zip(job.gradients, given)), **args)
+            return result[0] if isinstance(result, tuple) else result
+
+        backward = ops.GradOperation(get_all=True, sens_param=True)(first_output)
         call = partial(backward, *inputs, upstream)
 
     def fetch() -> Any:

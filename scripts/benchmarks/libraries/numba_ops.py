@@ -10,13 +10,18 @@ import numpy as np
 from numba import njit, prange
 
 from benchmarks.job import Calls, Job
+from benchmarks.libraries import numba_voxels
 
 VERSION = numba.__version__
 
 
 def calls(job: Job) -> Calls:
     a = job.args
-    if job.op == "roiaware_pool3d":
+    if job.op in ("voxelization", "dynamic_scatter", "voxel_query"):
+        call = getattr(numba_voxels, job.op)(a)
+    elif "xyz_batch_cnt" in a:
+        call = numba_voxels.stacked_ball_query(a)
+    elif job.op == "roiaware_pool3d":
         call = partial(
             _pool, a["rois"], a["pts"], a["pts_feature"], a["out_size"], a["mode"] == "avg"
         )

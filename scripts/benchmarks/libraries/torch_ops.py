@@ -27,6 +27,7 @@ def calls(job: Job) -> Calls:
         "rotate": [_rotate],
         "group_points": [_gather, _index_select],
         "three_interpolate": [_interpolate],
+        "dynamic_scatter": [_scatter_max],
     }
     if not inputs:
         return [partial(_forward, way, args) for way in ways[job.op]]
@@ -69,3 +70,13 @@ def _index_select(features: Any, indices: Any, channels_last: bool) -> Any:
 
 def _interpolate(features: Any, indices: Any, weight: Any) -> Any:
     return (_gather(features, indices).unflatten(2, (-1, 3)) * weight[:, None]).sum(-1)
+
+
+def _scatter_max(feats: Any, coors: Any, reduce_type: str) -> Any:
+    """For three coordinates below 2^20. Dropped rows share the lowest key."""
+    keys = (coors.long() << torch.tensor([40, 20, 0])).sum(1).clamp(min=-1)
+    voxels, inverse = keys.unique(return_inverse=True)
+    pooled = feats.new_empty(len(voxels), feats.shape[1]).scatter_reduce(
+        0, inverse[:, None].expand_as(feats), feats, "amax", include_self=False
+    )
+    return pooled[1:] if voxels[0] < 0 else pooled
