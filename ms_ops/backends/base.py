@@ -114,9 +114,10 @@ def _first_rows(call: Call, values: Tensor, count: Tensor) -> Tensor:
 
 
 def _head(call: Call, values: np.ndarray, count: np.ndarray) -> np.ndarray:
-    if not 0 <= count[0] <= len(values):
-        raise RuntimeError(f"{call.op}: the kernel counted {count[0]} of {len(values)} rows")
-    return values[: count[0]]
+    rows = count.item()
+    if not 0 <= rows <= len(values):
+        raise RuntimeError(f"{call.op}: the kernel counted {rows} of {len(values)} rows")
+    return values[:rows]
 
 
 def numpy_type(name: str) -> Any:
@@ -138,9 +139,8 @@ def counted_rows(
     """
     results = list(outputs)
     for position, count in enumerate(call.signature.counts):
-        if count >= 0 and outputs[count][0] != len(outputs[position]):
-            rows = _head(call, outputs[position], outputs[count])
-            results[position] = rows
+        if count >= 0:
+            results[position] = rows = _head(call, outputs[position], outputs[count])
             if _MOST_ROOM * len(rows) < len(outputs[position]):
                 results[position] = allocate(rows.shape, rows.dtype)
                 results[position][...] = rows

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <map>
 #include <stdexcept>
 
 #include "binding/export.h"
@@ -61,7 +62,12 @@ LaunchFunction Open(const std::string& path) {
 }  // namespace
 
 LaunchFunction FindLaunch(const std::string& path) {
-  if (!path.empty()) return Open(path);
+  if (!path.empty()) {
+    // No library is ever closed, and opening one again compares it with every one that is loaded.
+    thread_local std::map<std::string, LaunchFunction> opened;
+    LaunchFunction& entry = opened[path];
+    return entry ? entry : entry = Open(path);
+  }
   static const LaunchFunction cpu = Open(CpuLibraryPath());
   return cpu;
 }

@@ -156,7 +156,7 @@ class Reducer {
     int64_t c = 0;
     for (; c + kLanes <= channels; c += kLanes) simd::StoreNarrow(target + c, vector_at(c));
     if (c == channels) return;
-    T tail[kLanes];
+    T tail[std::max(kLanes, 8)];  // The compiler cannot tell that no 16-byte move is taken.
     simd::StoreNarrow(tail, vector_at(c));
     CopyShort(target + c, tail, (channels - c) * sizeof(T));
   }

@@ -196,7 +196,7 @@ template <class Key>
 Chains ChainPoints(const Grid& grid, int64_t points, int64_t max_voxels) {
   constexpr int kLanes = simd::kLanes<int32_t>;
   // Each part reads all the keys, which bounds how many are worth having.
-  constexpr int64_t kPartPoints = 1 << 15, kMostParts = 16;
+  constexpr int64_t kPartPoints = 1 << 14, kMostParts = 16;
   int64_t parts = 1;
   while (parts < kMostParts && parts * kPartPoints < points) parts *= 2;
 
