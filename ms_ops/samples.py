@@ -10,7 +10,7 @@ import pkgutil
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import mindspore as ms
@@ -22,6 +22,7 @@ from ms_ops import selection
 from ms_ops.backends.base import Backend, counted_rows, empty_outputs, numpy_type
 from ms_ops.inference import Call, infer, named_sizes
 from ms_ops.schema import OpSpec, Sample, Signature
+from ms_ops.specs import SPECS
 from ms_ops.tensors import execution_mode
 
 MODES = ("arrays", "pynative", "graph", "dynamic")
@@ -33,6 +34,7 @@ _ROUNDING = {"float16": 2.0**-10, "bfloat16": 2.0**-7, "float32": 0.0, "float64"
 @cache
 def function_of(name: str) -> Callable[..., Any]:
     """The function of `ms_ops/ops/` that a spec describes, public or not."""
+    name = SPECS[name].public_name
     for found in pkgutil.iter_modules(ms_ops.ops.__path__):
         module = importlib.import_module(f"ms_ops.ops.{found.name}")
         if hasattr(module, name):
@@ -127,7 +129,7 @@ def run(
     "graph" and "dynamic" compile a fresh `GRAPH_MODE` Cell, the second with every size unknown.
     """
     if mode == "arrays":
-        return _as_list(function(**args)) if grad is None else _gradients(function, args, grad)
+        return _as_list(function(**args)) if grad is None else backward(function, args, grad)()
     arrays = {name: value for name, value in args.items() if isinstance(value, np.ndarray)}
     rest = {name: value for name, value in args.items() if name not in arrays}
     tensors = [to_tensor(array) for array in arrays.values()]
@@ -217,15 +219,16 @@ def gradient_call(
     return infer(call.op, call.signature.backward(), shapes, dtypes), inputs
 
 
-def _gradients(
+def backward(
     function: Callable[..., Any], args: dict[str, Any], grad: np.ndarray
-) -> list[np.ndarray]:
+) -> Callable[[], list[np.ndarray]]:
+    """What runs the gradient kernel alone, on arrays. Any forward that it needs is run now."""
     ((forward, arrays),) = [p for p in kernel_calls(function, args) if p[0].signature.gradients]
     backend, signature, outputs = selection.current_backend(), forward.signature, None
     if signature.saved or max(signature.counts) >= 0:
         outputs = counted_rows(forward, backend.run(backend.accept(forward), arrays))
     call, inputs = gradient_call(forward, arrays, grad, outputs)
-    return backend.run(backend.accept(call), inputs)
+    return partial(backend.run, backend.accept(call), inputs)
 
 
 def to_tensor(array: np.ndarray) -> Tensor:

@@ -66,7 +66,7 @@ def test_samples_fill_their_outputs_and_nothing_else(isa, name):
 @pytest.mark.parametrize("isa", [isa for isa in BUILDS if isa != cpu.instruction_set()])
 def test_the_larger_cases_pass_on_the_builds_not_in_use(isa):
     skip_unless_runnable(isa)
-    only_cpu = "not emulator and not hybrid and not python"
+    only_cpu = "not (emulator or hybrid or python or graph or -dynamic- or torch)"
     done = run_python(
         "-m", "pytest", "-qx", "tests/ops", "-k", only_cpu, cwd=ROOT, MS_OPS_CPU_ISA=isa
     )

@@ -107,7 +107,9 @@ def _choose_specs(names: list[str]) -> list[OpSpec]:
     for name in names:
         if name not in SPECS and name not in _OTHER_NAMES:
             raise ValueError(f"unknown operator {name!r}; choose from {', '.join(sorted(SPECS))}")
-    return [SPECS[_OTHER_NAMES.get(name, name)] for name in names or sorted(SPECS)]
+    chosen = [_OTHER_NAMES.get(name, name) for name in names or sorted(SPECS)]
+    chosen += [spec.name for spec in SPECS.values() if spec.called_as in names]
+    return [SPECS[name] for name in dict.fromkeys(chosen)]
 
 
 def _choose_backend(name: str | None, soc: str | None) -> Backend:

@@ -63,7 +63,3 @@ def ball_query(
     tensors = (xyz, center_xyz, xyz_batch_cnt, center_xyz_batch_cnt)
     outputs = call("stack_ball_query", tensors, settings)
     return outputs if return_counts else outputs[0]
-
-
-stack_ball_query = ball_query
-"""The function of the spec of that name. It is not public."""

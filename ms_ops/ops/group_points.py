@@ -73,10 +73,6 @@ def grouping_operation(
     return call("stack_group_points", tensors, (channels_last,))
 
 
-stack_group_points = grouping_operation
-"""The function of the spec of that name. It is not public."""
-
-
 def gather_points(features: Array, indices: Array) -> Array:
     """Gathers the features of chosen points: `group_points` with one point to a group.
 

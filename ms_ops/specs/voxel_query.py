@@ -42,7 +42,7 @@ def _sample(
     centres: int,
     settings: tuple[Any, float, int],
     points: int = 40,
-    dtype: str = "int32",
+    dtype: Any = "int32",
 ) -> Sample:
     """About half of the cells hold a point, and some centres lie just off the grid."""
 

@@ -4,7 +4,6 @@ REAL = "float64 if any argument is, else float32"
 
 _RESULTS = {
     "ball_query": ["int32", "int32"],
-    "ball_query": ["int32"],
     "box_iou_rotated": [REAL],
     "boxes_iou3d": [REAL],
     "boxes_iou_bev": [REAL],
