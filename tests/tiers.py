@@ -14,7 +14,7 @@ _QUICK = [
     r"test_operators.py::test_oracle_gradient",
     r"test_dirty_inputs.py::(?!.*(emulator|hybrid|python))",
     r"ops/(?!test_thread_counts|.*(emulator|hybrid|python|graph|dynamic\b))",
-    r"test_nn.py::(?!.*(emulator|graph|o1))",
+    r"test_nn(_voxels)?.py::(?!.*(emulator|graph|o1))",
     r"test_graphs.py::test_survivors_.*-(graph|dynamic)\]",
     r"mindspore/test_mixed_precision.py::.*-pynative-(float32-O2|mixed-to_float32)\]",
     r"mindspore/test_mixed_precision.py::.*-cpu-graph-\w+-to_float16\]",
