@@ -29,7 +29,9 @@ class WindowCells {
         bits_(Allocate<uint8_t>(kWords / 8)) {
     StridedTable(table_, packed_, room_ * RowWords(), 0, sizeof(int32_t))
         .Every(RowWords(), pitch_ * grid_.item_bytes);
-    ZeroBytes(floats_, kWords * sizeof(float));  // Compare runs on past the last cell.
+    // Narrowing and Compare run on past the last cell.
+    ZeroBytes(packed_, kWords * sizeof(int32_t));
+    ZeroBytes(floats_, kWords * sizeof(float));
   }
 
   // Adds the cells `xs` of some rows of the grid, which follow each other, to a centre's walk.

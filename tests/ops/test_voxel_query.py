@@ -60,6 +60,15 @@ def test_an_entry_past_the_points_counts_only_where_a_walk_reaches_it(target, en
                 query(grid, [[0, 0, 0, 1]])
 
 
+@every_backend
+@pytest.mark.parametrize("width", [9, 255])
+def test_more_int64_cells_than_a_buffer_holds(target, width):
+    grid = np.full((1, 1, 2600 // width + 1, width), -1, np.int64)
+    grid[0, 0, -1, -1] = 5
+    with on(target):
+        assert query(grid, [[0, 0, 0, 0]], 500, 2) == [[[5, 5]], [False]]
+
+
 @settings(max_examples=40)
 @given(
     shape=st.tuples(st.integers(1, 2), st.integers(1, 6), st.integers(1, 9), st.integers(1, 40)),
