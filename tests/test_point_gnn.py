@@ -157,3 +157,6 @@ def test_other_weights_are_refused(example, weights):
     np.savez(weights, **{**whole, "layer2/fully_connected/biases": np.zeros(1)})
     with pytest.raises(ValueError, match=r"no layer2/fully_connected/biases of shape \(64,\)"):
         load(weights)
+    np.savez(weights, **{**whole, "layer2/fully_connected/biases": np.full(64, np.nan)})
+    with pytest.raises(ValueError, match="biases holds numbers that are not finite"):
+        load(weights)

@@ -193,5 +193,7 @@ def load(path: Path) -> PointGnn:
             raise ValueError(
                 f"{path}: has no {name} of shape {parameter.shape}; take car_auto_T1_train"
             )
+        if not np.isfinite(stored[name]).all():
+            raise ValueError(f"{path}: {name} holds numbers that are not finite")
         parameter.set_data(Tensor(stored[name], ms.float32))
     return network
