@@ -17,12 +17,12 @@ _MOST_NUMBERS = 6
 _MOST_SCANS = 4096
 
 
-def plain(name: str, value: Any) -> Any:
+def plain(name: str, value: Any, argument: str = "a setting") -> Any:
     """A setting with NumPy's and MindSpore's numbers as Python's, and sequences as tuples."""
     if type(value) in (int, float, bool, str) or value is None:
         return value
     if isinstance(value, (tuple, list)):
-        return tuple([plain(name, item) for item in value])
+        return tuple([plain(name, item, argument) for item in value])
     if isinstance(value, Tensor) and tracing():
         raise TypeError(f"{name}: in a trace, sizes, thresholds and modes cannot be Tensors")
     if isinstance(value, (np.generic, np.ndarray, Tensor)) and value.size <= _MOST_NUMBERS:
@@ -34,7 +34,20 @@ def plain(name: str, value: Any) -> Any:
     for kind in (int, float, str):
         if isinstance(value, kind):
             return value
-    raise TypeError(f"{name}: expected a number, a string or a few numbers, got {type(value)}")
+    got = f"an array of shape {value.shape}" if isinstance(value, (np.ndarray, Tensor)) else None
+    raise TypeError(
+        f"{name}: {argument} takes numbers or a string, got {got or type(value).__name__}"
+        + (f"; an array holds at most {_MOST_NUMBERS}, or {_MOST_SCANS} integers" if got else "")
+    )
+
+
+def plain_each(name: str, **values: Any) -> list[Any]:
+    return [plain(name, value, argument) for argument, value in values.items()]
+
+
+def plain_settings(spec: OpSpec, values: Sequence[Any]) -> list[Any]:
+    """The arguments of the spec's `describe`, after the ranks."""
+    return [plain(spec.public_name, value, spec.settings[i]) for i, value in enumerate(values)]
 
 
 def are_tensors(spec: OpSpec, values: Sequence[Any]) -> bool:

@@ -17,7 +17,7 @@ from mindspore import Tensor, ops
 from ms_ops import autograd, routes, selection
 from ms_ops._mindspore import eager
 from ms_ops._mindspore.graphs import CompileTime, compiling, spelled_out
-from ms_ops.arguments import are_tensors, plain
+from ms_ops.arguments import are_tensors, plain_settings
 from ms_ops.backends.base import counted_rows
 from ms_ops.specs import SPECS
 from ms_ops.tensors import dense
@@ -44,7 +44,7 @@ def call(name: str, tensors: tuple[Any, ...], args: tuple[Any, ...]) -> Any:
 
 def _call_eagerly(name: str, tensors: Sequence[Any], args: Sequence[Any]) -> Any:
     backend = selection.current_backend()
-    settings = [plain(SPECS[name].public_name, arg) for arg in args]
+    settings = plain_settings(SPECS[name], args)
     on_tensors = are_tensors(SPECS[name], tensors)
     ranks = [None if each is None else len(each.shape) for each in tensors]
     route = routes.forward(name, ranks, backend, settings)
@@ -91,7 +91,7 @@ def _bind(
             raise ValueError(f"{name}: the rank of {argument} is unknown; reshape it first")
         ranks.append(len(tensor["shape"]))
         tensors.append(autograd.shape_and_type(tensor))
-    settings = [plain(name, arg["value"]) for arg in known[len(spec.tensors) :]]
+    settings = plain_settings(spec, [arg["value"] for arg in known[len(spec.tensors) :]])
     route = routes.forward(spec.name, ranks, selection.current_backend(), settings)
     launch = autograd.bind(route, tensors)
     return _filling_in(launch, len(ranks)) if None in ranks else launch

@@ -8,6 +8,7 @@ and the Ascend host code derive from that one description. What they could not s
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -310,6 +311,11 @@ class OpSpec:
     @property
     def public_name(self) -> str:
         return self.called_as or self.name
+
+    @cached_property
+    def settings(self) -> tuple[str, ...]:
+        """The names of the arguments that are not tensors."""
+        return tuple(inspect.signature(self.describe).parameters)[1:]
 
     def __post_init__(self) -> None:
         fault = next(self._faults(), None)

@@ -112,6 +112,24 @@ def test_a_graph_cast_to_float16_keeps_its_coordinates():
     assert_close([voxels[:, 0]], [points], 0)
 
 
+def test_a_graph_cast_to_float16_keeps_its_voxels_centres():
+    layer = DynamicScatter(SIZE, RANGE, True).to_float(ms.float16)
+    points, coors = np.float32([[70.01, 0, 0], [70.03, 0, 0]]), np.zeros((2, 3), np.int32)
+    with execution_mode(ms.GRAPH_MODE):
+        centres, _ = arrays(layer(Tensor(points), Tensor(coors)))
+    assert_close([centres], [np.float32([[70.02, 0, 0]])], 1e-6)
+
+
+@both_modes
+def test_an_array_gives_arrays_in_either_mode(mode):
+    layer, points = Voxelization(SIZE, RANGE, 3, 11), normal((99, 4))
+    wanted = expected("voxelization", {"points": points, **GRID, "max_points": 3, "max_voxels": 11})
+    with execution_mode(mode):
+        for found in (layer(points), layer(points=points)):
+            assert all(isinstance(each, np.ndarray) for each in found)
+            assert_close(found, wanted, 0)
+
+
 def test_the_settings_may_be_arrays_and_are_kept():
     layer = Voxelization(np.float32([0.05, 0.05, 0.1]), np.array([0, -40, -3, 70.4, 40, 1]), 5)
     assert (layer.grid_size, layer.max_voxels) == ((1408, 1600, 40), (20000, 20000))
@@ -126,6 +144,7 @@ def test_the_settings_may_be_arrays_and_are_kept():
         (Voxelization, (SIZE, RANGE, 5, (1, 2, 3)), ValueError, r"max_voxels .* \(training, "),
         (Voxelization, (SIZE, RANGE, 5, (1, 2.0)), TypeError, "max_voxels must be an integer"),
         (Voxelization, (SIZE, RANGE, 5, 9, "no"), TypeError, "deterministic must be True or"),
+        (Voxelization, (SIZE, RANGE, 5, {"train": 9}), TypeError, "max_voxels takes .* got dict"),
         (DynamicScatter, (SIZE, RANGE[:3], True), ValueError, "point_cloud_range must be 6 num"),
         (DynamicScatter, (SIZE, RANGE, "max"), TypeError, "average_points must be True or"),
     ],

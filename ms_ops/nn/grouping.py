@@ -5,7 +5,7 @@ from __future__ import annotations
 from mindspore import Tensor
 
 from ms_ops._mindspore.precision import GeometryCell
-from ms_ops.arguments import plain
+from ms_ops.arguments import plain_each
 from ms_ops.nn._base import as_type, blaming, check_cloud, join_channels, real_type
 from ms_ops.nn._picks import pad_at_random
 from ms_ops.ops.ball_query import ball_query
@@ -59,7 +59,9 @@ class QueryAndGroup(GeometryCell):
         return_grouped_idx: bool = False,
     ) -> None:
         super().__init__()
-        settings = plain("QueryAndGroup", (min_radius, max_radius, sample_num))
+        settings = plain_each(
+            "QueryAndGroup", min_radius=min_radius, max_radius=max_radius, sample_num=sample_num
+        )
         self.min_radius, self.max_radius, self.sample_num = settings
         with blaming(self):
             check.integer("sample_num", self.sample_num, 1)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from mindspore import Tensor
 
 from ms_ops._mindspore.precision import GeometryCell
-from ms_ops.arguments import plain
+from ms_ops.arguments import plain_each
 from ms_ops.nn._base import blaming
 from ms_ops.ops.roiaware_pool3d import roiaware_pool3d
 from ms_ops.ops.roipoint_pool3d import roipoint_pool3d
@@ -38,7 +38,13 @@ class RoIAwarePool3d(GeometryCell):
         z_origin: str = "bottom",
     ) -> None:
         super().__init__()
-        settings = plain("RoIAwarePool3d", (out_size, max_pts_per_voxel, mode, z_origin))
+        settings = plain_each(
+            "RoIAwarePool3d",
+            out_size=out_size,
+            max_pts_per_voxel=max_pts_per_voxel,
+            mode=mode,
+            z_origin=z_origin,
+        )
         with blaming(self):
             SPECS["roiaware_pool3d"].describe((2, 2, 2), *settings, False)
         self.out_size, self.max_pts_per_voxel, self.mode, self.z_origin = settings
@@ -71,7 +77,9 @@ class RoIPointPool3d(GeometryCell):
 
     def __init__(self, num_sampled_points: int = 512, *, z_origin: str = "bottom") -> None:
         super().__init__()
-        settings = plain("RoIPointPool3d", (num_sampled_points, z_origin))
+        settings = plain_each(
+            "RoIPointPool3d", num_sampled_points=num_sampled_points, z_origin=z_origin
+        )
         with blaming(self):
             SPECS["roipoint_pool3d"].describe((3, 3, 3), *settings)
         self.num_sampled_points, self.z_origin = settings

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from mindspore import Tensor, ops
 
 from ms_ops._mindspore.precision import GeometryCell
-from ms_ops.arguments import plain
+from ms_ops.arguments import plain_each
 from ms_ops.nn._base import blaming, check_cloud
 from ms_ops.nn._picks import sample_range
 from ms_ops.specs import _arguments as check
@@ -43,7 +43,12 @@ class PointsSampler(GeometryCell):
         fps_sample_range_list: Sequence[int] = (-1,),
     ) -> None:
         super().__init__()
-        settings = plain("PointsSampler", (num_point, fps_mod_list, fps_sample_range_list))
+        settings = plain_each(
+            "PointsSampler",
+            num_point=num_point,
+            fps_mod_list=fps_mod_list,
+            fps_sample_range_list=fps_sample_range_list,
+        )
         with blaming(self):
             _check_settings(*settings)
         self.num_point, self.fps_mod_list, self.fps_sample_range_list = settings

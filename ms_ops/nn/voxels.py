@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
-from mindspore import Tensor, nn
+import numpy as np
+from mindspore import Tensor
 
 from ms_ops._mindspore.precision import GeometryCell
-from ms_ops.arguments import plain
+from ms_ops.arguments import plain_each
 from ms_ops.nn._base import blaming
 from ms_ops.ops.dynamic_scatter import dynamic_scatter
 from ms_ops.ops.voxelization import voxelization
@@ -19,8 +21,10 @@ class Voxelization(GeometryCell):
     """`voxelization` with its settings fixed.
 
     Called with `points[N, C]`, it gives `(voxels, coors, num_points)`, or `coors[N, 3]` if a limit
-    is -1. There is no gradient. `max_voxels` may be a pair, for training and for testing; a Cell
-    is testing until `set_train()`. `grid_size` is the number of cells along x, y and z.
+    is -1. It takes a NumPy array too, in either mode, as dataset workers need. There is no
+    gradient. `max_voxels` may be a pair, for training and for testing; a Cell is testing until
+    `set_train()`. In graph mode, call `set_train(False)` before testing, or MindSpore reuses that
+    graph for training. `grid_size` is the number of cells along x, y and z.
 
     >>> from mindspore import Tensor
     >>> from ms_ops import Voxelization
@@ -28,8 +32,8 @@ class Voxelization(GeometryCell):
     >>> layer.grid_size
     (4, 2, 1)
     >>> points = Tensor([[3.5, 0, 0], [0, 1.5, 0], [3, 0.5, 0]])
-    >>> layer(points)[1].asnumpy().tolist(), layer.set_train()(points)[1].asnumpy().tolist()
-    ([[0, 0, 3], [0, 1, 0]], [[0, 0, 3]])
+    >>> [layer.set_train(training)(points)[1].asnumpy().tolist() for training in (False, True)]
+    [[[0, 0, 3], [0, 1, 0]], [[0, 0, 3]]]
     """
 
     def __init__(
@@ -41,8 +45,14 @@ class Voxelization(GeometryCell):
         deterministic: bool = True,
     ) -> None:
         super().__init__()
-        settings = (voxel_size, point_cloud_range, max_num_points, max_voxels, deterministic)
-        size, corners, most_points, most_voxels, same = plain("Voxelization", settings)
+        size, corners, most_points, most_voxels, same = plain_each(
+            "Voxelization",
+            voxel_size=voxel_size,
+            point_cloud_range=point_cloud_range,
+            max_num_points=max_num_points,
+            max_voxels=max_voxels,
+            deterministic=deterministic,
+        )
         pair = most_voxels if isinstance(most_voxels, tuple) else (most_voxels, most_voxels)
         with blaming(self):
             self.grid_size = grid(size, corners, "point_cloud_range")["grid_size"]
@@ -55,6 +65,11 @@ class Voxelization(GeometryCell):
             self.deterministic = bool(check.flag("deterministic", same))
         self.voxel_size, self.point_cloud_range = size, corners
 
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        # Dataset workers inherit graph mode, in which MindSpore would compile a graph of an array.
+        on_array = any(isinstance(each, np.ndarray) for each in (*args, *kwargs.values()))
+        return (self.construct if on_array else super().__call__)(*args, **kwargs)
+
     def construct(self, points: Tensor) -> Tensor | tuple[Tensor, Tensor, Tensor]:
         return voxelization(
             points,
@@ -66,7 +81,7 @@ class Voxelization(GeometryCell):
         )
 
 
-class DynamicScatter(nn.Cell):
+class DynamicScatter(GeometryCell):
     """`dynamic_scatter` by the mean if `average_points`, and else by the maximum.
 
     Called with `points[N, C]` and `coors[N, 3]`, or `[N, 4]` with the batch first, it gives
@@ -88,8 +103,11 @@ class DynamicScatter(nn.Cell):
         average_points: bool,
     ) -> None:
         super().__init__()
-        size, corners, mean = plain(
-            "DynamicScatter", (voxel_size, point_cloud_range, average_points)
+        size, corners, mean = plain_each(
+            "DynamicScatter",
+            voxel_size=voxel_size,
+            point_cloud_range=point_cloud_range,
+            average_points=average_points,
         )
         with blaming(self):
             grid(size, corners, "point_cloud_range")

@@ -113,7 +113,7 @@ def _few(shape: Any, max_voxels: Any) -> bool:
 
     Bad arguments give False, and `call` then names them.
     """
-    max_voxels = plain("voxelization", max_voxels)
+    max_voxels = plain("voxelization", max_voxels, "max_voxels")
     if not shape or not isinstance(shape[0], int) or not isinstance(max_voxels, int):
         return False
     return (_LONG_SCAN if shape[0] == UNKNOWN else shape[0]) < max_voxels

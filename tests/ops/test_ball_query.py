@@ -105,6 +105,7 @@ def test_the_thread_count_changes_nothing(batch):
         ({"min_radius": -1}, ValueError, "min_radius must be from 0"),
         ({"max_radius": NAN}, ValueError, "max_radius must be from 0 to inf, got nan"),
         ({"max_radius": None}, TypeError, "max_radius must be a number"),
+        ({"sample_num": np.ones((9, 3))}, TypeError, r"sample_num takes .* shape \(9, 3\)"),
         ({"sample_num": -1}, ValueError, "sample_num must be from 0"),
         ({"center_xyz": np.zeros((2, 1, 3))}, ValueError, "center_xyz .* with B = 1 as in xyz"),
         ({"xyz_batch_cnt": np.int32([2])}, TypeError, "center_xyz_batch_cnt must be a Tensor"),

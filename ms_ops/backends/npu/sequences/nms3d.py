@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ms_ops.backends.npu.sequences._wiring import as_inputs
+from ms_ops.backends.npu.sequences._wiring import as_inputs, attrs_of
 from ms_ops.inference import MAX_AXIS
 from ms_ops.schema import Attr, Input, Output, Signature
 
@@ -30,18 +30,14 @@ def _sort_test_walk(
     ]
 
 
-def _attrs(signature: Signature, *names: str) -> dict[str, Attr]:
-    return {name: signature.attrs[name] for name in names}
-
-
 def _nms3d(signature: Signature) -> list[Signature]:
     walk = "nms3d_walk_padded" if signature.attrs["padded"] else "nms3d_walk"
     return _sort_test_walk(
         signature,
         signature.inputs["scores"].shape,
-        ("nms3d_sort", _attrs(signature, "use_labels", "use_yaw")),
-        ("nms3d_pairs", _attrs(signature, "iou_threshold", "use_labels")),
-        (walk, _attrs(signature, "max_output")),
+        ("nms3d_sort", attrs_of(signature, "use_labels", "use_yaw")),
+        ("nms3d_pairs", attrs_of(signature, "iou_threshold", "use_labels")),
+        (walk, attrs_of(signature, "max_output")),
     )
 
 
@@ -49,8 +45,8 @@ def _nms_rotated(signature: Signature) -> list[Signature]:
     suppression = _sort_test_walk(
         signature,
         "N",
-        ("nms_rotated_sort", _attrs(signature, "use_labels", "clockwise")),
-        ("nms3d_pairs", _attrs(signature, "iou_threshold", "use_labels")),
+        ("nms_rotated_sort", attrs_of(signature, "use_labels", "clockwise")),
+        ("nms3d_pairs", attrs_of(signature, "iou_threshold", "use_labels")),
         ("nms3d_walk", {"max_output": MAX_AXIS}),
     )
     inputs = {name: signature.inputs[name] for name in ("dets", "scores")}

@@ -6,18 +6,15 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ms_ops.backends.npu.sequences import _cells
-from ms_ops.backends.npu.sequences._wiring import as_inputs
-from ms_ops.schema import Attr, Output, Signature
+from ms_ops.backends.npu.sequences._wiring import as_inputs, attrs_of
+from ms_ops.schema import Output, Signature
 
 _CELLS = {"cells": Output("N 3", "int32")}
 _VOXELS = dict.fromkeys(("voxel_firsts", "voxel_starts", "voxel_sizes"), Output("N", "int32"))
 
 
 def _hard(signature: Signature) -> list[Signature]:
-    def attrs(*names: str) -> dict[str, Attr]:
-        return {name: signature.attrs[name] for name in names}
-
-    grid = attrs("voxel_size", "origin", "grid_size")
+    grid = attrs_of(signature, "voxel_size", "origin", "grid_size")
     runs = _cells.found("order", "count")
     return [
         replace(signature, kernel="dynamic_voxelization", outputs=_CELLS, attrs=grid),
@@ -26,7 +23,7 @@ def _hard(signature: Signature) -> list[Signature]:
         replace(
             signature,
             inputs={**signature.inputs, **as_inputs(_CELLS), **runs, **as_inputs(_VOXELS)},
-            attrs=attrs("max_points", "max_voxels", "row_per_point"),
+            attrs=attrs_of(signature, "max_points", "max_voxels", "row_per_point"),
         ),
     ]
 

@@ -2,7 +2,8 @@
 //
 // Each centre stands for an upright square whose side is the radius, so the squares of two centres
 // within the radius meet. Kept centres are further apart than that, so only a few of them can find
-// any one row, and the searches take linear time however the rows crowd.
+// any one row, and the searches take linear time however the rows crowd. The squares are
+// float32, so that does not hold for a radius below what float32 resolves at the centres.
 #include <limits>
 
 #include "cpu/kernels/nms3d_suppression.h"
