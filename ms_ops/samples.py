@@ -179,24 +179,25 @@ def stacked_sizes(signature: Signature) -> set[str]:
 def enlarged(args: dict[str, Any], call: Call, factor: int) -> dict[str, Any]:
     """The arguments of a kernel call, repeated so that its first input, its outputs and its
     gradients each grow `factor` times along their first axis that is not fixed. A stacked batch
-    repeats its scans."""
+    repeats its scans, and a tuple of settings with them."""
     signature = call.signature
     rules = dict(zip(signature.inputs, signature.input_sizes))
     growing = [signature.input_sizes[0], *signature.output_sizes]
     growing += [rules[name] for name in signature.gradients]
     names = {name for rule in growing for name in next((s.names for s in rule if s.names), ())}
-    names |= stacked_sizes(signature)
+    names |= (stacked := stacked_sizes(signature))
     sizes = named_sizes(call.op, signature, call.shapes)
     sizes = {name: size * factor if name in names else size for name, size in sizes.items()}
 
-    def repeated(name: str, array: np.ndarray) -> np.ndarray:
-        more = [(0, size.value(sizes) - now) for size, now in zip(rules[name], array.shape)]
-        return np.pad(array, more, mode="wrap")
+    def repeated(name: str, value: Any) -> Any:
+        if name not in rules or value is None:
+            return value * factor if stacked and isinstance(value, tuple) else value
+        if signature.inputs[name].sums_to:
+            return np.tile(value, factor)
+        more = [(0, size.value(sizes) - now) for size, now in zip(rules[name], value.shape)]
+        return np.pad(value, more, mode="wrap")
 
-    return {
-        name: repeated(name, value) if name in rules and value is not None else value
-        for name, value in args.items()
-    }
+    return {name: repeated(name, value) for name, value in args.items()}
 
 
 def gradient_call(
