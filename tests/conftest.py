@@ -3,6 +3,7 @@ import gc
 import pytest
 from hypothesis import HealthCheck, settings
 
+from ms_ops._mindspore.names import private
 from tests.tiers import is_quick
 
 pytest.register_assert_rewrite("tests.support")
@@ -42,3 +43,12 @@ def _scratch_directory(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(tmp_path_factory.mktemp("cwd"))
         yield
+
+
+@pytest.fixture(autouse=True)
+def _no_gradient_left_open():
+    """An error within an eager gradient leaves MindSpore recording, which fails later compiles."""
+    yield
+    executor = private("executor")
+    if executor.grad_flag():
+        executor.clear_res()
