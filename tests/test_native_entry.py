@@ -41,7 +41,7 @@ def test_a_buffer_of_another_type_or_shape_is_refused_before_any_is_written(name
                 blamed = r"\w+" if names[position] == "image" else names[position]
                 with pytest.raises(RuntimeError, match=f"{call.op}: {blamed} must "):
                     launch(call, [*buffers[:position], each, *buffers[position + 1 :]])
-        assert all((output == 77).all() for output in outputs)
+        assert all((output == output.dtype.type(77)).all() for output in outputs)
 
 
 @pytest.mark.parametrize("dtype", sorted(set(ITEM_BYTES) - {"float32", "bfloat16"}))

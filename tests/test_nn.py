@@ -125,7 +125,7 @@ every_cell = pytest.mark.parametrize("case", CASES)
 
 
 def test_the_cells_are_in_both_namespaces():
-    assert len(ms_ops.nn.__all__) == 5
+    assert len(ms_ops.nn.__all__) == 7
     assert all(getattr(ms_ops, name) is getattr(ms_ops.nn, name) for name in ms_ops.nn.__all__)
 
 

@@ -15,6 +15,7 @@ import pytest
 from ms_ops import samples, selection
 from ms_ops.backends import emulator
 from ms_ops.backends.base import counted_rows
+from ms_ops.backends.npu import settings
 from ms_ops.backends.npu.assembly import kernel_files, op_type
 from ms_ops.backends.npu.plan import plan
 from ms_ops.chips import CHIPS
@@ -66,8 +67,9 @@ def sequence(call):
             "inputs": arguments,
             "attrs": list(launch.signature.attrs.values()),
             "outputs": list(zip(launch.out_shapes, launch.out_dtypes)),
+            **({"settings": floats} if floats else {}),
         }
-        for launch, arguments in zip(steps.launches, steps.arguments)
+        for launch, arguments, floats in zip(steps.launches, steps.arguments, steps.settings)
     ]
     return {"shapes": call.shapes, "launches": launches, "results": steps.results}
 
@@ -137,9 +139,10 @@ def assert_gives_the_answer(key, soc, call, arrays, given):
     """The stored launches on `given` agree with the CPU kernel on `arrays`."""
     stored, tensors = RELEASED["sequences"][key], list(given)
     for launch in stored["launches"]:
+        floats = [settings.as_array(launch["settings"])] if "settings" in launch else []
         tensors += emulator.project(launch["kernel"]).run(
             op_type(launch["kernel"]),
-            [tensors[number] for number in launch["inputs"]],
+            [tensors[number] for number in launch["inputs"]] + floats,
             launch["attrs"],
             soc=soc,
             outputs=[(tuple(shape), dtype) for shape, dtype in launch["outputs"]],

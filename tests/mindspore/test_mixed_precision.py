@@ -85,7 +85,7 @@ def network_for(tmp_path_factory):
             tensors = list(arrays_of(args))
             source = SOURCE.format(
                 module=samples.function_of(name).__module__,
-                name=name,
+                name=SPECS[name].public_name,
                 tensors=", ".join(tensors),
                 arguments=", ".join(f"{k}={k if k in tensors else repr(args[k])}" for k in args),
             )
