@@ -34,11 +34,13 @@ def plain(name: str, value: Any, argument: str = "a setting") -> Any:
     for kind in (int, float, str):
         if isinstance(value, kind):
             return value
-    got = f"an array of shape {value.shape}" if isinstance(value, (np.ndarray, Tensor)) else None
-    raise TypeError(
-        f"{name}: {argument} takes numbers or a string, got {got or type(value).__name__}"
-        + (f"; an array holds at most {_MOST_NUMBERS}, or {_MOST_SCANS} integers" if got else "")
-    )
+    got = type(value).__name__
+    if isinstance(value, (np.ndarray, Tensor)):
+        got = (
+            f"an array of shape {value.shape}; "
+            f"an array holds at most {_MOST_NUMBERS}, or {_MOST_SCANS} integers"
+        )
+    raise TypeError(f"{name}: {argument} takes numbers or a string, got {got}")
 
 
 def plain_each(name: str, **values: Any) -> list[Any]:

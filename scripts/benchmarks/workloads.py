@@ -173,8 +173,7 @@ GATHERERS = ("openvino", "torch")
 
 def with_gradients(job: Job, *names: str) -> Job:
     """The gradient arrives at the first output."""
-    result = samples.function_of(job.op)(**job.args)
-    shape = (result[0] if isinstance(result, tuple) else result).shape
+    shape = samples.run(samples.function_of(job.op), job.args, "arrays")[0].shape
     grad = np.random.default_rng(0).random(shape, np.float32)
     return replace(job, args={**job.args, "grad": grad}, gradients=names)
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import importlib.util
 import json
 import sys
 import time
@@ -18,7 +17,7 @@ import ms_ops
 import point_gnn_graph as graph
 import point_gnn_network
 import streets
-from ms_ops.cli.demo.files import read_points
+from ms_ops.cli.demo.files import check_plot, read_points
 from ms_ops.cli.table import print_table
 
 TYPICAL_CAR_M = np.array([3.88, 1.5, 1.63])
@@ -123,8 +122,7 @@ def main(argv: Sequence[str] | None = None) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    if options.plot and importlib.util.find_spec("matplotlib") is None:
-        raise ValueError('--plot needs matplotlib: pip install ".[plot]" in the checkout')
+    check_plot(options.plot)
     ms.set_context(mode=ms.PYNATIVE_MODE if options.pynative else ms.GRAPH_MODE)
     scan = read_scan(options.points, options.columns)
     network = point_gnn_network.load(options.weights)

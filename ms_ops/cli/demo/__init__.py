@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import importlib.util
 import json
 import math
 from pathlib import Path
@@ -29,8 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    if options.plot and importlib.util.find_spec("matplotlib") is None:
-        raise RuntimeError('--plot needs matplotlib: pip install ".[plot]" in the checkout')
+    files.check_plot(options.plot)
     street = _read_scene(options)
     backend = ms_ops.get_backend()
     timed = network.Stopwatch(enabled=not options.json)

@@ -1,11 +1,21 @@
-"""Reads scans and boxes. Every fault is a one-line `ValueError` or `OSError`."""
+"""Reads scans and boxes, and checks `--plot`.
+
+Every fault is a one-line `ValueError` or `OSError`.
+"""
 
 from __future__ import annotations
 
+import importlib.util
 from pathlib import Path
 from tokenize import TokenError
 
 import numpy as np
+
+
+def check_plot(path: Path | None) -> None:
+    """Refuses, before any work, a picture that could not be drawn after it."""
+    if path and importlib.util.find_spec("matplotlib") is None:
+        raise ValueError('--plot needs matplotlib: pip install ".[plot]" in the checkout')
 
 
 def read_points(path: Path, columns: int | None) -> np.ndarray:
