@@ -6,11 +6,12 @@ The test suite and `python -m ms_ops check` both go through here.
 from __future__ import annotations
 
 import importlib
+import itertools
 import pkgutil
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 import mindspore as ms
@@ -21,7 +22,7 @@ import ms_ops.ops
 from ms_ops import selection
 from ms_ops.backends.base import Backend, counted_rows, empty_outputs, numpy_type
 from ms_ops.inference import Call, infer, named_sizes
-from ms_ops.schema import OpSpec, Sample, Signature
+from ms_ops.schema import ABSENT, OpSpec, Sample, Signature
 from ms_ops.specs import SPECS
 from ms_ops.tensors import execution_mode
 
@@ -74,8 +75,13 @@ def draw_grad(output: np.ndarray, seed: int = 0) -> np.ndarray:
 
 def has_gradient(spec: OpSpec, args: dict[str, Any]) -> bool:
     return bool(spec.gradients) and all(
-        args[name].dtype.name in _ROUNDING for name in spec.gradients
+        args[name].dtype.name in _ROUNDING for name in given(spec.gradients, args)
     )
+
+
+def given(names: Sequence[str], args: dict[str, Any]) -> tuple[str, ...]:
+    """Those of the tensors that are not None. Only they get a gradient."""
+    return tuple(name for name in names if args[name] is not None)
 
 
 class _Forward(nn.Cell):
@@ -135,7 +141,7 @@ def run(
     tensors = [to_tensor(array) for array in arrays.values()]
     network = _Forward(function, list(arrays), rest)
     if grad is not None:
-        network = _Backward(network, tuple(map(list(arrays).index, to)))
+        network = _Backward(network, tuple(map(list(arrays).index, given(to, args))))
         tensors.append(to_tensor(grad))
     with execution_mode(ms.PYNATIVE_MODE if mode == "pynative" else ms.GRAPH_MODE):
         if mode == "dynamic":
@@ -179,7 +185,7 @@ def stacked_sizes(signature: Signature) -> set[str]:
 def enlarged(args: dict[str, Any], call: Call, factor: int) -> dict[str, Any]:
     """The arguments of a kernel call, repeated so that its first input, its outputs and its
     gradients each grow `factor` times along their first axis that is not fixed. A stacked batch
-    repeats its scans, and a tuple of settings with them."""
+    repeats its scans, and a tuple of settings with them. Sites repeat in further batches."""
     signature = call.signature
     rules = dict(zip(signature.inputs, signature.input_sizes))
     growing = [signature.input_sizes[0], *signature.output_sizes]
@@ -188,12 +194,18 @@ def enlarged(args: dict[str, Any], call: Call, factor: int) -> dict[str, Any]:
     names |= (stacked := stacked_sizes(signature))
     sizes = named_sizes(call.op, signature, call.shapes)
     sizes = {name: size * factor if name in names else size for name, size in sizes.items()}
+    batches = {tensor.batches for tensor in signature.inputs.values()}
 
     def repeated(name: str, value: Any) -> Any:
+        if name in batches:
+            return value * factor
         if name not in rules or value is None:
             return value * factor if stacked and isinstance(value, tuple) else value
         if signature.inputs[name].sums_to:
             return np.tile(value, factor)
+        if setting := signature.inputs[name].batches:
+            step = np.eye(value.shape[1], dtype=value.dtype)[0] * args[setting]
+            return np.concatenate([value + copy * step for copy in range(factor)])
         more = [(0, size.value(sizes) - now) for size, now in zip(rules[name], value.shape)]
         return np.pad(value, more, mode="wrap")
 
@@ -229,7 +241,11 @@ def backward(
     if signature.saved or max(signature.counts) >= 0:
         outputs = counted_rows(forward, backend.run(backend.accept(forward), arrays))
     call, inputs = gradient_call(forward, arrays, grad, outputs)
-    return partial(backend.run, backend.accept(call), inputs)
+    call, wanted = (
+        backend.accept(call),
+        [signature.inputs[n] != ABSENT for n in signature.gradients],
+    )
+    return lambda: list(itertools.compress(backend.run(call, inputs), wanted))
 
 
 def to_tensor(array: np.ndarray) -> Tensor:

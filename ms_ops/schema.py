@@ -51,6 +51,8 @@ class Input:
     """An earlier input whose type it must have, or `MEASURE`."""
     sums_to: str = ""
     """For the lengths of a stacked batch: the name of the size that they add up to."""
+    batches: str = ""
+    """For the distinct sites of a sparse tensor: the setting that its first column stays below."""
 
 
 ABSENT = Input("1", INTS, hint="it stands for None")

@@ -91,7 +91,8 @@ def assert_matches_oracle(name, args, mode="arrays"):
     if samples.has_gradient(spec, args):
         grad = samples.draw_grad(outputs[0])
         gradients = samples.run(function, args, mode, grad, spec.gradients)
-        assert [g.dtype for g in gradients] == [args[key].dtype for key in spec.gradients]
+        moved = samples.given(spec.gradients, args)
+        assert [g.dtype for g in gradients] == [args[key].dtype for key in moved]
         assert_close(gradients, expected(name, args, grad), spec.tolerance)
     return outputs
 

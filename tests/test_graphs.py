@@ -112,7 +112,7 @@ def disagreements():
         signature = samples.kernel_calls(samples.function_of(name), args)[0][0].signature
         seen, pinned = set(), []
         for key in (key for key in signature.inputs if key in args):
-            for axis, size in enumerate(parse_shape(signature.inputs[key].shape)):
+            for axis, size in enumerate(parse_shape(signature.shape_of(signature.inputs[key]))):
                 if not size.is_bare or size.names[0] in seen:
                     pinned.append((bool(size.names), key, axis))
                 seen.update(size.names)
