@@ -24,13 +24,18 @@ class Chip(NamedTuple):
 
 # These sort, or work on what a sort has left.
 _SORTING = ("cell_*", "dynamic_scatter*", "voxelization*")
+# These copy rows of any length.
+_SPARSE_LAYERS = ("sparse_batch_norm*", "sparse_conv*", "sparse_max_pool*")
 
 
 CHIPS = {
     "ascend910b": Chip(220, 2201),
     "ascend910_93": Chip(220, 2201),
     "ascend310p": Chip(
-        200, 2002, missing_dtypes=(*MISSING_EVERYWHERE, "bfloat16"), missing_kernels=_SORTING
+        200,
+        2002,
+        missing_dtypes=(*MISSING_EVERYWHERE, "bfloat16"),
+        missing_kernels=(*_SORTING, *_SPARSE_LAYERS),
     ),
     "ascend950": Chip(310, 3510, needs_cann_9=True),
 }

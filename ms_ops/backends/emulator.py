@@ -16,7 +16,7 @@ from ms_ops import emulator
 from ms_ops._mindspore.eager import await_launches
 from ms_ops.backends import aot
 from ms_ops.backends.base import empty_outputs
-from ms_ops.backends.npu import assembly
+from ms_ops.backends.npu import assembly, matmul
 from ms_ops.backends.npu.backend import NpuBackend, is_empty
 from ms_ops.backends.npu.plan import plan
 from ms_ops.emulator import compiler
@@ -41,6 +41,8 @@ class EmulatorBackend(NpuBackend):
         return list(plan(call).chain(lambda launch: partial(self._run_launch, launch))(*arrays))
 
     def _run_launch(self, launch: Call, *arrays: np.ndarray) -> tuple[np.ndarray, ...]:
+        if launch.signature.kernel == matmul.KERNEL:
+            return (matmul.on_arrays(launch.signature.attrs.values(), *arrays),)
         outputs = empty_outputs(launch)
         if not is_empty(launch):
             aot.launch(self._library(launch), _by_op_type(launch), arrays, outputs)

@@ -12,7 +12,7 @@ from mindspore import Tensor, ops
 from ms_ops._mindspore.custom import Bprop
 from ms_ops._mindspore.graphs import with_bprop
 from ms_ops.backends.base import Backend
-from ms_ops.backends.npu import sequences
+from ms_ops.backends.npu import matmul, sequences
 from ms_ops.backends.npu.plan import built_variants, plan
 from ms_ops.chips import CHIPS, MISSING_EVERYWHERE
 from ms_ops.inference import Call
@@ -52,16 +52,18 @@ class NpuBackend(Backend):
 
     def bind(self, call: Call, bprop: Bprop) -> Callable[..., Any]:
         # Only an eager launch comes without a `bprop`.
-        run = plan(call, eager=bprop is None).chain(
-            lambda launch: _nothing(launch) if is_empty(launch) else self.bind_launch(launch),
-            Tensor,
-        )
+        run = plan(call, eager=bprop is None).chain(self._bind_step, Tensor)
 
         def launch(tensors: tuple[Tensor, ...]) -> Any:
             outputs = run(*tensors)
             return outputs[0] if len(outputs) == 1 else outputs
 
         return with_bprop(launch, bprop, len(call.shapes))
+
+    def _bind_step(self, launch: Call) -> Callable[..., Any]:
+        if launch.signature.kernel == matmul.KERNEL:
+            return ops.MatMul(*map(bool, launch.signature.attrs.values()))
+        return _nothing(launch) if is_empty(launch) else self.bind_launch(launch)
 
 
 @lru_cache(1024)

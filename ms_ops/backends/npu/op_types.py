@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from ms_ops.backends.npu import sequences, settings
+from ms_ops.backends.npu.sequences._wiring import role_of
 from ms_ops.chips import MISSING_EVERYWHERE
 from ms_ops.inference import infer_dtypes
 from ms_ops.schema import ABSENT, MEASURE, Attr, Input, OpSpec, Output, Signature, SpecError
@@ -60,7 +61,7 @@ def describe(kernel: str, specs: Iterable[OpSpec]) -> OpType:
         raise SpecError(f"{kernel}: its launches differ in their tensors or their attributes")
 
     attrs = {name: _kind(value) for name, value in launches[0].attrs.items()}
-    inputs = _names("input", [each.inputs for each in launches], attrs)
+    inputs = _names("input", [map(role_of, each.inputs) for each in launches], attrs)
     outputs = _names("output", [each.outputs for each in launches], (*attrs, *inputs))
     columns = tuple(dict.fromkeys(column for each in launches for column in _columns(each)))
     if len({column[: len(inputs)] for column in columns}) < len(columns):

@@ -8,15 +8,19 @@ from typing import Any
 
 import numpy as np
 
-from ms_ops.backends.npu import assembly, sequences, settings
+from ms_ops.backends.npu import assembly, matmul, sequences, settings
+from ms_ops.backends.npu.sequences._wiring import tensor_of
 from ms_ops.inference import Call, infer
 from ms_ops.schema import Signature
+
+Places = tuple[int, ...]
 
 
 @dataclass(frozen=True)
 class Plan:
     """Tensors are numbered as they appear: the call's inputs, then each launch's outputs."""
 
+    inputs: int
     launches: tuple[Call, ...]
     arguments: tuple[tuple[int, ...], ...]
     results: tuple[int, ...]
@@ -36,17 +40,32 @@ class Plan:
             _ending_in(constant(settings.as_array(floats)), kernel) if floats else kernel
             for kernel, floats in zip(map(bind, self.launches), self.settings)
         )
-        arguments, results = self.arguments, self.results
+        arguments, kept, results = self._places()
 
         # A new function each time: MindSpore has discarded the graph of a forward call's function
         # by the time that it compiles the gradient's.
         def run(*tensors: Any) -> tuple[Any, ...]:
             for step in range(len(kernels)):
-                outputs = kernels[step](*[tensors[number] for number in arguments[step]])
+                outputs = kernels[step](*[tensors[place] for place in arguments[step]])
                 tensors = tensors + (outputs if isinstance(outputs, tuple) else (outputs,))
-            return tuple([tensors[number] for number in results])
+                tensors = tuple([tensors[place] for place in kept[step]])
+            return tuple([tensors[place] for place in results])
 
         return run
+
+    def _places(self) -> tuple[tuple[Places, ...], tuple[Places, ...], Places]:
+        """A chain lets go of a tensor after its last use. These are places among those still held:
+        of each launch's arguments, of what is kept after each launch, and of the results."""
+        uses = (*self.arguments, self.results)
+        last_use = {number: step for step, numbers in enumerate(uses) for number in numbers}
+        held, count = list(range(self.inputs)), self.inputs
+        arguments, kept = [], []
+        for step, launch in enumerate(self.launches):
+            arguments.append(tuple(map(held.index, uses[step])))
+            held += range(count, count := count + len(launch.out_shapes))
+            kept.append(tuple(i for i, number in enumerate(held) if last_use.get(number, 0) > step))
+            held = [held[place] for place in kept[-1]]
+        return tuple(arguments), tuple(kept), tuple(map(held.index, self.results))
 
 
 def _ending_in(last: Any, kernel: Callable[..., Any]) -> Callable[..., Any]:
@@ -58,6 +77,8 @@ def _ending_in(last: Any, kernel: Callable[..., Any]) -> Callable[..., Any]:
 
 def built_variants(step: Signature) -> list[Signature]:
     """Those of `settings.variants` that have a kernel."""
+    if step.kernel == matmul.KERNEL:
+        return [step]
     return [each for each in settings.variants(step) if each.kernel in assembly.kernel_files()]
 
 
@@ -73,15 +94,11 @@ def every_plan(call: Call) -> list[Plan]:
 
 
 def _wired(call: Call, steps: Sequence[Signature], eager: bool) -> Plan:
-    names, shapes, dtypes = (
-        sequences.input_names(call.signature),
-        list(call.shapes),
-        list(call.dtypes),
-    )
+    latest = {name: number for number, name in enumerate(sequences.input_names(call.signature))}
+    shapes, dtypes = list(call.shapes), list(call.dtypes)
 
     def numbers(wanted: Sequence[str]) -> tuple[int, ...]:
-        latest = {name: number for number, name in enumerate(names)}
-        return tuple(latest[name] for name in wanted)
+        return tuple(latest[tensor_of(name)] for name in wanted)
 
     launches, arguments, all_floats = [], [], []
     for step in steps:
@@ -95,8 +112,8 @@ def _wired(call: Call, steps: Sequence[Signature], eager: bool) -> Plan:
         launches.append(launch)
         arguments.append(taken)
         all_floats.append(floats)
-        names += step.outputs
+        latest.update({name: len(shapes) + i for i, name in enumerate(step.outputs)})
         shapes += launch.out_shapes
         dtypes += launch.out_dtypes
     results = numbers(list(call.signature.outputs))
-    return Plan(tuple(launches), tuple(arguments), results, tuple(all_floats))
+    return Plan(len(call.shapes), tuple(launches), tuple(arguments), results, tuple(all_floats))

@@ -12,5 +12,18 @@ def as_inputs(*outputs: Mapping[str, Output]) -> dict[str, Input]:
     return {name: Input(out.shape, (out.dtype,)) for each in outputs for name, out in each.items()}
 
 
+def passed_as(role: str, tensor: str) -> str:
+    """The name of an input that the op type knows as `role`. A launch may so take a tensor twice."""
+    return f"{role}__{tensor}"
+
+
+def role_of(name: str) -> str:
+    return name.partition("__")[0]
+
+
+def tensor_of(name: str) -> str:
+    return name.rpartition("__")[2]
+
+
 def attrs_of(signature: Signature, *names: str) -> dict[str, Attr]:
     return {name: signature.attrs[name] for name in names}
