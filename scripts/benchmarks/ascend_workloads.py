@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from benchmarks import voxel_workloads
 from benchmarks.job import Job
 from benchmarks.workloads import Jobs, with_gradients
 from ms_ops import samples
+from ms_ops.ops import sparse
 from ms_ops.specs import SPECS
 
 Workloads = dict[str, Callable[[], Job]]
@@ -22,7 +23,8 @@ _FIVE_COLUMNS = [0, 1, 3, 4, 6]
 def workloads(j: Jobs) -> Workloads:
     """By name, which begins with the operator's. A gradient follows its forward."""
     listed: Workloads = {}
-    for name, make in (_copies(j) | _searches(j) | _boxes(j) | _voxels(j) | _stacks(j)).items():
+    forward = _copies(j) | _searches(j) | _boxes(j) | _voxels(j) | _sparse_layers(j) | _stacks(j)
+    for name, make in forward.items():
         listed[name] = make
         gradients = SPECS[name.split()[0]].gradients
         if gradients and "uint8" not in name:
@@ -175,6 +177,46 @@ def _voxels(j: Jobs) -> Workloads:
         ),
         "dynamic_scatter N=16384 C=4, voxels, mean": lambda: scatter(second, 4, "mean"),
         "dynamic_scatter N=16384 C=64, pillars, max": lambda: scatter(pillars, 64, "max"),
+    }
+
+
+def _sparse_layers(j: Jobs) -> Workloads:
+    """On the voxels of a backbone's second stage, with windows of 3 x 3 x 3."""
+    grid, window = ((20, 800, 704), 1), (3, 3, 3)
+
+    @cache
+    def tables(stride: int) -> dict[str, np.ndarray]:
+        cells = np.floor((j.ahead()[0] - (0, -40, -3)) / (0.1, 0.1, 0.2))[:, ::-1]
+        cells = np.unique(cells[((cells >= 0) & (cells < grid[0])).all(axis=1)], axis=0)
+        indices = np.pad(cells, ((0, 0), (1, 0))).astype(np.int32)
+        settings = (*grid, window, (stride,) * 3, (1, 1, 1), (1, 1, 1))
+        sites = indices if stride == 1 else sparse.sparse_sites(indices, *settings)
+        return dict(zip(("sources", "targets"), sparse.sparse_rules(indices, sites, *settings)))
+
+    def rows(channels: int) -> np.ndarray:
+        return j.values((tables(1)["targets"].shape[1], channels))
+
+    def conv(inputs: int, outputs: int, stride: int) -> Job:
+        args = {"features": rows(inputs), "weight": j.values((outputs, *window, inputs))}
+        settings = {"kernel_size": window, "mirrored": False, "chunk": 512 // max(inputs, outputs)}
+        return Job("sparse_conv", {**args, "bias": None, **tables(stride), **settings})
+
+    def norm(channels: int, training: bool) -> Job:
+        args = dict.fromkeys(("gamma", "beta", "mean", "variance"), j.values((channels,)))
+        settings = {"eps": 1e-3, "momentum": 0.99, "training": training, "relu": True}
+        return Job(
+            "sparse_batch_norm", {"features": rows(channels), **args, "residual": None, **settings}
+        )
+
+    return {
+        "sparse_conv C=4 to 16, submanifold": lambda: conv(4, 16, 1),
+        "sparse_conv C=16 to 32, stride 2": lambda: conv(16, 32, 2),
+        "sparse_conv C=64 to 64, submanifold": lambda: conv(64, 64, 1),
+        "sparse_max_pool C=64, stride 2": lambda: Job(
+            "sparse_max_pool", {"features": rows(64), **tables(2)}
+        ),
+        "sparse_batch_norm C=64, training": lambda: norm(64, True),
+        "sparse_batch_norm C=64, testing": lambda: norm(64, False),
     }
 
 

@@ -11,7 +11,7 @@ from mindspore import Tensor
 
 import ms_ops
 from ms_ops import samples
-from ms_ops.backends.npu import assembly
+from ms_ops.backends.npu import assembly, matmul
 from ms_ops.backends.npu.plan import every_plan
 from tests.ascend.support import sample_calls
 from tests.support import on
@@ -27,7 +27,7 @@ def test_every_kernel_call_is_planned_onto_op_types_and_ends_in_its_outputs():
             tensors += zip(launch.out_shapes, launch.out_dtypes)
         results = [tensors[number] for number in steps.results]
         assert results == list(zip(call.out_shapes, call.out_dtypes))
-    assert used == set(assembly.kernel_files())
+    assert used == {*assembly.kernel_files(), matmul.KERNEL}
 
 
 def test_assembly_keeps_each_line_where_it_was_and_one_entry_in_a_file():

@@ -15,7 +15,7 @@ import pytest
 from ms_ops import samples, selection
 from ms_ops.backends import emulator
 from ms_ops.backends.base import counted_rows
-from ms_ops.backends.npu import settings
+from ms_ops.backends.npu import matmul, settings
 from ms_ops.backends.npu.assembly import kernel_files, op_type
 from ms_ops.backends.npu.plan import plan
 from ms_ops.chips import CHIPS
@@ -139,10 +139,14 @@ def assert_gives_the_answer(key, soc, call, arrays, given):
     """The stored launches on `given` agree with the CPU kernel on `arrays`."""
     stored, tensors = RELEASED["sequences"][key], list(given)
     for launch in stored["launches"]:
+        inputs = [tensors[number] for number in launch["inputs"]]
+        if launch["kernel"] == matmul.KERNEL:
+            tensors.append(matmul.on_arrays(launch["attrs"], *inputs))
+            continue
         floats = [settings.as_array(launch["settings"])] if "settings" in launch else []
         tensors += emulator.project(launch["kernel"]).run(
             op_type(launch["kernel"]),
-            [tensors[number] for number in launch["inputs"]] + floats,
+            inputs + floats,
             launch["attrs"],
             soc=soc,
             outputs=[(tuple(shape), dtype) for shape, dtype in launch["outputs"]],
