@@ -29,6 +29,12 @@ inline constexpr int kBytes = 32;
 inline constexpr int kBytes = 16;
 #endif
 
+#if defined(__AVX512F__) || defined(__aarch64__)
+inline constexpr int kRegisters = 32;
+#else
+inline constexpr int kRegisters = 16;
+#endif
+
 template <class T>
 inline constexpr int kLanes = kBytes / sizeof(T);
 
@@ -103,6 +109,21 @@ MS_OPS_INLINE V Min(V a, V b) {
 template <class V>
 MS_OPS_INLINE V Max(V a, V b) {
   return a > b ? a : b;
+}
+
+// `a * b + c`, for floats rounded once where the build has an instruction for it. So nothing that
+// decides an index may use it.
+template <class V>
+MS_OPS_INLINE V MulAdd(V a, V b, V c) {
+  [[maybe_unused]] constexpr bool kFloats = std::is_same_v<V, Vec<float>>;
+#if defined(__AVX512F__)
+  if constexpr (kFloats) return _mm512_fmadd_ps(a, b, c);
+#elif defined(__FMA__) && defined(__AVX2__)
+  if constexpr (kFloats) return _mm256_fmadd_ps(a, b, c);
+#elif defined(__aarch64__)
+  if constexpr (kFloats) return vfmaq_f32(c, a, b);
+#endif
+  return a * b + c;
 }
 
 template <class V>

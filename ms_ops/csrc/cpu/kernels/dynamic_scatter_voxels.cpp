@@ -7,9 +7,8 @@
 #include <array>
 #include <cinttypes>
 #include <numeric>
-#include <utility>
 
-#include "cpu/tiles.h"
+#include "cpu/radix_sort.h"
 
 namespace ms_ops {
 namespace {
@@ -20,24 +19,6 @@ constexpr int kMaxAxes = 4, kWordBits = 32;
 using Item = uint64_t;
 int32_t RowOf(Item item) { return uint32_t(item); }
 uint32_t WordOf(Item item) { return item >> kWordBits; }
-
-// Stably, by the lowest `bits` of their words.
-void SortByWord(BulkVector<Item>& items, int bits) {
-  const auto by_word = [](Item a, Item b) { return WordOf(a) < WordOf(b); };
-  if (std::is_sorted(items.begin(), items.end(), by_word)) return;
-  constexpr int kMostDigitBits = 11;  // The counts then stay in the L1 cache.
-  const int passes = CeilDiv(bits, kMostDigitBits), digit_bits = CeilDiv(bits, passes);
-  const uint32_t mask = (1 << digit_bits) - 1;
-  BulkVector<Item> sorted(items.size());
-  for (int shift = kWordBits; shift < kWordBits + bits; shift += digit_bits) {
-    int32_t places[1 << kMostDigitBits], total = 0;
-    std::fill_n(places, mask + 1, 0);
-    for (const Item item : items) ++places[item >> shift & mask];
-    for (uint32_t digit = 0; digit <= mask; ++digit) total += std::exchange(places[digit], total);
-    for (const Item item : items) sorted[places[item >> shift & mask]++] = item;
-    items.swap(sorted);
-  }
-}
 
 template <class Index, int kAxes>
 class RowSort {
@@ -53,7 +34,7 @@ class RowSort {
     }
     for (int low = 0; low < key_bits_; low += kWordBits) {
       LoadWords(low);
-      SortByWord(items_, std::min(kWordBits, key_bits_ - low));
+      RadixSort(items_, kWordBits, std::min(kWordBits, key_bits_ - low));
     }
   }
 
