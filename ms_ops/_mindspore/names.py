@@ -25,6 +25,11 @@ PRIVATE = {
     "advance_generator": "mindspore.common.generator:default_generator._step",
     # C++ inference answers with these numbers.
     "type_to_type_id": "mindspore._c_expression:typing.type_to_type_id",
+    # What the graph compiler calls in place of an object that the source names.
+    "graph_replacements": "mindspore.graph._parse.resources:convert_object_map",
+    # The classes of Cell whose source amp level O1 leaves alone, and the wrapper that O2 adds.
+    "unrewritten_cells": "mindspore.rewrite.common.namespace:_subtree_black_list",
+    "amp_wrapper": "mindspore.train.amp:_OutputTo16",
     # NumPy has no bfloat16 of its own.
     "bfloat16": "mindspore.common.np_dtype:bfloat16",
 }

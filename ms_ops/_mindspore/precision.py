@@ -9,11 +9,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 from mindspore import nn
 
 from ms_ops._mindspore.names import private
+
+Kind = TypeVar("Kind", bound=type)
 
 
 @contextmanager
@@ -42,3 +44,14 @@ class GeometryCell(nn.Cell):
         if flags.get("fp16") or flags.get("bf16"):
             flags.update(fp16=False, bf16=False, fp32=True)
         return super().add_flags(**flags)
+
+
+def never_rewritten(kind: Kind) -> Kind:
+    """Has level O1 call the class's Cells as they are. It can rewrite only simple ones."""
+    private("unrewritten_cells").append(kind)
+    return kind
+
+
+def without_amp(cell: nn.Cell) -> nn.Cell:
+    """The Cell itself, where level O2 has wrapped it to cast its output."""
+    return cell._backbone if isinstance(cell, private("amp_wrapper")) else cell

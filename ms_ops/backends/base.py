@@ -33,6 +33,9 @@ class Backend(ABC):
     arrays_go_to: str | None = None
     """The backend that runs NumPy arrays in its place."""
 
+    checks_values = True
+    """Whether its kernels raise on bad values in a tensor. A chip's cannot."""
+
     cacheable = False
     """Whether a graph of its primitives, out of MindSpore's compile cache, still runs, and notices
     that the process asked for another backend."""

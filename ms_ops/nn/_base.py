@@ -23,12 +23,12 @@ def check_cloud(cell: str, name: str, xyz: Tensor, features: Tensor | None) -> N
     """Requires `[B, N, 3]` and `[B, C, N]`, as far as the sizes are known."""
     if not isinstance(xyz, Tensor) or not (features is None or isinstance(features, Tensor)):
         raise TypeError(f"{cell}: {name} and features must be Tensors")
-    if xyz.ndim != 3 or _differ(xyz.shape[2], 3):
+    if xyz.ndim != 3 or differ(xyz.shape[2], 3):
         raise ValueError(f"{cell}: {name} must have shape (B, N, 3), got {xyz.shape}")
     if features is not None and (
         features.ndim != 3
-        or _differ(features.shape[0], xyz.shape[0])
-        or _differ(features.shape[2], xyz.shape[1])
+        or differ(features.shape[0], xyz.shape[0])
+        or differ(features.shape[2], xyz.shape[1])
     ):
         raise ValueError(
             f"{cell}: features must have shape (B, C, N) for {name} of shape {xyz.shape}, "
@@ -36,7 +36,8 @@ def check_cloud(cell: str, name: str, xyz: Tensor, features: Tensor | None) -> N
         )
 
 
-def _differ(size: int, other: int) -> bool:
+def differ(size: int, other: int) -> bool:
+    """Whether two sizes are known to differ."""
     return ops.isconstant(size) and ops.isconstant(other) and size != other
 
 

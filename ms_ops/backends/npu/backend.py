@@ -22,6 +22,8 @@ from ms_ops.tensors import MS_DTYPES
 
 
 class NpuBackend(Backend):
+    checks_values = False
+
     def __init__(self, soc: str | None = None) -> None:
         super().__init__(soc)
         self.missing_dtypes = CHIPS[soc].missing_dtypes if soc in CHIPS else MISSING_EVERYWHERE
