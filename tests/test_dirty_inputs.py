@@ -11,13 +11,18 @@ from mindspore.nn.utils import no_init_parameters
 import ms_ops
 from ms_ops import samples
 from ms_ops.specs import SPECS
-from tests.support import TARGETS, assert_close, assert_matches_oracle, on, on_a_chip
+from tests.support import TARGETS, assert_close, assert_matches_oracle, expected, on, on_a_chip
 
 # On arrays `hybrid` is `python`, and the 910_93 runs the 910B's binary.
 CODE_PATHS = [target for target in TARGETS if target not in ("hybrid", "emulator-ascend910_93")]
 EXTREMES = [np.nan, np.inf, -np.inf, 1e38, -1e38, 1e-42, 0.0]
 # Sizes that another tensor's values point into, and what emptying one raises.
 POINTED_INTO = {("multi_scale_deformable_attn", "S"): "does not fit in the 0 pixels"}
+# What a chip does not answer as the oracle does: see docs/ascend.md.
+UNLIKE_ON_A_CHIP = {
+    ("sparse_conv", "weight"): lambda value: not np.isfinite(value),
+    ("sparse_batch_norm", "features"): lambda value: abs(value) == 1e38,
+}
 
 
 def every_operator_on(targets):
@@ -59,7 +64,9 @@ def test_an_extreme_value_in_any_float_input_matches_the_oracle(name, target):
             for value in EXTREMES if clean.dtype.kind == "f" else ():
                 dirty = clean.copy()
                 dirty.flat[rng.integers(dirty.size)] = value
-                assert_matches_oracle(name, {**typical(name), key: dirty})
+                unlike = target.startswith("emulator") and UNLIKE_ON_A_CHIP.get((name, key))
+                if not (unlike and unlike(value)):
+                    assert_matches_oracle(name, {**typical(name), key: dirty})
 
 
 @every_operator_on([*CODE_PATHS, "hybrid"])
@@ -93,6 +100,11 @@ def test_an_empty_axis_in_any_position(name, target):
             elif (name, size) in POINTED_INTO:
                 with pytest.raises(RuntimeError, match=POINTED_INTO[name, size]):
                     samples.run(samples.function_of(name), {**args, **emptied}, mode)
+            elif "sources" in emptied and indexed and target.startswith("emulator"):
+                nothing = {key: np.full_like(emptied[key], -1) for key in ("sources", "targets")}
+                wanted = expected(name, {**args, **emptied, **nothing})
+                found = samples.run(samples.function_of(name), {**args, **emptied}, mode)
+                assert_close(found, wanted, 0)
             elif indexed and target.startswith("emulator"):
                 assert not samples.run(samples.function_of(name), {**args, **emptied}, mode)[
                     0
@@ -157,7 +169,10 @@ def test_any_form_of_array_gives_the_clean_result_and_is_not_changed(name, targe
             result = function(**{**args, **given})
             outputs = result if isinstance(result, tuple) else (result,)
             assert all(type(out) is (np.ndarray if form in forms else Tensor) for out in outputs)
-            assert_close([np.asarray(out) for out in outputs], clean, 0)
+            # There MindSpore multiplies Tensors, and NumPy arrays.
+            rounds = (name, target) == ("sparse_conv", "emulator-ascend910b") and form not in forms
+            tolerance = SPECS[name].tolerance if rounds else 0
+            assert_close([np.asarray(out) for out in outputs], clean, tolerance)
             for key, array in given.items():
                 np.testing.assert_array_equal(np.asarray(array), typical(name)[key])
 

@@ -31,18 +31,9 @@ class RulePicks {
     return CountBits(As<uint64_t>(marks_), places) > 0;
   }
 
-  // Gives each of `places` a row of `target`, in order with vector work. A pick that is not from 0
-  // to `rows` - 1 leaves its row as it was.
-  template <typename T>
-  __aicore__ inline void Load(const LocalTensor<T>& target, const Gm& source, const Strip& strip,
-                              const Range& places, int64_t rows) {
-    Sync<HardEvent::V_MTE2>();
-    Request(As<uint8_t>(target), source, strip, places, rows);
-    Sync<HardEvent::MTE2_V>();
-  }
-
-  // The same without any ordering. Starting a copy costs more than a short row does, so picks that
-  // rise in equal steps, as any two rising ones do, share a copy.
+  // Gives each of `places` a row of `target`, as MTE2 work that the caller orders. A pick that is
+  // not from 0 to `rows` - 1 leaves its row as it was. Starting a copy costs more than a short row
+  // does, so picks that rise in equal steps, as any two rising ones do, share a copy.
   __aicore__ inline void Request(const LocalTensor<uint8_t>& target, const Gm& source,
                                  const Strip& strip, const Range& places, int64_t rows) {
     SetBits marked(As<uint64_t>(marks_), places);

@@ -2,8 +2,9 @@
 // columns[m, k, :] = values[table[first + k, m], :] in float32, or zeros where that is no row. One
 // more site at the end has only zeros.
 //
-// A unit is a tile of sites, offsets and channels. Its part of the table is transposed into the
-// output's order. Each step then clears a buffer, copies in the rows that exist, and stores it.
+// A unit is a tile of sites, offsets and channels, and the cores take turns, since neighbours are
+// denser in some places. Its part of the table is transposed into the output's order. Each step then
+// copies the rows that exist into one of two clear buffers, stores that, and clears it again.
 #include "../common/rule_picks.h"
 #include "limits.h"
 
@@ -14,11 +15,12 @@ extern "C" __global__ __aicore__ void ms_ops_sparse_conv_columns(GM_ADDR values,
   using namespace ms_ops;
   MS_OPS_VECTOR_TASK();
   GET_TILING_DATA(t, tiling);
+  constexpr int64_t kStepBytes = kConvStepItems * sizeof(float);
   Dma dma;
   RulePicks picks(dma);
-  Writer writer(dma, kConvStepItems * sizeof(float));
-  const LocalTensor<uint8_t> raw = Allocate<uint8_t>(kConvStepItems * sizeof(float));
-  const LocalTensor<float> wide = Allocate<float>(kConvStepItems);
+  Writer writer(dma, kStepBytes);
+  const LocalTensor<uint8_t> both = Allocate<uint8_t>(2 * kStepBytes);
+  const LocalTensor<float> wide = Allocate<float>(Most(kConvStepItems, kMostRulePicks));
   const LocalTensor<int32_t> by_offset = Allocate<int32_t>(kMostRulePicks);
   const LocalTensor<int32_t> transposing = Allocate<int32_t>(kMostRulePicks);
   const int64_t line = RoundUp(t.places_tile, kSumLanes);
@@ -29,8 +31,10 @@ extern "C" __global__ __aicore__ void ms_ops_sparse_conv_columns(GM_ADDR values,
   const Gm rules(table, t.window * t.sites, kInt32);
   const Gm target(columns, t.places * t.offsets * t.channels, kFloat32);
   const int64_t step = kConvStepItems / t.channels_tile;
-  const Range share = ShareOf(t.units);
-  for (int64_t unit = share.begin; unit < share.end; ++unit) {
+  ZeroBytes(both, 2 * kStepBytes);
+  Sync<HardEvent::V_MTE2>();
+  int64_t turn = 0;
+  for (int64_t unit = GetBlockIdx(); unit < t.units; unit += GetBlockNum()) {
     int64_t index = unit;
     const Strip strip = {t.channels, NextAxis(index, t.channels, t.channels_tile), t.channels_tile};
     const Range offsets = NextAxis(index, t.offsets, t.offsets_tile);
@@ -45,11 +49,14 @@ extern "C" __global__ __aicore__ void ms_ops_sparse_conv_columns(GM_ADDR values,
     }
     for (int64_t done = 0; done < slots; done += step) {
       const int64_t count = Least(slots - done, step), items = count * strip.pitch;
-      ZeroBytes(raw, items * source.item_bytes);
-      picks.Load(raw, source, strip, {done, Least(done + count, picked)}, t.rows);
+      const LocalTensor<uint8_t> raw = both[turn++ % 2 * kStepBytes];
+      picks.Request(raw, source, strip, {done, Least(done + count, picked)}, t.rows);
+      Sync<HardEvent::V_MTE2>();  // The other buffer is clear, so its rows need not wait for these.
+      Sync<HardEvent::MTE2_V>();
       if (t.type != kFloat32) Widen(wide, raw, t.type, items);
       StoreRows(writer, target, strip, places.begin * t.offsets + offsets.begin + done, count,
                 t.type == kFloat32 ? As<float>(raw) : wide);
+      ZeroBytes(raw, items * source.item_bytes);
     }
   }
 }

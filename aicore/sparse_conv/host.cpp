@@ -1,5 +1,6 @@
 // The tilings of the launches round a sparse convolution's matrix products.
 #include "../common/channels_plan.h"
+#include "../common/matrix_plan.h"
 #include "../common/rule_picks_limits.h"
 #include "limits.h"
 
@@ -21,10 +22,11 @@ struct SparseConvColumnsTiling : Tiling {
   const int64_t copies = CeilDiv(channels, channels_tile) * CeilDiv(offsets, offsets_tile);
   // A unit's neighbours must be consecutive in the output, so a cut window takes one site.
   int64_t places = sites + 1;
+  const int64_t most_picks = InTurns(chip, places * offsets, 1536, kMostRulePicks);
   int64_t places_tile = offsets_tile < offsets
                             ? 1
-                            : chip.EvenTile(places, kMostRulePicks / offsets, kSumLanes, copies,
-                                            CeilDiv(1024, offsets* channels_tile));
+                            : chip.EvenTile(places, most_picks / offsets, kSumLanes, copies,
+                                            CeilDiv(2 * kConvStepItems, offsets * channels_tile));
   const Launch launch = Launch(copies * CeilDiv(places, places_tile));
 };
 

@@ -6,7 +6,7 @@
 namespace ms_ops {
 
 // The elements of columns, or of a weight, that pass through UB at a time.
-constexpr int64_t kConvStepItems = 8192;
+constexpr int64_t kConvStepItems = 4096;
 // The matrices that one launch adds or joins.
 constexpr int64_t kConvMatrices = 4;
 

@@ -115,8 +115,7 @@ extern "C" __global__ __aicore__ void ms_ops_sparse_max_pool(GM_ADDR features, G
   RowSpreader spreader(t.channels_tile, rows);
 
   const Gm source(features, t.rows * t.channels, t.type);
-  const Range share = ShareOf(t.units);
-  for (int64_t unit = share.begin; unit < share.end; ++unit) {
+  for (int64_t unit = GetBlockIdx(); unit < t.units; unit += GetBlockNum()) {
     int64_t index = unit;
     const Strip strip = {t.channels, NextAxis(index, t.channels, t.channels_tile), t.channels_tile};
     const Range sites = NextAxis(index, t.sites, t.sites_tile);
@@ -182,8 +181,7 @@ extern "C" __global__ __aicore__ void ms_ops_sparse_max_pool_grad(
 
   const Gm all_winners(winners, t.rows * t.channels, kInt32);
   const Gm source(grad, t.rows * t.channels, t.type);
-  const Range share = ShareOf(t.units);
-  for (int64_t unit = share.begin; unit < share.end; ++unit) {
+  for (int64_t unit = GetBlockIdx(); unit < t.units; unit += GetBlockNum()) {
     int64_t index = unit;
     const Strip strip = {t.channels, NextAxis(index, t.channels, t.channels_tile), t.channels_tile};
     const Range sites = NextAxis(index, t.sites, t.sites_tile);
