@@ -30,6 +30,10 @@ PRIVATE = {
     # The classes of Cell whose source amp level O1 leaves alone, and the wrapper that O2 adds.
     "unrewritten_cells": "mindspore.rewrite.common.namespace:_subtree_black_list",
     "amp_wrapper": "mindspore.train.amp:_OutputTo16",
+    # Which primitives amp level "auto" casts: in a function of a graph, and in an eager block.
+    "AmpLevel": "mindspore.train.amp:AmpLevel",
+    "create_amp_strategy": "mindspore.train.amp:create_amp_strategy",
+    "AmpDecorator": "mindspore.train.amp:AmpDecorator",
     # NumPy has no bfloat16 of its own.
     "bfloat16": "mindspore.common.np_dtype:bfloat16",
 }

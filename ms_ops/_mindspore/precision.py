@@ -7,12 +7,14 @@ another. So every function with some logic that a Cell of ours calls is of that 
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
-from mindspore import nn
+import mindspore as ms
+from mindspore import Tensor, nn, ops
 
+from ms_ops._mindspore.graphs import EagerOnly, compiling
 from ms_ops._mindspore.names import private
 
 Kind = TypeVar("Kind", bound=type)
@@ -55,3 +57,25 @@ def never_rewritten(kind: Kind) -> Kind:
 def without_amp(cell: nn.Cell) -> nn.Cell:
     """The Cell itself, where level O2 has wrapped it to cast its output."""
     return cell._backbone if isinstance(cell, private("amp_wrapper")) else cell
+
+
+def uncast_matmul(transpose_a: bool, transpose_b: bool) -> Callable[[Tensor, Tensor], Tensor]:
+    """`ops.MatMul`, out of the reach of amp level "auto", which would round its matrices."""
+    primitive = ops.MatMul(transpose_a, transpose_b)
+    lists_nothing = (private("AmpLevel").AmpAuto, ms.float16, [], [])
+
+    def in_graph(a: Tensor, b: Tensor) -> Tensor:
+        return primitive(a, b)
+
+    # The compiler prefers a function's own strategy to its caller's.
+    in_graph.amp_strategy = private("create_amp_strategy")(*lists_nothing)  # type: ignore[attr-defined]
+
+    @EagerOnly
+    def eagerly(a: Tensor, b: Tensor) -> Tensor:
+        with private("AmpDecorator")(*lists_nothing):
+            return primitive(a, b)
+
+    def matmul(a: Tensor, b: Tensor) -> Tensor:
+        return in_graph(a, b) if compiling() else eagerly(a, b)
+
+    return matmul

@@ -5,6 +5,7 @@ import os
 import tracemalloc
 from pathlib import Path
 
+import mindspore as ms
 import numpy as np
 import pytest
 
@@ -15,10 +16,11 @@ from ms_ops.backends.npu.plan import plan
 from ms_ops.ops import sparse
 from ms_ops.specs import SPECS
 from ms_ops.specs._sites import draw_tables
+from ms_ops.tensors import execution_mode
 from tests.ascend.support import assert_no_cliff, cycles_of
 from tests.ascend.test_backend import cann, npu  # noqa: F401
 from tests.ascend.test_settings import costs  # noqa: F401
-from tests.support import assert_close, assert_matches_oracle, on
+from tests.support import assert_close, assert_matches_oracle, expected, on
 
 CHIP = "emulator-ascend910b"
 
@@ -206,6 +208,27 @@ def test_no_cliff_in_the_channels(name, make):
         backward.append(cycles_of(gradient))
     assert_no_cliff(forward, channels)
     assert_no_cliff(backward, channels)
+
+
+def test_one_dynamic_graph_takes_frames_of_any_length():
+    class Step(ms.nn.Cell):
+        def construct(self, *tensors):
+            return ms.value_and_grad(convolve, (0, 1, 2))(*tensors)
+
+    def convolve(features, weight, bias, sources, targets):
+        return sparse.sparse_conv(features, weight, bias, sources, targets, (1, 3), False, 3)
+
+    step = Step()
+    for rows in [(9, 7), (0, 0), (5, 0), (40, 90)]:
+        args = conv(rows, (2, 3), (1, 3), 3)
+        tensors = [samples.to_tensor(args[key]) for key in SPECS["sparse_conv"].tensors]
+        with on(CHIP), execution_mode(ms.GRAPH_MODE):
+            step.set_inputs(*(ms.Tensor(shape=[None] * t.ndim, dtype=t.dtype) for t in tensors))
+            convolved, gradients = step(*tensors)
+        ones = np.ones(convolved.shape)
+        wanted = expected("sparse_conv", args) + expected("sparse_conv", args, ones)
+        found = [each.asnumpy() for each in (convolved, *gradients)]
+        assert_close(found, wanted, SPECS["sparse_conv"].tolerance)
 
 
 def test_the_ascend_backend_constructs_a_convolution(npu):  # noqa: F811

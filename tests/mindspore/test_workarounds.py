@@ -9,7 +9,7 @@ import re
 import mindspore as ms
 import numpy as np
 import pytest
-from mindspore import Tensor, nn, ops
+from mindspore import Tensor, amp, nn, ops
 from mindspore.common.initializer import initializer
 
 import ms_ops
@@ -72,6 +72,19 @@ def test_to_float_casts_a_primitives_inputs_unless_told_not_to():
             return x.dtype, within.dtype, ops.neg(x).dtype
 
     assert Types().to_float(ms.float16)(Tensor([1.0])) == (ms.float32, ms.float32, ms.float16)
+
+
+@pytest.mark.parametrize("mode", [ms.PYNATIVE_MODE, ms.GRAPH_MODE], ids=["pynative", "graph"])
+def test_amp_level_auto_rounds_a_matmul_unless_told_not_to(mode):
+    stock, uncast = ops.MatMul(), precision.uncast_matmul(False, False)
+
+    class Squares(nn.Cell):
+        def construct(self, x):
+            return uncast(x, x), stock(x, x)
+
+    with execution_mode(mode):
+        exact, rounded = amp.auto_mixed_precision(Squares(), "auto")(Tensor([[2049.0]]))
+    assert (exact.item(), rounded.item()) == (2049**2, np.inf)
 
 
 def test_an_initializer_is_lazy_until_it_is_filled():

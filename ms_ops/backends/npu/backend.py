@@ -11,6 +11,7 @@ from mindspore import Tensor, ops
 
 from ms_ops._mindspore.custom import Bprop
 from ms_ops._mindspore.graphs import with_bprop
+from ms_ops._mindspore.precision import uncast_matmul
 from ms_ops.backends.base import Backend
 from ms_ops.backends.npu import matmul, sequences
 from ms_ops.backends.npu.plan import built_variants, plan
@@ -64,7 +65,7 @@ class NpuBackend(Backend):
 
     def _bind_step(self, launch: Call) -> Callable[..., Any]:
         if launch.signature.kernel == matmul.KERNEL:
-            return ops.MatMul(*map(bool, launch.signature.attrs.values()))
+            return uncast_matmul(*map(bool, launch.signature.attrs.values()))
         return _nothing(launch) if is_empty(launch) else self.bind_launch(launch)
 
 
