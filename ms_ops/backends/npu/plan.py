@@ -8,12 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from ms_ops._mindspore.chains import chain_of
 from ms_ops.backends.npu import assembly, matmul, sequences, settings
 from ms_ops.backends.npu.sequences._wiring import tensor_of
 from ms_ops.inference import Call, infer
 from ms_ops.schema import Signature
-
-Places = tuple[int, ...]
 
 
 @dataclass(frozen=True)
@@ -40,32 +39,10 @@ class Plan:
             _ending_in(constant(settings.as_array(floats)), kernel) if floats else kernel
             for kernel, floats in zip(map(bind, self.launches), self.settings)
         )
-        arguments, kept, results = self._places()
-
+        calls = tuple(zip(self.arguments, (len(launch.out_shapes) for launch in self.launches)))
         # A new function each time: MindSpore has discarded the graph of a forward call's function
         # by the time that it compiles the gradient's.
-        def run(*tensors: Any) -> tuple[Any, ...]:
-            for step in range(len(kernels)):
-                outputs = kernels[step](*[tensors[place] for place in arguments[step]])
-                tensors = tensors + (outputs if isinstance(outputs, tuple) else (outputs,))
-                tensors = tuple([tensors[place] for place in kept[step]])
-            return tuple([tensors[place] for place in results])
-
-        return run
-
-    def _places(self) -> tuple[tuple[Places, ...], tuple[Places, ...], Places]:
-        """A chain lets go of a tensor after its last use. These are places among those still held:
-        of each launch's arguments, of what is kept after each launch, and of the results."""
-        uses = (*self.arguments, self.results)
-        last_use = {number: step for step, numbers in enumerate(uses) for number in numbers}
-        held, count = list(range(self.inputs)), self.inputs
-        arguments, kept = [], []
-        for step, launch in enumerate(self.launches):
-            arguments.append(tuple(map(held.index, uses[step])))
-            held += range(count, count := count + len(launch.out_shapes))
-            kept.append(tuple(i for i, number in enumerate(held) if last_use.get(number, 0) > step))
-            held = [held[place] for place in kept[-1]]
-        return tuple(arguments), tuple(kept), tuple(map(held.index, self.results))
+        return chain_of(self.inputs, calls, self.results)(*kernels)
 
 
 def _ending_in(last: Any, kernel: Callable[..., Any]) -> Callable[..., Any]:
