@@ -1,5 +1,8 @@
 """3D-perception operators for MindSpore."""
 
+import importlib
+from types import ModuleType
+
 from ms_ops.backends.cpu import get_num_threads, set_num_threads
 from ms_ops.backends.emulator import record_launches
 from ms_ops.nn import (
@@ -91,3 +94,10 @@ __all__ = [
     "voxelization",
     "voxelization_padded",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """`ms_ops.sparse` loads on first use, since it hooks into MindSpore's graph compiler."""
+    if name == "sparse":
+        return importlib.import_module("ms_ops.sparse")
+    raise AttributeError(f"module 'ms_ops' has no attribute {name!r}")

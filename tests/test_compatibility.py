@@ -33,7 +33,7 @@ def parameters(function):
 
 def public_surface():
     found = {}
-    for module in (ms_ops, ms_ops.nn, ms_ops.emulator):
+    for module in (ms_ops, ms_ops.nn, ms_ops.sparse, ms_ops.emulator):
         for name in module.__all__:
             value, path = getattr(module, name), f"{module.__name__}.{name}"
             if inspect.ismodule(value) or isinstance(value, type) and issubclass(value, Exception):

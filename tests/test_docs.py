@@ -57,8 +57,14 @@ def test_the_links_of_a_page_lead_somewhere(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-@pytest.mark.parametrize("name", [n for n in ms_ops.__all__ if ">>>" in getattr(ms_ops, n).__doc__])
+DOCSTRINGS = {
+    name: getattr(module, name).__doc__
+    for module in (ms_ops, ms_ops.sparse)
+    for name in module.__all__
+}
+
+
+@pytest.mark.parametrize("name", [name for name, text in DOCSTRINGS.items() if ">>>" in text])
 def test_a_docstring_example_prints_what_it_shows(name):
-    text = getattr(ms_ops, name).__doc__
-    example = doctest.DocTestParser().get_doctest(text, {}, name, None, 0)
+    example = doctest.DocTestParser().get_doctest(DOCSTRINGS[name], {}, name, None, 0)
     assert doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE).run(example).failed == 0

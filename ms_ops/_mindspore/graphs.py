@@ -8,8 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-import mindspore as ms
-from mindspore import Tensor, nn, ops
+from mindspore import Tensor, ops
 
 from ms_ops._mindspore.names import private
 
@@ -97,47 +96,3 @@ def _written_for(count: int) -> dict[str, Any]:
     scope: dict[str, Any] = {"__name__": __name__}
     exec(compile(source, file, "exec"), scope)
     return scope
-
-
-def replace_in_graphs(kind: type, function: Callable[..., Any]) -> None:
-    """Has the compiler call `function` wherever the source calls the class.
-
-    A Tensor that passes through an object in a graph silently loses its gradient.
-    """
-    private("graph_replacements")[kind] = function
-
-
-class PythonProperty:
-    """Like `property`, but the compiler runs it as Python instead of compiling it."""
-
-    def __init__(self, getter: Callable[[Any], Any]) -> None:
-        self.getter = getter
-
-    def __get__(self, owner: Any, kind: type | None = None) -> Any:
-        return self if owner is None else self.getter(owner)
-
-
-class EagerObject:
-    """An object that raises if it is given to a graph, which would take it for a constant."""
-
-    why_not_in_graphs: str
-
-    @property
-    def __ms_mutable__(self) -> bool:
-        """MindSpore asks this of every argument of a graph."""
-        raise TypeError(self.why_not_in_graphs)
-
-
-class EagerOn(nn.Cell):
-    """A Cell that runs eagerly, in graph mode too, when Python calls it on an `eager_type`.
-
-    MindSpore would compile a graph that holds such an argument as a constant.
-    """
-
-    eager_type: type
-
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        on_one = any(isinstance(each, self.eager_type) for each in (*args, *kwargs.values()))
-        if on_one and ms.get_context("mode") == ms.GRAPH_MODE:
-            return self.construct(*args, **kwargs)
-        return super().__call__(*args, **kwargs)

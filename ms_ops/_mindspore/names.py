@@ -27,7 +27,13 @@ PRIVATE = {
     "type_to_type_id": "mindspore._c_expression:typing.type_to_type_id",
     # What the graph compiler calls in place of an object that the source names.
     "graph_replacements": "mindspore.graph._parse.resources:convert_object_map",
-    # The classes of Cell whose source amp level O1 leaves alone, and the wrapper that O2 adds.
+    # What it does for `+` on two dicts.
+    "dict_sum": "mindspore.ops.composite.multitype_ops.add_impl:_dict_update",
+    # The functions and the classes of Cell whose source amp level O1 leaves alone, and the wrapper
+    # that O2 adds.
+    "unrewritten_functions": (
+        "mindspore.rewrite.parsers.assign_parser:AssignParser._function_parse_black_list"
+    ),
     "unrewritten_cells": "mindspore.rewrite.common.namespace:_subtree_black_list",
     "amp_wrapper": "mindspore.train.amp:_OutputTo16",
     # NumPy has no bfloat16 of its own.

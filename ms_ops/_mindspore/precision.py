@@ -15,7 +15,7 @@ from mindspore import nn
 
 from ms_ops._mindspore.names import private
 
-Kind = TypeVar("Kind", bound=type)
+Code = TypeVar("Code")
 
 
 @contextmanager
@@ -46,10 +46,10 @@ class GeometryCell(nn.Cell):
         return super().add_flags(**flags)
 
 
-def never_rewritten(kind: Kind) -> Kind:
-    """Has level O1 call the class's Cells as they are. It can rewrite only simple ones."""
-    private("unrewritten_cells").append(kind)
-    return kind
+def never_rewritten(code: Code) -> Code:
+    """Has level O1 call a function, or the Cells of a class and its subclasses, as they are."""
+    private("unrewritten_cells" if isinstance(code, type) else "unrewritten_functions").append(code)
+    return code
 
 
 def without_amp(cell: nn.Cell) -> nn.Cell:

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from mindspore import Tensor
 
+from ms_ops._mindspore.objects import EagerOn
 from ms_ops._mindspore.precision import GeometryCell
 from ms_ops.arguments import plain_each
 from ms_ops.nn._base import blaming
@@ -17,7 +17,7 @@ from ms_ops.specs import _arguments as check
 from ms_ops.specs.voxelization import grid, limit
 
 
-class Voxelization(GeometryCell):
+class Voxelization(GeometryCell, EagerOn):
     """`voxelization` with its settings fixed.
 
     Called with `points[N, C]`, it gives `(voxels, coors, num_points)`, or `coors[N, 3]` if a limit
@@ -35,6 +35,8 @@ class Voxelization(GeometryCell):
     >>> [layer.set_train(training)(points)[1].asnumpy().tolist() for training in (False, True)]
     [[[0, 0, 3], [0, 1, 0]], [[0, 0, 3]]]
     """
+
+    eager_type = np.ndarray  # Dataset workers inherit graph mode.
 
     def __init__(
         self,
@@ -64,11 +66,6 @@ class Voxelization(GeometryCell):
             self.max_voxels = tuple(limit("max_voxels", each, 0) for each in pair)
             self.deterministic = bool(check.flag("deterministic", same))
         self.voxel_size, self.point_cloud_range = size, corners
-
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        # Dataset workers inherit graph mode, in which MindSpore would compile a graph of an array.
-        on_array = any(isinstance(each, np.ndarray) for each in (*args, *kwargs.values()))
-        return (self.construct if on_array else super().__call__)(*args, **kwargs)
 
     def construct(self, points: Tensor) -> Tensor | tuple[Tensor, Tensor, Tensor]:
         return voxelization(

@@ -12,7 +12,7 @@ from ms_ops.sparse.layers import (
 )
 from ms_ops.sparse.modules import SparseModule, SparseSequential
 from ms_ops.sparse.norm import SparseBatchNorm
-from ms_ops.sparse.tensor import SparseConvTensor, add, dense, from_dense, replace_feature
+from ms_ops.sparse.tensor import SparseConvTensor, dense, from_dense, replace_feature
 from ms_ops.sparse.weights import convert_weight
 
 __all__ = [
@@ -28,7 +28,6 @@ __all__ = [
     "SparseSequential",
     "SubMConv2d",
     "SubMConv3d",
-    "add",
     "convert_weight",
     "dense",
     "from_dense",

@@ -10,7 +10,6 @@ import mindspore as ms
 from mindspore import Parameter
 from mindspore.common.initializer import Uniform, initializer
 
-from ms_ops._mindspore.precision import never_rewritten
 from ms_ops.arguments import plain_each
 from ms_ops.nn._base import blaming, differ
 from ms_ops.ops.sparse import sparse_conv, sparse_max_pool
@@ -28,7 +27,6 @@ _IGNORED = ("algo", "fp32_accum", "record_voxel_count", "large_kernel_fast_algo"
 _CHUNK_VALUES = 512
 
 
-@never_rewritten
 class _Layer(SparseModule):
     ndim: int
 

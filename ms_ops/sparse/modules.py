@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 
 from mindspore import Tensor, nn, ops
 
-from ms_ops._mindspore.graphs import EagerOn, PythonProperty
+from ms_ops._mindspore.objects import EagerOn, PythonProperty, children
 from ms_ops._mindspore.precision import never_rewritten, without_amp
 from ms_ops.sparse.norm import SparseBatchNorm, normalised, rectified_sum
 from ms_ops.sparse.tensor import Sparse, SparseConvTensor, check_sparse, replace_feature
@@ -15,16 +15,17 @@ from ms_ops.sparse.tensor import Sparse, SparseConvTensor, check_sparse, replace
 _SPARSE, _ON_FEATURES, _NORM, _NORM_AND_RELU, _RELU = range(5)
 
 
+@never_rewritten
 class SparseModule(EagerOn):
     """A Cell that a `SparseSequential` gives the whole sparse tensor, and not just its features.
 
-    Called from Python on a `SparseConvTensor`, it runs eagerly in either mode.
+    Called from Python on a `SparseConvTensor`, it runs eagerly in either mode, and is not
+    recomputed. Amp level O1 leaves it as it is.
     """
 
     eager_type = SparseConvTensor
 
 
-@never_rewritten
 class SparseSequential(SparseModule):
     """Runs its Cells in turn. They are named `0`, `1`, ..., by keyword, or by an ordered dict.
 
@@ -44,10 +45,10 @@ class SparseSequential(SparseModule):
     def __init__(self, *cells: nn.Cell | Mapping[str, nn.Cell], **named: nn.Cell) -> None:
         super().__init__()
         if len(cells) == 1 and isinstance(cells[0], Mapping):
-            children = list(cells[0].items())
+            given = list(cells[0].items())
         else:
-            children = [(str(position), cell) for position, cell in enumerate(cells)]
-        for name, cell in (*children, *named.items()):
+            given = [(str(position), cell) for position, cell in enumerate(cells)]
+        for name, cell in (*given, *named.items()):
             self.add(cell, name)
 
     def add(self, module: nn.Cell, name: str | None = None) -> None:
@@ -55,28 +56,28 @@ class SparseSequential(SparseModule):
         name = str(len(self)) if name is None else name
         if not isinstance(module, nn.Cell):
             raise TypeError(f"SparseSequential: {name} must be a Cell, got {type(module).__name__}")
-        if name in self._cells:
+        if name in children(self):
             raise ValueError(f"SparseSequential: it has a Cell named {name} already")
         self.insert_child_to_cell(name, module)
         module.update_parameters_name(f"{name}.")
 
     def __len__(self) -> int:
-        return len(self._cells)
+        return len(children(self))
 
     def __bool__(self) -> bool:
         return True
 
     def __iter__(self) -> Iterator[nn.Cell]:
-        return iter(self._cells.values())
+        return iter(children(self).values())
 
     def __getitem__(self, position: int) -> nn.Cell:
-        return list(self._cells.values())[position]
+        return list(children(self).values())[position]
 
     @PythonProperty
     def steps(self) -> tuple[tuple[int, nn.Cell], ...]:
         """Found at each call, since amp and users replace a Cell's children."""
         found: list[tuple[int, nn.Cell]] = []
-        for child in self._cells.values():
+        for child in children(self).values():
             cell = without_amp(child)
             if type(cell) in (nn.BatchNorm1d, SparseBatchNorm):
                 found.append((_NORM_AND_RELU if getattr(cell, "relu", False) else _NORM, cell))

@@ -9,8 +9,9 @@ from __future__ import annotations
 from functools import cache
 
 import numpy as np
-from mindspore import Tensor, nn, ops
+from mindspore import Parameter, Tensor, nn, ops
 
+from ms_ops._mindspore.graphs import compiling, tracing
 from ms_ops._mindspore.precision import never_rewritten
 from ms_ops.nn._base import blaming, differ
 from ms_ops.ops.sparse import sparse_batch_norm
@@ -61,9 +62,16 @@ def normalised(
         features, *parameters, residual, norm.eps, kept, training, relu
     )
     if training:
-        ops.assign(norm.moving_mean, mean)
-        ops.assign(norm.moving_variance, variance)
+        _assign(norm.moving_mean, mean)
+        _assign(norm.moving_variance, variance)
     return normed
+
+
+def _assign(parameter: Parameter, value: Tensor) -> None:
+    if compiling() or tracing():
+        ops.assign(parameter, value)
+    else:  # Eagerly, `assign` would take longer than the kernel.
+        parameter.set_data(value)
 
 
 def rectified_sum(features: Tensor, added: Tensor | None, relu: bool) -> Tensor:

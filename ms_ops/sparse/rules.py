@@ -26,12 +26,13 @@ _SHARING = "only submanifold layers with equal kernel_size, dilation and sites m
 
 def submanifold(layer: str, x: Sparse, window: Geometry, key: Any) -> Found:
     kernel_size, dilation = window[0], window[3]
-    if key in x["indice_dict"]:
+    if key is not None and key in x["indice_dict"]:
         rules = x["indice_dict"][key]
         same = same_sites(x, _sites(rules, "in"))
         if not rules["submanifold"]:
             raise ValueError(
-                f"{layer}: indice_key '{key}' belongs to a layer that is not submanifold; {_SHARING}"
+                f"{layer}: indice_key '{key}' belongs to a layer that is not submanifold; "
+                f"{_SHARING}"
             )
         if rules["kernel_size"] != kernel_size or rules["dilation"] != dilation:
             raise ValueError(
@@ -52,7 +53,7 @@ def submanifold(layer: str, x: Sparse, window: Geometry, key: Any) -> Found:
 
 def strided(layer: str, x: Sparse, window: Geometry, key: Any) -> Found:
     """For a regular convolution or a pooling."""
-    if key in x["indice_dict"]:
+    if key is not None and key in x["indice_dict"]:
         raise ValueError(f"{layer}: indice_key '{key}' belongs to an earlier layer; {_SHARING}")
     indices, shape, lineage = sites_of(x)
     out_shape, out_lineage = _after(layer, window, shape, x["batch_size"], lineage)

@@ -14,7 +14,9 @@ import numpy as np
 from mindspore import Tensor, ops
 
 from ms_ops import selection
-from ms_ops._mindspore.graphs import EagerObject, compiling, replace_in_graphs, tracing
+from ms_ops._mindspore.graphs import compiling, tracing
+from ms_ops._mindspore.objects import EagerObject, as_dict_in_graphs
+from ms_ops._mindspore.precision import never_rewritten
 from ms_ops.arguments import plain_each
 from ms_ops.nn._base import differ
 from ms_ops.ops.sparse import sparse_to_dense, submanifold_rules
@@ -34,9 +36,9 @@ class SparseConvTensor(EagerObject):
     """Rows of features at some cells, the sites, of a batch of 2-D or 3-D grids.
 
     In a graph this call gives a plain dict, so code for both modes reads `x["features"]` and calls
-    the functions `replace_feature`, `add`, `dense` and `from_dense`. Build it within the graph:
-    passing it to one raises. A site that is repeated or off its grid raises a `RuntimeError`; in a
-    graph that happens in the first layer.
+    the functions `replace_feature`, `dense` and `from_dense`. `+` on two with the same sites works
+    in both. Build it within the graph: passing it to one raises. A site that is repeated or off its
+    grid raises a `RuntimeError`; in a graph that happens in the first layer.
 
     Args:
         features: `[N, C]`, in float32, float16, bfloat16 or float64. N may be 0.
@@ -49,7 +51,8 @@ class SparseConvTensor(EagerObject):
     Example:
         >>> from mindspore import Tensor
         >>> import ms_ops.sparse as spconv
-        >>> x = spconv.SparseConvTensor(Tensor([[5.0], [7]]), Tensor([[0, 1, 2], [0, 0, 0]]), (2, 3), 1)
+        >>> sites = Tensor([[0, 1, 2], [0, 0, 0]])
+        >>> x = spconv.SparseConvTensor(Tensor([[5.0], [7]]), sites, (2, 3), 1)
         >>> (x + x).dense().asnumpy().tolist()
         [[[[14.0, 0.0, 0.0], [0.0, 0.0, 10.0]]]]
     """
@@ -74,9 +77,19 @@ class SparseConvTensor(EagerObject):
         self.indice_dict = {} if indice_dict is None else indice_dict
         if selection.current_backend().checks_values and not tracing():
             try:
-                submanifold_rules(indices.asnumpy(), shape, self.batch_size, 1, 1)
+                cell = (1,) * len(shape)
+                submanifold_rules(indices.asnumpy(), shape, self.batch_size, cell, cell)
             except RuntimeError as error:
                 raise RuntimeError(f"SparseConvTensor:{str(error).partition(':')[2]}") from None
+
+    @property
+    def features(self) -> Tensor:
+        self.refuse_the_compiler()
+        return self._features
+
+    @features.setter
+    def features(self, features: Tensor) -> None:
+        self._features = features
 
     def __getitem__(self, item: str) -> Any:
         if item not in _ITEMS:
@@ -90,7 +103,7 @@ class SparseConvTensor(EagerObject):
         )
 
     def __add__(self, other: SparseConvTensor | Tensor) -> SparseConvTensor:
-        return add(self, other)
+        return _sum(self, other)
 
     def replace_feature(self, features: Tensor) -> SparseConvTensor:
         return replace_feature(self, features)
@@ -133,7 +146,11 @@ def _as_dict(
     }
 
 
-replace_in_graphs(SparseConvTensor, _as_dict)
+def _dict_sum(first: dict[Any, Any], second: dict[Any, Any], merge: Any) -> Any:
+    return _sum(first, second) if "lineage" in first else merge(first, second)
+
+
+as_dict_in_graphs(SparseConvTensor, _as_dict, _dict_sum)
 
 
 @ops.constexpr(check=False)
@@ -177,6 +194,7 @@ def changed(x: Sparse, items: dict[str, Any]) -> Sparse:
     return x._changed(items)
 
 
+@never_rewritten
 def replace_feature(x: Sparse, features: Tensor) -> Sparse:
     """A sparse tensor with the sites and the rules of `x`, and these `[N, C]` features."""
     check_sparse("replace_feature", x)
@@ -184,14 +202,17 @@ def replace_feature(x: Sparse, features: Tensor) -> Sparse:
     return changed(x, {"features": features})
 
 
-def add(x: Sparse, other: Sparse | Tensor) -> Sparse:
+def _sum(x: Sparse, other: Sparse | Tensor) -> Sparse:
     """Adds features row by row. `other` is `[N, C]`, or a sparse tensor with the same sites."""
-    check_sparse("add", x)
     if not isinstance(other, Tensor):
-        check_sparse("add", other)
+        check_sparse("SparseConvTensor", other)
         if same_sites(x, sites_of(other)) is False:
-            raise ValueError("add: the two sparse tensors must have the same sites, in one order")
+            raise ValueError("SparseConvTensor: a sum needs the same sites, in the same order")
     added = other if isinstance(other, Tensor) else other["features"]
+    if added.ndim != 2 or differ(added.shape[1], x["features"].shape[1]):
+        raise ValueError(
+            f"SparseConvTensor: cannot add features of shape {added.shape} to {x['features'].shape}"
+        )
     return changed(x, {"features": rectified_sum(x["features"], added, False)})
 
 
@@ -209,6 +230,7 @@ def same_sites(x: Sparse, sites: Sites) -> bool | None:
     return x.indices is indices or np.array_equal(x.indices.asnumpy(), indices.asnumpy())
 
 
+@never_rewritten
 def dense(x: Sparse, channels_first: bool = True) -> Tensor:
     """`[B, C, *spatial_shape]`, or `[B, *spatial_shape, C]`, with zeros where there is no site."""
     check_sparse("dense", x)
@@ -216,6 +238,7 @@ def dense(x: Sparse, channels_first: bool = True) -> Tensor:
     return sparse_to_dense(x["features"], x["indices"], shape, x["batch_size"], channels_first)
 
 
+@never_rewritten
 def from_dense(x: Tensor) -> Sparse:
     """The cells of `[B, *spatial_shape, C]` where any channel is not 0, in ascending order."""
     if not isinstance(x, Tensor) or x.ndim not in (4, 5):

@@ -6,12 +6,11 @@ Data-parallel: msrun --worker_num=2 --local_worker_num=2 --master_addr=127.0.0.1
 from __future__ import annotations
 
 import itertools
-import os
 from collections.abc import Sequence
 
 import mindspore as ms
 import numpy as np
-from mindspore import Tensor, communication, nn, ops
+from mindspore import Tensor, nn, ops
 
 import ms_ops
 import training
@@ -99,13 +98,9 @@ def main(argv: Sequence[str] | None = None) -> list[float]:
     parser.add_argument("--save", metavar="FILE.ckpt", help="write the trained weights")
     options = parser.parse_args(argv)
     training.start(options)
-    rank, workers, reduce = 0, 1, None
-    if "MS_ROLE" in os.environ:
-        communication.init("mccl")
-        rank, workers = communication.get_rank(), communication.get_group_size()
+    rank, workers = training.join_workers()
     network = PointNet2()
-    if workers > 1:
-        reduce = nn.DistributedGradReducer(network.trainable_params(), mean=True, degree=workers)
+    reduce = training.averaging(network, workers)
 
     # Every worker draws the same scenes, and takes its share of each batch.
     rng = np.random.default_rng(0)

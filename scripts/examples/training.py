@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import argparse
+import os
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import mindspore as ms
-from mindspore import Tensor, nn, ops
+from mindspore import Tensor, communication, nn, ops
 
 
-def parser(description: str | None, steps: int) -> argparse.ArgumentParser:
+def parser(description: str | None, steps: int | None) -> argparse.ArgumentParser:
     options = argparse.ArgumentParser(description=description)
     options.add_argument("--steps", type=int, default=steps)
     options.add_argument("--pynative", action="store_true", help="run eagerly, not as a graph")
@@ -21,6 +22,21 @@ def parser(description: str | None, steps: int) -> argparse.ArgumentParser:
 def start(options: argparse.Namespace) -> None:
     ms.set_context(mode=ms.PYNATIVE_MODE if options.pynative else ms.GRAPH_MODE)
     ms.set_seed(0)
+
+
+def join_workers() -> tuple[int, int]:
+    """This process's rank and the number of workers, which is 1 unless `msrun` started it."""
+    if "MS_ROLE" not in os.environ:
+        return 0, 1
+    communication.init("mccl")
+    return communication.get_rank(), communication.get_group_size()
+
+
+def averaging(network: nn.Cell, workers: int) -> Callable[[Any], Any] | None:
+    """What `TrainStep` needs to average the workers' gradients."""
+    if workers == 1:
+        return None
+    return nn.DistributedGradReducer(network.trainable_params(), mean=True, degree=workers)
 
 
 def mlp(*widths: int) -> nn.SequentialCell:

@@ -9,7 +9,14 @@ from tests.support import run_python
 
 @pytest.mark.parametrize(
     "scenario",
-    ["quiet_import", "cold_threads", "fork_and_spawn", "flat_memory", "captured_functions"],
+    [
+        "quiet_import",
+        "cold_threads",
+        "fork_and_spawn",
+        "flat_memory",
+        "flat_sparse_memory",
+        "captured_functions",
+    ],
 )
 def test_scenario_passes_and_exits_cleanly(scenario, tmp_path):
     done = run_python(Path(__file__).with_name(f"{scenario}.py"), cwd=tmp_path)
