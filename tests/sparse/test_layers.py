@@ -158,9 +158,8 @@ def test_bad_arguments_name_the_cause(build, error, cause):
 )
 def test_a_repeated_or_stray_site_is_named(target, site, cause):
     indices = Tensor([[0, 1, 2, 3], [1, 1, 2, 3], site])
-    with on(target):
-        with pytest.raises(RuntimeError, match=f"SparseConvTensor: .*{cause}"):
-            spconv.SparseConvTensor(Tensor(np.ones((3, 2), np.float32)), indices, (2, 3, 4), 2)
+    with on(target), pytest.raises(RuntimeError, match=f"SparseConvTensor: .*{cause}"):
+        spconv.SparseConvTensor(Tensor(np.ones((3, 2), np.float32)), indices, (2, 3, 4), 2)
     x = tensor(3, 2, (2, 3, 4))
     x.indices = indices
     for use in (SubM(2, 2, 1), Conv(2, 2, 2), spconv.dense):
