@@ -23,7 +23,7 @@ class Chip(NamedTuple):
 
 
 # These sort, or work on what a sort has left.
-_SORTING = ("cell_*", "dynamic_scatter*", "voxelization*")
+_SORTING = ("cell_*", "dynamic_scatter*", "site_*", "sparse_to_dense*", "voxelization*")
 
 
 CHIPS = {

@@ -22,6 +22,12 @@ using CellKeysTiling = CellBitsTiling;
 using CellSortTiling = PartSortTiling;
 using CellInverseTiling = PartSortTiling;
 
+struct CellListTiling : PartSortTiling {
+  using PartSortTiling::PartSortTiling;
+
+  int64_t digits = Int("digits", 1, kMostDigits);
+};
+
 struct CellRunsTiling : RowTilesTiling {
   using RowTilesTiling::RowTilesTiling;
 

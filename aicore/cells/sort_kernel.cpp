@@ -1,5 +1,5 @@
 // cell_sort: the rows in the order of their keys, and for each place a mark: 1 where a run begins,
-// -1 for a dropped row, and else 0.
+// -1 for a dropped row, and else 0. cell_list gives the sorted keys too, and all in one tensor.
 //
 // Every core sorts the same sample of rows, and takes two of its quantiles as the bounds of its
 // part (part_sort.h). A part also lists the last row of the one before, to compare its first with.
@@ -31,9 +31,9 @@ class RunMarker {
   }
 
   // Stores the rows and marks of `count` entries from `begin` on. All but entry 0 are compared with
-  // the one before, so that one must come alone.
+  // the one before, so that one must come alone. Their keys go to `sorted`, unless that is empty.
   __aicore__ inline void Store(Dma& dma, PartSort& part, int64_t digits, int64_t begin,
-                               const Runs& places, const Gm& order, const Gm& marks) {
+                               const Runs& places, const Gm& order, const Gm& marks, const Gm& sorted) {
     const LocalTensor<int32_t> rows = part.Scratch(0), keys = part.Scratch(1),
                                own = part.Scratch(2);
     const int64_t count = places.count, earlier = begin > 0 ? 1 : 0;
@@ -45,6 +45,9 @@ class RunMarker {
       GatherAll(own, keys, following_, count, 4 * earlier);
       MarkWhere(bits_, own, CMPMODE::EQ, keys, count);
       KeepWhere(marks_, bits_, marks_, 1.0f, count);
+      if (sorted.size_bytes > 0) {
+        StoreNow(dma, sorted, Runs(digit * order.size_bytes / 4 + places.offset, count), own);
+      }
     }
     Adds(own, own, -kDroppedDigit, count);
     Fence();
@@ -62,20 +65,14 @@ class RunMarker {
   Bits bits_;
 };
 
-}  // namespace ms_ops
-
-extern "C" __global__ __aicore__ void ms_ops_cell_sort(GM_ADDR keys, GM_ADDR digits, GM_ADDR order,
-                                                       GM_ADDR marks, GM_ADDR workspace,
-                                                       GM_ADDR tiling) {
-  using namespace ms_ops;
-  MS_OPS_VECTOR_TASK();
-  GET_TILING_DATA(t, tiling);
-  Dma dma;
+// For keys of `length` digits.
+template <typename Tiling>
+__aicore__ inline void SortCells(Dma& dma, const Tiling& t, GM_ADDR keys, int64_t length, GM_ADDR order, GM_ADDR marks, const Gm& sorted, GM_ADDR workspace) {
   PartSort part(dma, t.rows, keys, workspace);
   RunMarker marker;
   if (t.units == 0 || t.rows == 0) return;
 
-  const int64_t unit = GetBlockIdx(), length = IntAt(digits, 0);
+  const int64_t unit = GetBlockIdx();
   const int64_t borrowed = unit > 0 ? 1 : 0;
   Bound low = {{}, 0}, high = {{}, 0};
   high.digits[length - 1] = kDroppedDigit + 1;
@@ -95,7 +92,29 @@ extern "C" __global__ __aicore__ void ms_ops_cell_sort(GM_ADDR keys, GM_ADDR dig
   const Gm rows(order, t.rows, kInt32), flags(marks, t.rows, kFloat32);
   for (int64_t begin = borrowed; begin < listed.Size();) {
     const int64_t count = begin == 0 ? 1 : Least(listed.Size() - begin, PartSort::kStep - 1);
-    marker.Store(dma, part, length, begin, Runs(listed.begin + begin, count), rows, flags);
+    marker.Store(dma, part, length, begin, Runs(listed.begin + begin, count), rows, flags, sorted);
     begin += count;
   }
+}
+
+}  // namespace ms_ops
+
+extern "C" __global__ __aicore__ void ms_ops_cell_sort(GM_ADDR keys, GM_ADDR digits, GM_ADDR order,
+                                                       GM_ADDR marks, GM_ADDR workspace,
+                                                       GM_ADDR tiling) {
+  using namespace ms_ops;
+  MS_OPS_VECTOR_TASK();
+  GET_TILING_DATA(t, tiling);
+  Dma dma;
+  const int64_t length = t.units > 0 && t.rows > 0 ? IntAt(digits, 0) : 0;
+  SortCells(dma, t, keys, length, order, marks, Gm(), workspace);
+}
+
+extern "C" __global__ __aicore__ void ms_ops_cell_list(GM_ADDR keys, GM_ADDR list, GM_ADDR workspace, GM_ADDR tiling) {
+  using namespace ms_ops;
+  MS_OPS_VECTOR_TASK();
+  GET_TILING_DATA(t, tiling);
+  Dma dma;
+  GM_ADDR order = list + t.digits * t.rows * 4;
+  SortCells(dma, t, keys, t.digits, order, order + t.rows * 4, Gm(list, t.digits * t.rows, kInt32), workspace);
 }

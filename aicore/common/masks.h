@@ -43,4 +43,12 @@ __aicore__ inline void KeepWhere(const LocalTensor<float>& target, const Bits& b
   Fence();
 }
 
+// `target = bits ? source : target`, for integers.
+__aicore__ inline void TakeWhere(const LocalTensor<int32_t>& target, const Bits& bits,
+                                 const LocalTensor<int32_t>& source, int64_t lanes) {
+  Select(As<float>(target), bits, As<float>(source), As<float>(target),
+         SELMODE::VSEL_TENSOR_TENSOR_MODE, lanes);
+  Fence();
+}
+
 }  // namespace ms_ops

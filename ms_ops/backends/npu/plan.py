@@ -81,7 +81,7 @@ def _wired(call: Call, steps: Sequence[Signature], eager: bool) -> Plan:
 
     def numbers(wanted: Sequence[str]) -> tuple[int, ...]:
         latest = {name: number for number, name in enumerate(names)}
-        return tuple(latest[name] for name in wanted)
+        return tuple(latest[name.removesuffix("_again")] for name in wanted)
 
     launches, arguments, all_floats = [], [], []
     for step in steps:

@@ -2,8 +2,9 @@
 
 Its `SEQUENCES` maps a kernel's name to a function from that kernel's `Signature` to the signatures
 of its launches, in order. They are wired by tensor name: each input is one of the outer inputs or
-an earlier output, and the outer outputs are found among the outputs. The host code of each
-launch's op type is generated from these signatures.
+an earlier output, and the outer outputs are found among the outputs. A launch that takes a
+tensor twice names it `<name>_again` the second time. The host code of each launch's op type is
+generated from these signatures.
 
 A module's `FORMER_SEQUENCES` are those that an earlier release had. No call takes them, but
 exported graphs hold their launches, so their op types are still built.
