@@ -33,7 +33,8 @@ class RunMarker {
   // Stores the rows and marks of `count` entries from `begin` on. All but entry 0 are compared with
   // the one before, so that one must come alone. Their keys go to `sorted`, unless that is empty.
   __aicore__ inline void Store(Dma& dma, PartSort& part, int64_t digits, int64_t begin,
-                               const Runs& places, const Gm& order, const Gm& marks, const Gm& sorted) {
+                               const Runs& places, const Gm& order, const Gm& marks,
+                               const Gm& sorted) {
     const LocalTensor<int32_t> rows = part.Scratch(0), keys = part.Scratch(1),
                                own = part.Scratch(2);
     const int64_t count = places.count, earlier = begin > 0 ? 1 : 0;
@@ -67,7 +68,9 @@ class RunMarker {
 
 // For keys of `length` digits.
 template <typename Tiling>
-__aicore__ inline void SortCells(Dma& dma, const Tiling& t, GM_ADDR keys, int64_t length, GM_ADDR order, GM_ADDR marks, const Gm& sorted, GM_ADDR workspace) {
+__aicore__ inline void SortCells(Dma& dma, const Tiling& t, GM_ADDR keys, int64_t length,
+                                 GM_ADDR order, GM_ADDR marks, const Gm& sorted,
+                                 GM_ADDR workspace) {
   PartSort part(dma, t.rows, keys, workspace);
   RunMarker marker;
   if (t.units == 0 || t.rows == 0) return;
@@ -110,11 +113,13 @@ extern "C" __global__ __aicore__ void ms_ops_cell_sort(GM_ADDR keys, GM_ADDR dig
   SortCells(dma, t, keys, length, order, marks, Gm(), workspace);
 }
 
-extern "C" __global__ __aicore__ void ms_ops_cell_list(GM_ADDR keys, GM_ADDR list, GM_ADDR workspace, GM_ADDR tiling) {
+extern "C" __global__ __aicore__ void ms_ops_cell_list(GM_ADDR keys, GM_ADDR list,
+                                                       GM_ADDR workspace, GM_ADDR tiling) {
   using namespace ms_ops;
   MS_OPS_VECTOR_TASK();
   GET_TILING_DATA(t, tiling);
   Dma dma;
   GM_ADDR order = list + t.digits * t.rows * 4;
-  SortCells(dma, t, keys, t.digits, order, order + t.rows * 4, Gm(list, t.digits * t.rows, kInt32), workspace);
+  SortCells(dma, t, keys, t.digits, order, order + t.rows * 4, Gm(list, t.digits * t.rows, kInt32),
+            workspace);
 }

@@ -82,7 +82,9 @@ class SiteDecoder {
 
 }  // namespace ms_ops
 
-extern "C" __global__ __aicore__ void ms_ops_site_coors(GM_ADDR indices_list, GM_ADDR sites, GM_ADDR count, GM_ADDR workspace, GM_ADDR tiling) {
+extern "C" __global__ __aicore__ void ms_ops_site_coors(GM_ADDR indices_list, GM_ADDR sites,
+                                                        GM_ADDR count, GM_ADDR workspace,
+                                                        GM_ADDR tiling) {
   using namespace ms_ops;
   MS_OPS_VECTOR_TASK();
   GET_TILING_DATA(t, tiling);

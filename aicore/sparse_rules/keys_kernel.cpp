@@ -118,7 +118,8 @@ class SiteKeys {
 
 }  // namespace ms_ops
 
-extern "C" __global__ __aicore__ void ms_ops_site_keys(GM_ADDR sites, GM_ADDR keys, GM_ADDR workspace, GM_ADDR tiling) {
+extern "C" __global__ __aicore__ void ms_ops_site_keys(GM_ADDR sites, GM_ADDR keys,
+                                                       GM_ADDR workspace, GM_ADDR tiling) {
   using namespace ms_ops;
   MS_OPS_VECTOR_TASK();
   GET_TILING_DATA(t, tiling);

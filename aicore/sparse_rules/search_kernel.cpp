@@ -34,7 +34,8 @@ struct OffsetRuns {
 template <typename Tiling>
 class SiteSearch {
  public:
-  __aicore__ inline SiteSearch(Dma& dma, const Tiling& t, const SiteList& among, const SiteList& around)
+  __aicore__ inline SiteSearch(Dma& dma, const Tiling& t, const SiteList& among,
+                               const SiteList& around)
       : dma_(dma),
         t_(t),
         among_(among),
@@ -90,7 +91,9 @@ class SiteSearch {
   // Loading this many more places costs less than the scalar unit would spend to leave them out.
   static constexpr int64_t kSlack = 256;
 
-  __aicore__ inline LocalTensor<int32_t> Own(int64_t plane) const { return own_[plane * kOwnPitch]; }
+  __aicore__ inline LocalTensor<int32_t> Own(int64_t plane) const {
+    return own_[plane * kOwnPitch];
+  }
 
   __aicore__ inline Key Moved(Key key, int64_t offset) const {
     for (int64_t axis = t_.axes - 1; axis >= 0; --axis) {
@@ -186,7 +189,9 @@ class SiteSearch {
 
 }  // namespace ms_ops
 
-extern "C" __global__ __aicore__ void ms_ops_site_search(GM_ADDR among, GM_ADDR around, GM_ADDR found, GM_ADDR workspace, GM_ADDR tiling) {
+extern "C" __global__ __aicore__ void ms_ops_site_search(GM_ADDR among, GM_ADDR around,
+                                                         GM_ADDR found, GM_ADDR workspace,
+                                                         GM_ADDR tiling) {
   using namespace ms_ops;
   MS_OPS_VECTOR_TASK();
   GET_TILING_DATA(t, tiling);

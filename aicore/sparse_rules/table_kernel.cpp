@@ -4,7 +4,8 @@
 #include "../common/transpose.h"
 #include "limits.h"
 
-extern "C" __global__ __aicore__ void ms_ops_site_table(GM_ADDR found, GM_ADDR table, GM_ADDR workspace, GM_ADDR tiling) {
+extern "C" __global__ __aicore__ void ms_ops_site_table(GM_ADDR found, GM_ADDR table,
+                                                        GM_ADDR workspace, GM_ADDR tiling) {
   using namespace ms_ops;
   MS_OPS_VECTOR_TASK();
   GET_TILING_DATA(t, tiling);
@@ -20,10 +21,12 @@ extern "C" __global__ __aicore__ void ms_ops_site_table(GM_ADDR found, GM_ADDR t
     const Range offsets = NextAxis(index, t.offsets, t.offsets_tile);
     const Range sites = NextAxis(index, t.sites, t.sites_tile);
     const int64_t pitch = Least(width, kRuleOffsets), first = sites.begin * width + offsets.begin;
-    const Runs rows = pitch == width ? Runs(first, sites.Size() * width) : Runs(first, offsets.Size(), sites.Size(), width, pitch);
+    const Runs rows = pitch == width ? Runs(first, sites.Size() * width)
+                                     : Runs(first, offsets.Size(), sites.Size(), width, pitch);
     const UbRows loaded = {reader.Read(source, rows), pitch * 4};
     TransposeRows({writer.Begin(), kRuleSites * 4}, loaded, sites.Size(), offsets.Size(), 4, false);
     reader.Release();
-    writer.Write(target, Runs(offsets.begin * t.sites + sites.begin, sites.Size(), offsets.Size(), t.sites, kRuleSites));
+    writer.Write(target, Runs(offsets.begin * t.sites + sites.begin, sites.Size(), offsets.Size(),
+                              t.sites, kRuleSites));
   }
 }

@@ -2,11 +2,13 @@
 // owns a stretch of the sorted sites, and stores each one's row with a copy of its own.
 //
 // Channels last, a step copies the cells of some sites. Channels first, it loads all the cells from
-// its first site to its last, and transposes them. Where sites are sparse, the stretches are shorter.
+// its first site to its last, and transposes them. Where sites are sparse, the stretches are
+// shorter.
 #include "../common/transpose.h"
 #include "walk.h"
 
-extern "C" __global__ __aicore__ void ms_ops_sparse_to_dense_grad(GM_ADDR grad, GM_ADDR indices_list, GM_ADDR grad_features, GM_ADDR workspace, GM_ADDR tiling) {
+extern "C" __global__ __aicore__ void ms_ops_sparse_to_dense_grad(
+    GM_ADDR grad, GM_ADDR indices_list, GM_ADDR grad_features, GM_ADDR workspace, GM_ADDR tiling) {
   using namespace ms_ops;
   MS_OPS_VECTOR_TASK();
   GET_TILING_DATA(t, tiling);
@@ -34,7 +36,8 @@ extern "C" __global__ __aicore__ void ms_ops_sparse_to_dense_grad(GM_ADDR grad, 
   int32_t site_rows[kStepSites];
   int16_t slots[kStepSites];
   for (int64_t channel = 0; channel < t.channels; channel += t.channels_step) {
-    const Strip strip = {t.channels, {channel, Least(channel + t.channels_step, t.channels)}, t.channels_step};
+    const Strip strip = {
+        t.channels, {channel, Least(channel + t.channels_step, t.channels)}, t.channels_step};
     int64_t place = places.begin;
     for (Site site = walk.At(place); place < places.end;) {
       const LocalTensor<uint8_t> loaded = reader.Begin();
@@ -47,15 +50,17 @@ extern "C" __global__ __aicore__ void ms_ops_sparse_to_dense_grad(GM_ADDR grad, 
           continue;
         }
         if (t.channels_first ? site.cell >= limit : count == t.cells_step) break;
-        if (!t.channels_first) dma.Load(loaded[count * cell_bytes], source, strip.Rows(site.cell, 1));
+        if (!t.channels_first)
+          dma.Load(loaded[count * cell_bytes], source, strip.Rows(site.cell, 1));
         cells.end = site.cell + 1;
         slots[count] = t.channels_first ? site.cell - cells.begin : count;
         site_rows[count++] = site.row;
       }
       if (t.channels_first && count > 0) {
         dma.Load(loaded, source, ChannelRuns(strip, t.grid_cells, cells, t.cells_step));
-        TransposeRows({writer.Begin(), cell_bytes}, {reader.Finish(), t.cells_step * source.item_bytes},
-                      strip.columns.Size(), cells.Size(), source.item_bytes, false);
+        TransposeRows({writer.Begin(), cell_bytes},
+                      {reader.Finish(), t.cells_step * source.item_bytes}, strip.columns.Size(),
+                      cells.Size(), source.item_bytes, false);
       } else {
         CopyBytes(writer.Begin(), reader.Finish(), Most(count, 1) * cell_bytes);
       }

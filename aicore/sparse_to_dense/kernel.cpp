@@ -6,7 +6,9 @@
 #include "../common/transpose.h"
 #include "walk.h"
 
-extern "C" __global__ __aicore__ void ms_ops_sparse_to_dense(GM_ADDR features, GM_ADDR indices_list, GM_ADDR dense, GM_ADDR workspace, GM_ADDR tiling) {
+extern "C" __global__ __aicore__ void ms_ops_sparse_to_dense(GM_ADDR features, GM_ADDR indices_list,
+                                                             GM_ADDR dense, GM_ADDR workspace,
+                                                             GM_ADDR tiling) {
   using namespace ms_ops;
   MS_OPS_VECTOR_TASK();
   GET_TILING_DATA(t, tiling);
@@ -30,11 +32,13 @@ extern "C" __global__ __aicore__ void ms_ops_sparse_to_dense(GM_ADDR features, G
   const int64_t first_place = walk.PlaceOf(ends[0]);
 
   for (int64_t channel = 0; channel < t.channels; channel += t.channels_step) {
-    const Strip strip = {t.channels, {channel, Least(channel + t.channels_step, t.channels)}, t.channels_step};
+    const Strip strip = {
+        t.channels, {channel, Least(channel + t.channels_step, t.channels)}, t.channels_step};
     int64_t place = first_place;
     Site site = walk.At(place);
     for (Range cells = {0, ends[0]}; cells.end < ends[1];) {
-      const int64_t limit = t.channels_first ? Least(RoundUp(cells.end + 1, t.grid_cells), ends[1]) : ends[1];
+      const int64_t limit =
+          t.channels_first ? Least(RoundUp(cells.end + 1, t.grid_cells), ends[1]) : ends[1];
       cells = {cells.end, Least(cells.end + t.cells_step, limit)};
       const Runs by_channels = ChannelRuns(strip, t.grid_cells, cells, t.cells_step);
       if (site.cell >= cells.end) {

@@ -32,8 +32,10 @@ class SiteWalk {
   }
 
   // Where part `part` of `parts` begins, if they are to cost the same. A cell costs `cell_cost`,
-  // and a site `site_cost`. No site before the place has a later cell, nor any other an earlier one.
-  __aicore__ inline Cut CutAt(int64_t part, int64_t parts, int64_t cell_cost, int64_t site_cost) const {
+  // and a site `site_cost`. No site before the place has a later cell, nor any other an earlier
+  // one.
+  __aicore__ inline Cut CutAt(int64_t part, int64_t parts, int64_t cell_cost,
+                              int64_t site_cost) const {
     if (part == 0) return {0, 0};
     if (part == parts) return {list_.size, cells_};
     const int64_t cost = (cells_ * cell_cost + list_.size * site_cost) / parts * part;
@@ -103,7 +105,8 @@ class SiteWalk {
 constexpr int64_t kSiteCostBytes = 1024;
 
 // Some cells of one grid in a dense tensor with its channels first: a run for each of the strip's.
-__aicore__ inline Runs ChannelRuns(const Strip& strip, int64_t grid_cells, const Range& cells, int64_t pitch) {
+__aicore__ inline Runs ChannelRuns(const Strip& strip, int64_t grid_cells, const Range& cells,
+                                   int64_t pitch) {
   const int64_t channel = cells.begin / grid_cells * strip.width + strip.columns.begin;
   return Runs(channel * grid_cells + cells.begin % grid_cells, cells.Size(), strip.columns.Size(),
               grid_cells, pitch);

@@ -6,7 +6,7 @@ the batch is one more axis.
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ms_ops.schema import Attr, Input, Ints, Output, Signature
 from ms_ops.specs._sites import Sides, Window
@@ -32,6 +32,16 @@ class KeyGrid(NamedTuple):
     @property
     def attrs(self) -> dict[str, Attr]:
         return {"key_shape": self.shape, "digits": self.digits}
+
+
+def batch_size(signature: Signature) -> int:
+    """A digit holds whole axes, and only this one can be too long for that."""
+    batches: Any = signature.attrs["batch_size"]
+    if batches > _DIGIT_VALUES:
+        raise ValueError(
+            f"{signature.kernel}: batch_size must be at most 2**30 on an Ascend chip, got {batches}"
+        )
+    return batches
 
 
 def site_list(rows: str = "N") -> Input:

@@ -11,7 +11,7 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from ms_ops.backends.npu.sequences._sites import KeyGrid, list_sites, site_list
+from ms_ops.backends.npu.sequences._sites import KeyGrid, batch_size, list_sites, site_list
 from ms_ops.backends.npu.sequences._wiring import as_inputs
 from ms_ops.schema import Output, Signature
 from ms_ops.specs._sites import Sides, Window
@@ -34,7 +34,7 @@ class _Layer(NamedTuple):
         def columns(name: str, batch: int) -> Sides:
             return (batch, *attrs[name][-axes:])
 
-        shapes = [columns(name, attrs["batch_size"]) for name in ("spatial_shape", "out_shape")]
+        shapes = [columns(name, batch_size(signature)) for name in ("spatial_shape", "out_shape")]
         window = Window(*(columns(name, 0 if name == "padding" else 1) for name in Window._fields))
         return cls(shapes[0], shapes[1], window)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
-from ms_ops.backends.npu.sequences._sites import KeyGrid, list_sites, site_list
+from ms_ops.backends.npu.sequences._sites import KeyGrid, batch_size, list_sites, site_list
 from ms_ops.schema import Input, Output, Signature
 
 
@@ -14,7 +14,8 @@ def _walk(
 ) -> list[Signature]:
     axes = int(signature.inputs["indices"].shape.split()[1]) - 1
     given: Any = signature.attrs
-    grid = KeyGrid((given["batch_size"], *(given["depth"], given["height"], given["width"])[-axes:]))
+    sides = [given[side] for side in ("depth", "height", "width")[-axes:]]
+    grid = KeyGrid((batch_size(signature), *sides))
     # `axes` tells the host which rank the dense tensor has.
     attrs = {**signature.attrs, **grid.attrs, "axes": axes}
     return [
