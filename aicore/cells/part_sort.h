@@ -64,6 +64,8 @@ class PartSort {
   __aicore__ inline Range ListBetween(const Bound& low, const Bound& high) {
     const Bits below = bits_, chosen = bits_[kScanStep / 8];
     const LocalTensor<int32_t> packed_keys = scratch_[kScanStep];
+    // The sort begins with the lowest digit. Reading that again costs less than looking it up.
+    const int64_t reads = digits_ > 1 ? digits_ + 1 : 1;
     int64_t before = 0;
     count_ = 0;
     reader_.Request(keys_, ScanRuns(0, 0));
@@ -73,12 +75,13 @@ class PartSort {
       MarkEarlier(below, low.row - first, count);
       MarkEarlier(chosen, high.row - first, count);
       LocalTensor<int32_t> keys;
-      for (int64_t digit = 0; digit < digits_; ++digit) {
+      for (int64_t digit = 0; digit < reads; ++digit) {
         if (digit > 0) reader_.Release();
         keys = As<int32_t>(reader_.Take());
-        const bool is_top = digit + 1 == digits_;
-        const Runs next = is_top ? ScanRuns(0, first + count) : ScanRuns(digit + 1, first);
+        const Runs next = digit + 1 == reads ? ScanRuns(0, first + count)
+                                             : ScanRuns((digit + 1) % digits_, first);
         if (!next.Empty()) reader_.Request(keys_, next);
+        if (digit == digits_) break;
         RisingKeys(As<float>(scratch_), keys, count);
         MarkLower(below, low.digits[digit], count);
         MarkLower(chosen, high.digits[digit], count);
@@ -96,7 +99,7 @@ class PartSort {
       }
       reader_.Release();
     }
-    listed_digit_ = digits_ - 1;
+    listed_digit_ = 0;
     return {before, before + count_};
   }
 

@@ -17,11 +17,6 @@
 
 namespace ms_ops {
 
-// A key, or what an offset adds to one.
-struct Key {
-  int64_t digits[kMostSiteAxes];
-};
-
 // `count` runs of `length` offsets each, from offset `first` on.
 struct OffsetRuns {
   __aicore__ inline int64_t End() const { return first + count * length; }
@@ -54,10 +49,9 @@ class SiteSearch {
       lowest_.digits[digit] = Own(digit).GetValue(0);
       highest_.digits[digit] = Own(digit).GetValue(count_ - 1);
     }
-    const LocalTensor<float> top = As<float>(Own(t_.digits - 1));
     const CMPMODE searches = t_.mirrored ? CMPMODE::GT : CMPMODE::GE;
     MarkWhere(bits_, As<float>(Own(around_.MarkPlane())), searches, 0.0f, count_);
-    KeepWhere(top, bits_, top, kNowhereBits, count_);
+    KeepWhere(As<float>(Own(0)), bits_, As<float>(Own(0)), kNowhereBits, count_);
   }
 
   // Fills up to `kRuleOffsets` columns of the tile's rows.
@@ -142,12 +136,14 @@ class SiteSearch {
 
   // `results` has a row of -1 for each offset. A key is in one piece at most.
   __aicore__ inline void Search(const OffsetRuns& runs, const LocalTensor<int32_t>& results) {
-    const int64_t begin = among_.Bisect(Below{among_, Moved(lowest_, runs.first)}, kSlack).begin;
-    const int64_t last = among_.Bisect(Below{among_, Moved(highest_, runs.End() - 1)}, kSlack).end;
+    const Key low = Moved(lowest_, runs.first), high = Moved(highest_, runs.End() - 1);
+    const int64_t digits = piece_.Narrow(low, high);
+    const int64_t begin = among_.Bisect(Below{among_, low}, kSlack).begin;
+    const int64_t last = among_.Bisect(Below{among_, high}, kSlack).end;
     const int64_t end = Least(last + 1, among_.size);
     for (int64_t first = begin; first < end; first += piece_.Room()) {
       if (!piece_.Load(first, Least(end - first, piece_.Room()))) continue;
-      Want(runs);
+      Want(runs, digits);
       piece_.Seek(runs.count * pitch_);
       for (int64_t step = 0; step < runs.length; ++step) {
         if (step > 0) piece_.Advance();
@@ -162,8 +158,8 @@ class SiteSearch {
   }
 
   // The tile's keys, moved to the start of each run. The lanes between runs need a key too.
-  __aicore__ inline void Want(const OffsetRuns& runs) const {
-    for (int64_t digit = 0; digit < t_.digits; ++digit) {
+  __aicore__ inline void Want(const OffsetRuns& runs, int64_t digits) const {
+    for (int64_t digit = 0; digit < digits; ++digit) {
       ZeroBytes(piece_.Wanted(digit), runs.count * pitch_ * 4);
       for (int64_t run = 0; run < runs.count; ++run) {
         const int32_t step = Moved({}, runs.first + run * runs.length).digits[digit];
