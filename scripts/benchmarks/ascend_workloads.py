@@ -22,7 +22,9 @@ _FIVE_COLUMNS = [0, 1, 3, 4, 6]
 def workloads(j: Jobs) -> Workloads:
     """By name, which begins with the operator's. A gradient follows its forward."""
     listed: Workloads = {}
-    for name, make in (_copies(j) | _searches(j) | _boxes(j) | _voxels(j) | _stacks(j)).items():
+    for name, make in (
+        _copies(j) | _searches(j) | _boxes(j) | _voxels(j) | _sites(j) | _stacks(j)
+    ).items():
         listed[name] = make
         gradients = SPECS[name.split()[0]].gradients
         if gradients and "uint8" not in name:
@@ -175,6 +177,35 @@ def _voxels(j: Jobs) -> Workloads:
         ),
         "dynamic_scatter N=16384 C=4, voxels, mean": lambda: scatter(second, 4, "mean"),
         "dynamic_scatter N=16384 C=64, pillars, max": lambda: scatter(pillars, 64, "max"),
+    }
+
+
+def _sites(j: Jobs) -> Workloads:
+    """SECOND's first layers and its last, on 13,000 of a scan's voxels in no order."""
+    shape = (41, 1600, 1408)
+    cells = np.floor((j.scenes.ahead - [0, -40, -3]) / [0.05, 0.05, 0.1]).astype(np.int32)[:, ::-1]
+    cells = np.unique(cells[((cells >= 0) & (cells < shape)).all(axis=1)], axis=0)
+    indices = np.pad(j.rng().permutation(cells)[:13_000], ((0, 0), (1, 0)))
+    centred = {"indices": indices, "spatial_shape": shape, "batch_size": 1}
+    centred |= {"kernel_size": 3, "dilation": 1}
+    halving = {**centred, "stride": 2, "padding": 1}
+
+    def rules() -> Job:
+        sites = samples.function_of("sparse_sites")(**halving)
+        return Job("sparse_rules", {**halving, "sites": sites})
+
+    def dense(channels_first: bool) -> Job:
+        sites = np.unique(indices // np.int32([1, 21, 8, 8]), axis=0)
+        args = {"features": j.values((len(sites), 128)), "indices": sites, "batch_size": 1}
+        args |= {"spatial_shape": (2, 200, 176), "channels_first": channels_first}
+        return Job("sparse_to_dense", args)
+
+    return {
+        "submanifold_rules N=13000, 3x3x3": lambda: Job("submanifold_rules", centred),
+        "sparse_sites N=13000, 3x3x3 by 2": lambda: Job("sparse_sites", halving),
+        "sparse_rules N=13000, 3x3x3 by 2": rules,
+        "sparse_to_dense C=128, 2x200x176": lambda: dense(True),
+        "sparse_to_dense C=128, 2x200x176, channels last": lambda: dense(False),
     }
 
 

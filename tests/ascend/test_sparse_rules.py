@@ -282,6 +282,13 @@ def test_how_the_sites_lie_makes_no_cliff():
     assert max(found) < 2 * min(found), found
 
 
+def test_keys_of_two_digits_make_no_cliff():
+    """Eleven grids of this size fit one digit."""
+    indices = scattered(30_000, (4, 30, 100), 11)
+    one, two = (cycles_of(sparse.submanifold_rules, indices, KITTI, b, 3, 1) for b in (11, 12))
+    assert one < two < 2 * one
+
+
 @pytest.mark.parametrize("channels_first", [True, False])
 def test_a_dense_grid_takes_about_a_copy_wherever_its_sites_crowd(channels_first):
     shape, features = (2, 200, 176), np.ones((4000, 64), np.float32)
