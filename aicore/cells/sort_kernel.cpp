@@ -68,13 +68,9 @@ class RunMarker {
 
 // For keys of `length` digits.
 template <typename Tiling>
-__aicore__ inline void SortCells(Dma& dma, const Tiling& t, GM_ADDR keys, int64_t length,
-                                 GM_ADDR order, GM_ADDR marks, const Gm& sorted,
-                                 GM_ADDR workspace) {
-  PartSort part(dma, t.rows, keys, workspace);
-  RunMarker marker;
-  if (t.units == 0 || t.rows == 0) return;
-
+__aicore__ inline void SortCells(Dma& dma, const Tiling& t, PartSort& part, RunMarker& marker,
+                                 GM_ADDR keys, int64_t length, GM_ADDR order, GM_ADDR marks,
+                                 const Gm& sorted) {
   const int64_t unit = GetBlockIdx();
   const int64_t borrowed = unit > 0 ? 1 : 0;
   Bound low = {{}, 0}, high = {{}, 0};
@@ -109,8 +105,11 @@ extern "C" __global__ __aicore__ void ms_ops_cell_sort(GM_ADDR keys, GM_ADDR dig
   MS_OPS_VECTOR_TASK();
   GET_TILING_DATA(t, tiling);
   Dma dma;
-  const int64_t length = t.units > 0 && t.rows > 0 ? IntAt(digits, 0) : 0;
-  SortCells(dma, t, keys, length, order, marks, Gm(), workspace);
+  PartSort part(dma, t.rows, keys, workspace);
+  RunMarker marker;
+  if (t.units == 0 || t.rows == 0) return;
+
+  SortCells(dma, t, part, marker, keys, IntAt(digits, 0), order, marks, Gm());
 }
 
 extern "C" __global__ __aicore__ void ms_ops_cell_list(GM_ADDR keys, GM_ADDR list,
@@ -119,7 +118,11 @@ extern "C" __global__ __aicore__ void ms_ops_cell_list(GM_ADDR keys, GM_ADDR lis
   MS_OPS_VECTOR_TASK();
   GET_TILING_DATA(t, tiling);
   Dma dma;
-  GM_ADDR order = list + t.digits * t.rows * 4;
-  SortCells(dma, t, keys, t.digits, order, order + t.rows * 4, Gm(list, t.digits * t.rows, kInt32),
-            workspace);
+  PartSort part(dma, t.rows, keys, workspace);
+  RunMarker marker;
+  if (t.units == 0 || t.rows == 0) return;
+
+  const Gm sorted(list, t.digits * t.rows, kInt32);
+  GM_ADDR order = list + sorted.size_bytes;
+  SortCells(dma, t, part, marker, keys, t.digits, order, order + t.rows * 4, sorted);
 }

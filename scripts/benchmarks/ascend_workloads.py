@@ -185,25 +185,32 @@ def _sites(j: Jobs) -> Workloads:
     shape = (41, 1600, 1408)
     cells = np.floor((j.scenes.ahead - [0, -40, -3]) / [0.05, 0.05, 0.1]).astype(np.int32)[:, ::-1]
     cells = np.unique(cells[((cells >= 0) & (cells < shape)).all(axis=1)], axis=0)
-    indices = np.pad(j.rng().permutation(cells)[:13_000], ((0, 0), (1, 0)))
-    centred = {"indices": indices, "spatial_shape": shape, "batch_size": 1}
-    centred |= {"kernel_size": 3, "dilation": 1}
-    halving = {**centred, "stride": 2, "padding": 1}
+    cells = j.rng().permutation(cells)[:13_000]
 
-    def rules() -> Job:
-        sites = samples.function_of("sparse_sites")(**halving)
-        return Job("sparse_rules", {**halving, "sites": sites})
+    def layer(op: str, scans: int) -> Job:
+        indices = np.vstack([np.insert(cells, 0, scan, axis=1) for scan in range(scans)])
+        args = {"indices": indices, "spatial_shape": shape, "batch_size": scans}
+        args |= {"kernel_size": 3, "dilation": 1}
+        if op != "submanifold_rules":
+            args |= {"stride": 2, "padding": 1}
+        if op == "sparse_rules":
+            args["sites"] = samples.function_of("sparse_sites")(**args)
+        return Job(op, args)
 
     def dense(channels_first: bool) -> Job:
-        sites = np.unique(indices // np.int32([1, 21, 8, 8]), axis=0)
+        sites = np.insert(np.unique(cells // np.int32([21, 8, 8]), axis=0), 0, 0, axis=1)
         args = {"features": j.values((len(sites), 128)), "indices": sites, "batch_size": 1}
         args |= {"spatial_shape": (2, 200, 176), "channels_first": channels_first}
         return Job("sparse_to_dense", args)
 
+    windows = {"submanifold_rules": "3x3x3"}
+    windows |= dict.fromkeys(("sparse_sites", "sparse_rules"), "3x3x3 by 2")
     return {
-        "submanifold_rules N=13000, 3x3x3": lambda: Job("submanifold_rules", centred),
-        "sparse_sites N=13000, 3x3x3 by 2": lambda: Job("sparse_sites", halving),
-        "sparse_rules N=13000, 3x3x3 by 2": rules,
+        **{
+            f"{op} B={scans} N={13_000 * scans}, {window}": partial(layer, op, scans)
+            for op, window in windows.items()
+            for scans in (1, 4, 16)
+        },
         "sparse_to_dense C=128, 2x200x176": lambda: dense(True),
         "sparse_to_dense C=128, 2x200x176, channels last": lambda: dense(False),
     }

@@ -16,13 +16,14 @@ MISSING = ["multi_scale_deformable_attn"]
 every_missing = pytest.mark.parametrize("name", MISSING)
 # In some form or in all, since 310P cannot sort.
 MISSING_ON_310P = ["dynamic_scatter", "voxelization", "voxelization_padded"]
+SPARSE = ["sparse_rules", "sparse_sites", "sparse_to_dense", "submanifold_rules"]
 
 
 def test_no_other_operator_is_left_out_of_the_emulator_tests():
     assert sorted(name for name in SPECS if not on_a_chip(name)) == MISSING
     for soc in selection.SOCS:
         further = [name for name in sorted(SPECS) if on_a_chip(name) and not on_a_chip(name, soc)]
-        assert further == (MISSING_ON_310P if soc == "ascend310p" else [])
+        assert further == (sorted(MISSING_ON_310P + SPARSE) if soc == "ascend310p" else [])
 
 
 @every_missing
@@ -74,6 +75,14 @@ def test_one_chip_refuses_it_by_both_names(name, mode):
         samples.run(samples.function_of(name), args, mode)
 
 
+@pytest.mark.parametrize("name", SPARSE)
+def test_that_chip_refuses_the_sparse_kernels(name):
+    args = samples.draw(SPECS[name].samples[0], "float32")
+    message = f"{name}: backend 'emulator' cannot run this call on ascend310p"
+    with on("emulator-ascend310p"), pytest.raises(RuntimeError, match=message):
+        samples.run(samples.function_of(name), args, "arrays")
+
+
 def test_a_device_that_is_that_chip_refuses_it_too(monkeypatch):
     backend = without_a_device("ascend310p", monkeypatch)
     args = samples.draw(SPECS["dynamic_scatter"].samples[0], "float32")
@@ -97,7 +106,7 @@ def test_info_lists_what_each_chip_alone_refuses(capsys):
     assert main(["info"]) == 0
     lines = [line for line in capsys.readouterr().out.splitlines() if "unsupported on" in line]
     assert lines == [
-        "unsupported on ascend310p: dynamic_scatter, "
+        f"unsupported on ascend310p: dynamic_scatter, {', '.join(sorted(SPARSE))}, "
         "voxelization (except as dynamic_voxelization), voxelization_padded"
     ]
 
