@@ -198,7 +198,7 @@ def _sites(j: Jobs) -> Workloads:
         return Job(op, args)
 
     def dense(channels_first: bool) -> Job:
-        sites = np.insert(np.unique(cells // np.int32([21, 8, 8]), axis=0), 0, 0, axis=1)
+        sites = np.insert(np.unique(cells // np.array([21, 8, 8], np.int32), axis=0), 0, 0, axis=1)
         args = {"features": j.values((len(sites), 128)), "indices": sites, "batch_size": 1}
         args |= {"spatial_shape": (2, 200, 176), "channels_first": channels_first}
         return Job("sparse_to_dense", args)
