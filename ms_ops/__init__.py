@@ -14,6 +14,7 @@ from ms_ops.nn import (
 from ms_ops.ops.ball_query import ball_query
 from ms_ops.ops.boxes_iou import box_iou_rotated, boxes_iou3d, boxes_iou_bev, boxes_overlap_bev
 from ms_ops.ops.circle_nms import circle_nms
+from ms_ops.ops.diff_iou_rotated import diff_iou_rotated_2d, diff_iou_rotated_3d
 from ms_ops.ops.dynamic_scatter import dynamic_scatter
 from ms_ops.ops.furthest_point_sample import (
     furthest_point_sample,
@@ -55,6 +56,8 @@ __all__ = [
     "boxes_iou_bev",
     "boxes_overlap_bev",
     "circle_nms",
+    "diff_iou_rotated_2d",
+    "diff_iou_rotated_3d",
     "dynamic_scatter",
     "furthest_point_sample",
     "furthest_point_sample_with_dist",

@@ -5,27 +5,11 @@ namespace ms_ops {
 
 enum Measure { kOverlapBev, kIouBev, kIou3d };
 
-// These follow `OverlapFormula`, as `IouFormula` does.
+// This follows `OverlapFormula`, as `IouFormula` does.
 __aicore__ constexpr Formula<3> AreaFormula() {
   Recorder planes;
   planes.Keep(kShared, planes[kShared] * planes[kUnit] * planes[kUnit]);
   return planes.Finish<3>();
-}
-
-__aicore__ constexpr Formula<32> VolumeIouFormula(bool z_center) {
-  Recorder planes;
-  const Term dz_a = planes[kFieldDz];
-  const Term dz_b = planes[kSecondBox + kFieldDz];
-  const Term scale = 1.0f / PowerOfTwoBelow(Greater(dz_a, dz_b));
-  const Term first = dz_a * scale;
-  const Term second = dz_b * scale;
-  // From the first box's bottom to the second's: differences keep their precision far from 0.
-  Term rise = (planes[kSecondBox + kFieldZ] - planes[kFieldZ]) * scale;
-  if (z_center) rise = rise + (first - second) * 0.5f;
-  const Term shared = Greater(Lesser(first, rise + second) - Greater(rise, 0.0f), 0.0f);
-  planes.Keep(kShared, IouOf(planes[kShared] * shared, planes[kFirstArea] * first,
-                             planes[kSecondArea] * second));
-  return planes.Finish<32>();
 }
 
 }  // namespace ms_ops

@@ -54,8 +54,9 @@ __aicore__ constexpr Heading HeadingOfSmall(const Term& yaw) {
 }
 
 // A box is empty if any of its first `axes` is not finite or has no length, or its yaw is not
-// finite.
-__aicore__ constexpr Formula<104> FieldFormula(int32_t axes) {
+// finite. Boxes whose partners are given need no `search`: they get no bounds, and keep dx and dy
+// in their places, so that a gradient finds them there.
+__aicore__ constexpr Formula<104> FieldFormula(int32_t axes, bool search = true) {
   Recorder planes;
   const Term turned = Magnitude(planes[kBoxYaw]);
   Condition solid = turned <= kLargestFloat;
@@ -69,6 +70,13 @@ __aicore__ constexpr Formula<104> FieldFormula(int32_t axes) {
   const Condition large = turned > kSmallYaw;
   const Term cos = Where(large, planes[kGivenCos], heading.cos);
   const Term sin = Where(large, planes[kGivenSin], heading.sin);
+  if (!search) {
+    planes.Keep(kFieldDx, Where(solid, planes[kFieldDx], 0.0f));
+    planes.Keep(kFieldDy, Where(solid, planes[kFieldDy], 0.0f));
+    planes.Keep(kFieldCos, Where(heading.even, cos, -sin));
+    planes.Keep(kFieldSin, Where(heading.even, sin, cos));
+    return planes.Finish<104>();
+  }
   const Term size[] = {Where(solid, Where(heading.even, planes[kFieldDx], planes[kFieldDy]), 0.0f),
                        Where(solid, Where(heading.even, planes[kFieldDy], planes[kFieldDx]), 0.0f)};
   planes.Keep(kFieldCos, cos);

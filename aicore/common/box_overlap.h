@@ -138,18 +138,34 @@ __aicore__ constexpr Term PowerOfTwoBelow(const Term& length) {
   return Lesser(Greater(length, 1e-36f), 1e36f) & length.recorder->Splat(__builtin_inff());
 }
 
+// Which box of each pair is the longer one, and the overlap's unit with its inverse.
+struct Frame {
+  // What belongs to the first box (0) or the second (1).
+  __aicore__ constexpr Term Own(int32_t box, const Term& if_frame, const Term& otherwise) const {
+    return box == 0 ? Where(is_first, if_frame, otherwise) : Where(is_first, otherwise, if_frame);
+  }
+
+  Condition is_first;
+  Term unit, scale;
+};
+
+__aicore__ constexpr Frame FrameOf(const Footprints& a, const Footprints& b) {
+  const Term length_a = Greater(a.dx, a.dy);
+  const Term length_b = Greater(b.dx, b.dy);
+  const Term unit = PowerOfTwoBelow(Lesser(length_a, length_b));
+  return {length_a >= length_b, unit, 1.0f / unit};
+}
+
 __aicore__ constexpr Formula<272> OverlapFormula() {
   Recorder planes;
   const Footprints a(planes, 0);
   const Footprints b(planes, kSecondBox);
-  const Term length_a = Greater(a.dx, a.dy);
-  const Term length_b = Greater(b.dx, b.dy);
-  const Term unit = PowerOfTwoBelow(Lesser(length_a, length_b));
-  const Term scale = 1.0f / unit;
-  const RelativePose pose = PoseOf(a, b, length_a >= length_b, scale);
+  const Frame frame = FrameOf(a, b);
+  const Term scale = frame.scale;
+  const RelativePose pose = PoseOf(a, b, frame.is_first, scale);
   const Condition meet = Intersect(pose);
   planes.Keep(kShared, Where(meet, SharedArea(pose), 0.0f));
-  planes.Keep(kUnit, unit);
+  planes.Keep(kUnit, frame.unit);
   planes.Keep(kFirstArea, (a.dx * scale) * (a.dy * scale));
   planes.Keep(kSecondArea, (b.dx * scale) * (b.dy * scale));
   return planes.Finish<272>();
@@ -167,6 +183,23 @@ __aicore__ constexpr Formula<9> IouFormula() {
   Recorder planes;
   planes.Keep(kShared, IouOf(planes[kShared], planes[kFirstArea], planes[kSecondArea]));
   return planes.Finish<9>();
+}
+
+// The same by volume.
+__aicore__ constexpr Formula<32> VolumeIouFormula(bool z_center) {
+  Recorder planes;
+  const Term dz_a = planes[kFieldDz];
+  const Term dz_b = planes[kSecondBox + kFieldDz];
+  const Term scale = 1.0f / PowerOfTwoBelow(Greater(dz_a, dz_b));
+  const Term first = dz_a * scale;
+  const Term second = dz_b * scale;
+  // From the first box's bottom to the second's: differences keep their precision far from 0.
+  Term rise = (planes[kSecondBox + kFieldZ] - planes[kFieldZ]) * scale;
+  if (z_center) rise = rise + (first - second) * 0.5f;
+  const Term shared = Greater(Lesser(first, rise + second) - Greater(rise, 0.0f), 0.0f);
+  planes.Keep(kShared, IouOf(planes[kShared] * shared, planes[kFirstArea] * first,
+                             planes[kSecondArea] * second));
+  return planes.Finish<32>();
 }
 
 }  // namespace ms_ops

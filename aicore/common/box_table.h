@@ -36,8 +36,15 @@ class BoxTable {
 
   // Fills the groups that have been chosen since the last time.
   __aicore__ inline void Load() {
+    constexpr auto kFlat = FieldFormula(2);
+    constexpr auto kSolid = FieldFormula(3);
+    Load(heights_ == kMeasured ? kSolid.All() : kFlat.All());
+  }
+
+  // The same by another `FieldFormula`.
+  __aicore__ inline void Load(const Steps& fields) {
     for (int32_t group = kRows; group <= kColumns; ++group) {
-      if (chosen_[group].count > 0) Fill(static_cast<Group>(group), chosen_[group]);
+      if (chosen_[group].count > 0) Fill(static_cast<Group>(group), chosen_[group], fields);
       chosen_[group].count = 0;
     }
   }
@@ -97,13 +104,10 @@ class BoxTable {
     Sync<HardEvent::S_V>();
   }
 
-  __aicore__ inline void Fill(Group group, const Choice& choice) {
-    constexpr auto kFlat = FieldFormula(2);
-    constexpr auto kSolid = FieldFormula(3);
+  __aicore__ inline void Fill(Group group, const Choice& choice, const Steps& fields) {
     Split(group, choice);
     TurnByLargeYaws(group);
-    Evaluate(heights_ == kMeasured ? kSolid.All() : kFlat.All(), At(group, 0), scratch,
-             pool.Count());
+    Evaluate(fields, At(group, 0), scratch, pool.Count());
   }
 
   Reader reader_;

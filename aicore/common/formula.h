@@ -75,7 +75,7 @@ class Recorder {
   }
 
  private:
-  static constexpr int32_t kMostTerms = 320;
+  static constexpr int32_t kMostTerms = 544;
 
   struct Node {
     StepKind kind;

@@ -17,7 +17,7 @@ _IOU_MARGIN = 1e-4
 
 
 def FlatBoxes(leading: str) -> Input:
-    hint = "a box is [x, y, w, h, angle]; take those of seven columns with [:, [0, 1, 3, 4, 6]]"
+    hint = "a box is [x, y, w, h, angle]; take those of seven columns with [..., [0, 1, 3, 4, 6]]"
     return Input(f"{leading} 5", FLOATS, hint=hint)
 
 
@@ -38,6 +38,17 @@ def proposals(rng: Generator, objects: np.ndarray, count: int) -> np.ndarray:
     boxes[:, :3] += rng.normal(0, 0.15, (count, 3)) * boxes[:, 3:6]
     boxes[:, 3:6] *= rng.uniform(0.8, 1.2, (count, 3))
     boxes[:, 6] += rng.normal(0, 0.15, count)
+    return boxes
+
+
+def displaced(rng: Generator, targets: np.ndarray) -> np.ndarray:
+    """A box near each target. Their sides cross at 0.1 rad or more, where rounding moves a
+    crossing, and with it the IoU's gradient, but little."""
+    count = len(targets)
+    boxes = targets.copy()
+    boxes[:, :3] += rng.normal(0, 0.25, (count, 3)) * boxes[:, 3:6]
+    boxes[:, 3:6] *= rng.uniform(0.6, 1.5, (count, 3))
+    boxes[:, 6] += rng.uniform(0.1, np.pi / 2 - 0.1, count) + np.pi / 2 * rng.integers(-2, 2, count)
     return boxes
 
 

@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 import ms_ops
-from benchmarks import voxel_workloads
+from benchmarks import loss_workloads, voxel_workloads
 from benchmarks.job import Job
 from benchmarks.workloads import Jobs, with_gradients
 from ms_ops import samples
@@ -143,6 +143,8 @@ def _boxes(j: Jobs) -> Workloads:
         "boxes_iou_bev 1000x1000": lambda: pairs("boxes_iou_bev", 1000, 1000),
         "boxes_iou3d 512x64": lambda: pairs("boxes_iou3d", 512, 64),
         "box_iou_rotated 1000x1000": rotated_pairs,
+        "diff_iou_rotated_2d 4096 pairs": lambda: loss_workloads.pairs(j),
+        "diff_iou_rotated_3d 4096 pairs": lambda: loss_workloads.pairs(j, with_heights=True),
         "nms3d 1000 at 0.2": lambda: j.nms(1000, 0.2),
         "nms3d 4096 at 0.8": lambda: j.nms(4096, 0.8),
         "nms3d_padded 1000 at 0.2, 100 kept": padded,

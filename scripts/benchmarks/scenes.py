@@ -95,7 +95,11 @@ def _cast(
 
 def proposals(objects: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
     """Labels drawn with replacement and jittered."""
-    boxes = objects[rng.integers(len(objects), size=count)].astype(np.float64)
+    return jittered(objects[rng.integers(len(objects), size=count)], rng)
+
+
+def jittered(labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    boxes = labels.astype(np.float64)
     noise = rng.normal(size=boxes.shape)
     boxes[:, :3] += 0.15 * noise[:, :3] * boxes[:, 3:6]
     boxes[:, 3:6] *= 1 + 0.1 * noise[:, 3:6]

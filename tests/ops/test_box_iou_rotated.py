@@ -64,7 +64,7 @@ def test_same_at_any_thread_count():
         ((2, 5), {"mode": "giou"}, ValueError, "mode must be one of 'iou', 'iof', got 'giou'"),
         ((2, 5), {"clockwise": "no"}, TypeError, "clockwise must be True or False"),
         ((3, 5), {"aligned": True}, ValueError, "bboxes2 must have shape .* M = 2 as in bboxes1"),
-        ((2, 7), {}, ValueError, r"bboxes2 must have shape .*\[:, \[0, 1, 3, 4, 6\]\]"),
+        ((2, 7), {}, ValueError, r"bboxes2 must have shape .*\[\.\.\., \[0, 1, 3, 4, 6\]\]"),
     ],
 )
 def test_bad_arguments(shape, args, error, message):

@@ -9,6 +9,8 @@ _RESULTS = {
     "boxes_iou_bev": [REAL],
     "boxes_overlap_bev": [REAL],
     "circle_nms": ["int64"],
+    "diff_iou_rotated_2d": [REAL],
+    "diff_iou_rotated_3d": [REAL],
     "dynamic_scatter": ["feats", "coors", "int32"],
     "furthest_point_sample": ["int32"],
     "furthest_point_sample_with_dist": ["int32"],

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 
 from benchmarks.job import Calls, Job
+from benchmarks.libraries.torch_boxes import clamped_outline
 
 VERSION = torch.__version__
 
@@ -24,6 +25,7 @@ def calls(job: Job) -> Calls:
     inputs = [args[name].requires_grad_() for name in job.gradients]
     ways: dict[str, list[Any]] = {
         "grid_sample": [_grid_sample],
+        "diff_iou_rotated_2d": [clamped_outline],
         "rotate": [_rotate],
         "group_points": [_gather, _index_select],
         "three_interpolate": [_interpolate],

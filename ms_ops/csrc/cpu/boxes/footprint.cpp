@@ -6,14 +6,14 @@
 
 #include <algorithm>
 
+#include "cpu/boxes/pose.h"
+
 namespace ms_ops {
 namespace {
 
-using simd::Abs;
 using simd::Max;
 using simd::Min;
 using V = simd::Vec<double>;
-using Footprints = FootprintOf<V>;
 constexpr int kLanes = simd::kLanes<double>;
 
 MS_OPS_INLINE V Clamp(V value, V limit) { return Min(Max(value, -limit), limit); }
@@ -33,23 +33,13 @@ MS_OPS_INLINE V EdgeIntegral(const Corner& from, const Corner& to, V x_per_y, V 
 }
 
 MS_OPS_INLINE V SharedInFrame(const Footprints& frame, const Footprints& other) {
-  const V east = other.x - frame.x, north = other.y - frame.y;
-  const V x = east * frame.cos + north * frame.sin, y = north * frame.cos - east * frame.sin;
-  const V cos = other.cos * frame.cos + other.sin * frame.sin;
-  const V sin = other.sin * frame.cos - other.cos * frame.sin;
-  const V along_x = other.half_x * cos, along_y = other.half_x * sin;
-  const V across_x = -other.half_y * sin, across_y = other.half_y * cos;
-
-  // The sum below leaves rounding noise for boxes that are apart, so look for a separating axis.
-  const V reach_along = frame.half_x * Abs(cos) + frame.half_y * Abs(sin);
-  const V reach_across = frame.half_x * Abs(sin) + frame.half_y * Abs(cos);
-  const auto meet = (Abs(x) < frame.half_x + (Abs(along_x) + Abs(across_x))) &
-                    (Abs(y) < frame.half_y + (Abs(along_y) + Abs(across_y))) &
-                    (Abs(x * cos + y * sin) < other.half_x + reach_along) &
-                    (Abs(y * cos - x * sin) < other.half_y + reach_across);
+  const Pose pose(frame, other);
+  const V x = pose.x, y = pose.y, cos = pose.cos, sin = pose.sin;
+  const V along_x = pose.along_x, along_y = pose.along_y;
+  const V across_x = pose.across_x, across_y = pose.across_y;
   // This also bounds the error where the other box is thinner than the rounding of its corners.
-  const V most =
-      Min(frame.Area(), 4 * Min(other.half_x, reach_along) * Min(other.half_y, reach_across));
+  const V most = Min(
+      frame.Area(), 4 * Min(other.half_x, pose.reach_along) * Min(other.half_y, pose.reach_across));
 
   const auto corner = [&](V offset_x, V offset_y) {
     return Corner{x + offset_x, y + offset_y, Clamp(y + offset_y, frame.half_y)};
@@ -64,7 +54,7 @@ MS_OPS_INLINE V SharedInFrame(const Footprints& frame, const Footprints& other) 
   const V twice =
       (EdgeIntegral(a, b, cot, tan, frame.half_x) + EdgeIntegral(c, d, cot, tan, frame.half_x)) +
       (EdgeIntegral(b, c, -tan, -cot, frame.half_x) + EdgeIntegral(d, a, -tan, -cot, frame.half_x));
-  return simd::KeepIf(meet, Min(Max(twice * 0.5, V{}), most));
+  return simd::KeepIf(pose.meet, Min(Max(twice * 0.5, V{}), most));
 }
 
 template <class Field>

@@ -65,9 +65,9 @@ void MeasureAll(const Box<double>* a, const Box<double>* b, const Measure& measu
   });
 }
 
-template <class Out>
-void MeasureAligned(const Box<double>* a, const Box<double>* b, int64_t count,
-                    const Measure& measure, Out* result) {
+// `a[i]` and `b[i]` are a `Box<double>`.
+template <class Boxes, class Out>
+void MeasureAligned(Boxes a, Boxes b, int64_t count, const Measure& measure, Out* result) {
   ParallelFor(count, GrainFor(60), [&](int64_t begin, int64_t end) {
     constexpr int kBlock = 64;
     Footprint side_a[kBlock], side_b[kBlock];
@@ -115,6 +115,18 @@ std::unique_ptr<Box<double>[]> FromFiveColumns(const Tensor& tensor, bool clockw
   return boxes;
 }
 
+// Rows of five or seven columns, widened as they are read.
+template <class Real, bool kWithHeights>
+struct WideRows {
+  Box<double> operator[](int64_t i) const {
+    if (!kWithHeights) return FlatBox<Real>::Rows(values)[i].AsBox(true);
+    const Box<Real>& box = Box<Real>::Rows(values)[i];
+    return {box.x, box.y, box.z, box.dx, box.dy, box.dz, box.yaw};
+  }
+
+  const Real* values;
+};
+
 }  // namespace
 
 MS_OPS_KERNEL(boxes_iou) {
@@ -130,6 +142,20 @@ MS_OPS_KERNEL(box_iou_rotated) {
   const auto b = FromFiveColumns(call.Input(1), call.Int("clockwise"));
   MeasurePairs(call, a.get(), b.get(),
                Measure(call.Int("iof") ? Measure::kIofBev : Measure::kIouBev));
+}
+
+MS_OPS_KERNEL(diff_iou_rotated) {
+  const Tensor iou = call.Output(0);
+  WithRealType({iou}, [&](auto real) {
+    using Real = decltype(real);
+    const Reals<Real> a(call.Input(0)), b(call.Input(1));
+    if (call.Int("with_heights")) {
+      return MeasureAligned<WideRows<Real, true>>({a.data()}, {b.data()}, iou.size(),
+                                                  Measure(Measure::kIou3d), iou.as<Real>());
+    }
+    MeasureAligned<WideRows<Real, false>>({a.data()}, {b.data()}, iou.size(),
+                                          Measure(Measure::kIouBev), iou.as<Real>());
+  });
 }
 
 }  // namespace ms_ops
