@@ -26,7 +26,9 @@ def _step(j: Jobs, copies: int = 1) -> Job:
 
 
 def targets(j: Jobs) -> list[Workload]:
-    return [Workload("diff_iou_rotated_2d 4,096 pairs, gradients", lambda: _step(j), ("torch",), 10)]
+    return [
+        Workload("diff_iou_rotated_2d 4,096 pairs, gradients", lambda: _step(j), ("torch",), 10)
+    ]
 
 
 def growth(j: Jobs) -> dict[str, Callable[[int], Job]]:

@@ -16,6 +16,7 @@ SCRIPT = Path(__file__).parents[2] / "scripts" / "code_size.py"
     [
         "box_iou_rotated",
         "boxes_iou",
+        "diff_iou_rotated_grad",
         "nms3d_pairs",
         "points_in_boxes",
         "roiaware_pool3d",

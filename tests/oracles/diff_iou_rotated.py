@@ -77,7 +77,9 @@ def _area(boxes, headings):
     a, b = boxes
     cos, sin = _unit(*headings[1], b[6])
     halves = [(b[3] * i / 2, b[4] * j / 2) for i, j in ((1, 1), (-1, 1), (-1, -1), (1, -1))]
-    outline = [(b[0] - a[0] + u * cos - v * sin, b[1] - a[1] + u * sin + v * cos) for u, v in halves]
+    outline = [
+        (b[0] - a[0] + u * cos - v * sin, b[1] - a[1] + u * sin + v * cos) for u, v in halves
+    ]
     cos, sin = _unit(*headings[0], a[6])
     outline = [(x * cos + y * sin, y * cos - x * sin) for x, y in outline]
     for limit in [a[3] / 2, a[4] / 2] * 2:

@@ -16,8 +16,9 @@ from ms_ops.backends.hybrid.boxes_iou import IOU_3D, IOU_BEV, OVERLAP_BEV, boxes
 
 
 class _Slopes(NamedTuple):
-    """Of the shared area: in one box's pose, as the frame sees it, and in the sizes of both."""
+    """The shared area, and its slopes in the other box's pose and in the sizes of both."""
 
+    area: Array
     x: Array
     y: Array
     yaw: Array
@@ -76,14 +77,14 @@ def _gradients(frame: Array, other: Array, area: Array, grad: Array) -> Array:
     offset = (other[X] - frame[X] + 1j * (other[Y] - frame[Y])) / axis
     turn = np.where(other[YAW] == frame[YAW], 1, np.exp(1j * other[YAW]) / axis)
     parallel = _slopes_of_parallel(frame, other, offset)
-    crossed = _slopes_of_crossed(frame, other, offset, turn)
+    crossed = _slopes_of_crossed(frame, other, offset, turn, area)
     slopes = _Slopes(*np.where(turn.imag == 0, parallel, crossed))
     height = _SharedRange(other[Z] - frame[Z], frame[DZ], other[DZ])
 
-    shared = area * height.length
+    shared = slopes.area * height.length
     union = frame[DX:YAW].prod(axis=0) + other[DX:YAW].prod(axis=0) - shared
     per_shared, per_volume = grad / union * (1 + shared / union), grad / union * (shared / union)
-    per_area, per_height = per_shared * height.length, per_shared * area
+    per_area, per_height = per_shared * height.length, per_shared * slopes.area
 
     def to_sizes(box: Array, dx: Array, dy: Array, dz: Array) -> list[Array]:
         return [
@@ -109,10 +110,13 @@ def _slopes_of_parallel(frame: Array, other: Array, offset: Array) -> _Slopes:
     per_x, per_y = y.length * x.per_offset, x.length * y.per_offset
     per_dx, per_dy = y.length * x.per_second, x.length * y.per_second
     per_yaw = x.middle * per_y - y.middle * per_x
-    return _Slopes(per_x, per_y, per_yaw, per_dx, per_dy, y.length - per_dx, x.length - per_dy)
+    per_sizes = per_dx, per_dy, y.length - per_dx, x.length - per_dy
+    return _Slopes(x.length * y.length, per_x, per_y, per_yaw, *per_sizes)
 
 
-def _slopes_of_crossed(frame: Array, other: Array, offset: Array, turn: Array) -> _Slopes:
+def _slopes_of_crossed(
+    frame: Array, other: Array, offset: Array, turn: Array, area: Array
+) -> _Slopes:
     # In a mirror, if need be, the other box is turned by between no turn and a quarter.
     mirror = np.where(turn.real * turn.imag < 0, -1, 1)
     cos, sin = np.maximum(abs(turn.real), 1e-100), np.maximum(abs(turn.imag), 1e-100)
@@ -131,6 +135,7 @@ def _slopes_of_crossed(frame: Array, other: Array, offset: Array, turn: Array) -
     frame_lengths += (sin * ((leave_x - end_x) - (start_x - enter_x)))[[1, 2, 3, 0]]
     along, across = lengths[:2] - lengths[2:]
     return _Slopes(
+        area,
         along * cos - across * sin,
         (along * sin + across * cos) * mirror,
         (lengths * (start + end)).sum(axis=0) * mirror / -2,

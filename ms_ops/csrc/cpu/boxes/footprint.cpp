@@ -86,19 +86,34 @@ MS_OPS_INLINE V Shared(const Footprints& a, const Footprints& b) {
                        Build([&](auto, auto field) { return a_first ? b.*field : a.*field; }));
 }
 
-}  // namespace
-
-Footprint FootprintOfBox(const Box<double>& box) {
-  Footprint result{box.x, box.y, box.dx / 2, box.dy / 2, std::cos(box.yaw), std::sin(box.yaw), 0};
-  uint64_t hash = 0;
-  for (const double value : {box.x, box.y, box.dx, box.dy, box.yaw}) {
-    hash = (hash ^ hash >> 32 ^ BitCast<uint64_t>(value)) * 0x9e3779b97f4a7c15;
+// `Words` has a uint64 for each double of T.
+template <class Words, class T>
+MS_OPS_INLINE T Precedence(const Box<T>& box, T area) {
+  Words hash = {};
+  for (const T value : {box.x, box.y, box.dx, box.dy, box.yaw}) {
+    hash = (hash ^ hash >> 32 ^ BitCast<Words>(value)) * 0x9e3779b97f4a7c15;
   }
   // The area's exponent, with the hash in place of its 52 bits of mantissa: a much smaller box
   // still comes first, and boxes of one size come in an order that depends only on their values.
-  result.precedence = BitCast<double>(BitCast<uint64_t>(result.Area()) >> 52 << 52 | hash >> 12);
+  return BitCast<T>(BitCast<Words>(area) >> 52 << 52 | hash >> 12);
+}
+
+}  // namespace
+
+Footprint FootprintOfBox(const Box<double>& box) {
+  const auto heading = HeadingsOf(simd::Vec<double, 2>{box.yaw, 0});
+  Footprint result{box.x, box.y, box.dx / 2, box.dy / 2, heading.cos[0], heading.sin[0], 0};
+  result.precedence = Precedence<uint64_t>(box, result.Area());
   return result;
 }
+
+Footprints FootprintsOfBoxes(const Box<V>& boxes) {
+  Footprints result = FootprintsOf(boxes);
+  result.precedence = Precedence<simd::Vec<uint64_t>>(boxes, result.Area());
+  return result;
+}
+
+V SharedAreas(const Footprints& a, const Footprints& b) { return Shared(a, b); }
 
 void SharedAreas(const Footprint& one, const Footprint* others, const int32_t* picks, int64_t count,
                  double* shared) {

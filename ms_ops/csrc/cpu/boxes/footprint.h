@@ -21,6 +21,7 @@ struct FootprintOf {
   T precedence;
 };
 using Footprint = FootprintOf<double>;
+using Footprints = FootprintOf<simd::Vec<double>>;
 
 // For a box that has an area.
 Footprint FootprintOfBox(const Box<double>& box);
@@ -33,13 +34,26 @@ void SharedAreas(const Footprint& one, const Footprint* others, const int32_t* p
 // The same for `a[i]` and `b[i]`.
 void SharedAreas(const Footprint* a, const Footprint* b, int64_t count, double* shared);
 
+// The same bits as the above, for a vector of boxes and one of pairs. A lane with an empty box may
+// come to hold anything.
+Footprints FootprintsOfBoxes(const Box<simd::Vec<double>>& boxes);
+simd::Vec<double> SharedAreas(const Footprints& a, const Footprints& b);
+
 // How many entries `SharedAreas` may write past `count`.
 inline constexpr int kSharedSlack = simd::kLanes<double>;
 
 // From areas or volumes.
-inline double Iou(double shared, double size_a, double size_b) {
-  const double iou = shared / ((size_a + size_b) - shared);
-  return simd::Max(iou, 0.0);  // Also for 0 / 0.
+template <class T>
+MS_OPS_INLINE T Iou(T shared, T size_a, T size_b) {
+  const T iou = shared / ((size_a + size_b) - shared);
+  return simd::Max(iou, T{});  // Also for 0 / 0.
+}
+
+// The height that two boxes share, whose centres are `rise` above each other. It is taken from
+// differences, since a thin box's top could round to its bottom.
+template <class T>
+MS_OPS_INLINE T SharedHeight(T rise, T dz_a, T dz_b) {
+  return simd::Min(simd::Max((dz_a + dz_b) / 2 - rise, T{}), simd::Min(dz_a, dz_b));
 }
 
 }  // namespace ms_ops

@@ -2,10 +2,15 @@
 #pragma once
 
 #include "cpu/boxes/footprint.h"
+#include "cpu/boxes/heading.h"
 
 namespace ms_ops {
 
-using Footprints = FootprintOf<simd::Vec<double>>;
+// All but their precedence.
+MS_OPS_INLINE Footprints FootprintsOf(const Box<simd::Vec<double>>& box) {
+  const auto heading = HeadingsOf(box.yaw);
+  return {box.x, box.y, box.dx / 2, box.dy / 2, heading.cos, heading.sin, simd::Vec<double>{}};
+}
 
 // `other` in the axes of `frame`, whose centre is the origin.
 struct Pose {

@@ -31,11 +31,8 @@ class Measure {
     if (kind_ == kOverlapBev) return shared_area;
     if (kind_ == kIouBev) return Iou(shared_area, a.size, b.size);
     if (kind_ == kIofBev) return simd::Min(simd::Max(shared_area / a.size, 0.0), 1.0);
-    // From differences, since a thin box's top could round to its bottom.
     const double rise = std::abs((b.z - a.z) + (b.dz - a.dz) * centre_height_);
-    const double height =
-        simd::Min(simd::Max((a.dz + b.dz) / 2 - rise, 0.0), simd::Min(a.dz, b.dz));
-    return Iou(shared_area * height, a.size, b.size);
+    return Iou(shared_area * SharedHeight(rise, a.dz, b.dz), a.size, b.size);
   }
 
  private:
@@ -65,9 +62,9 @@ void MeasureAll(const Box<double>* a, const Box<double>* b, const Measure& measu
   });
 }
 
-// `a[i]` and `b[i]` are a `Box<double>`.
-template <class Boxes, class Out>
-void MeasureAligned(Boxes a, Boxes b, int64_t count, const Measure& measure, Out* result) {
+template <class Out>
+void MeasureAligned(const Box<double>* a, const Box<double>* b, int64_t count,
+                    const Measure& measure, Out* result) {
   ParallelFor(count, GrainFor(60), [&](int64_t begin, int64_t end) {
     constexpr int kBlock = 64;
     Footprint side_a[kBlock], side_b[kBlock];
@@ -115,18 +112,6 @@ std::unique_ptr<Box<double>[]> FromFiveColumns(const Tensor& tensor, bool clockw
   return boxes;
 }
 
-// Rows of five or seven columns, widened as they are read.
-template <class Real, bool kWithHeights>
-struct WideRows {
-  Box<double> operator[](int64_t i) const {
-    if (!kWithHeights) return FlatBox<Real>::Rows(values)[i].AsBox(true);
-    const Box<Real>& box = Box<Real>::Rows(values)[i];
-    return {box.x, box.y, box.z, box.dx, box.dy, box.dz, box.yaw};
-  }
-
-  const Real* values;
-};
-
 }  // namespace
 
 MS_OPS_KERNEL(boxes_iou) {
@@ -142,20 +127,6 @@ MS_OPS_KERNEL(box_iou_rotated) {
   const auto b = FromFiveColumns(call.Input(1), call.Int("clockwise"));
   MeasurePairs(call, a.get(), b.get(),
                Measure(call.Int("iof") ? Measure::kIofBev : Measure::kIouBev));
-}
-
-MS_OPS_KERNEL(diff_iou_rotated) {
-  const Tensor iou = call.Output(0);
-  WithRealType({iou}, [&](auto real) {
-    using Real = decltype(real);
-    const Reals<Real> a(call.Input(0)), b(call.Input(1));
-    if (call.Int("with_heights")) {
-      return MeasureAligned<WideRows<Real, true>>({a.data()}, {b.data()}, iou.size(),
-                                                  Measure(Measure::kIou3d), iou.as<Real>());
-    }
-    MeasureAligned<WideRows<Real, false>>({a.data()}, {b.data()}, iou.size(),
-                                          Measure(Measure::kIouBev), iou.as<Real>());
-  });
 }
 
 }  // namespace ms_ops

@@ -1,9 +1,8 @@
-// The gradient of diff_iou_rotated, whose values come from boxes_iou.cpp. A pair of boxes takes a
-// vector lane, from its columns to their gradients (boxes/overlap_slopes.h), and threads share
-// blocks of pairs. Within a block each column is a plane of doubles, whatever the tensors' types.
+// The IoU of aligned pairs (boxes/footprint.cpp), and its gradient (boxes/overlap_slopes.h). A pair
+// keeps its vector lane from the boxes' columns to the result, and threads share blocks of pairs.
+// Within a block each column is a plane of doubles, whatever the tensors' types.
 #include <algorithm>
 
-#include "cpu/boxes/heading.h"
 #include "cpu/boxes/overlap_slopes.h"
 #include "cpu/kernel.h"
 
@@ -70,9 +69,17 @@ MS_OPS_INLINE Box<V> Where(Mask mask, const Box<V>& a, const Box<V>& b) {
           mask ? a.dy : b.dy, mask ? a.dz : b.dz, mask ? a.yaw : b.yaw};
 }
 
-MS_OPS_INLINE Footprints FootprintsOf(const Box<V>& box) {
-  const Headings heading = HeadingsOf(box.yaw);
-  return {box.x, box.y, box.dx * 0.5, box.dy * 0.5, heading.cos, heading.sin, V{}};
+// `Box::HasArea` and `Box::HasHeight`, for each lane.
+MS_OPS_INLINE Mask IsSolid(const Box<V>& box) {
+  const auto finite = [](V value) { return simd::Abs(value) < Bounds<double>::kInfinity; };
+  const auto is_size = [](V size) { return (size > 0) & (size < Bounds<double>::kInfinity); };
+  return finite(box.x) & finite(box.y) & finite(box.z) & finite(box.yaw) & is_size(box.dx) &
+         is_size(box.dy) & is_size(box.dz);
+}
+
+MS_OPS_INLINE V IouOf(const Box<V>& a, const Box<V>& b, V shared_area) {
+  const V shared = shared_area * SharedHeight(simd::Abs(b.z - a.z), a.dz, b.dz);
+  return simd::KeepIf(IsSolid(a) & IsSolid(b), Iou(shared, a.dx * a.dy * a.dz, b.dx * b.dy * b.dz));
 }
 
 // Replaces a vector of pairs with their gradients.
@@ -91,9 +98,8 @@ MS_OPS_INLINE void Differentiate(Planes<kColumns>& first, Planes<kColumns>& seco
   const V frame_area = frame.dx * frame.dy, other_area = other.dx * other.dy;
   const V shared = slopes.area * height.length;
   const V united = (frame_area * frame.dz + other_area * other.dz) - shared;
-  // A place or a yaw that is not finite fails the first two tests, and such a size the last.
-  const Mask overlap = pose.meet & (height.length > 0) & (a.dx > 0) & (a.dy > 0) & (b.dx > 0) &
-                       (b.dy > 0) & (united > 0) & (united < Bounds<double>::kInfinity);
+  const Mask overlap = IsSolid(a) & IsSolid(b) & pose.meet & (height.length > 0) & (united > 0) &
+                       (united < Bounds<double>::kInfinity);
 
   const V iou = shared / united, scale = grad / united;
   const V per_shared = scale * (1 + iou), per_volume = scale * iou;
@@ -120,34 +126,57 @@ MS_OPS_INLINE void Differentiate(Planes<kColumns>& first, Planes<kColumns>& seco
   Put(second, row, overlap, Where(a_is_frame, to_other, to_frame));
 }
 
-template <int kColumns>
-void DifferentiateAll(const Call& call) {
-  const int64_t pairs = call.Input(2).size();
-  // Whole blocks, so that a pair has the same lane at any thread count.
-  ParallelFor((pairs + kBlock - 1) / kBlock, GrainFor(25 * kBlock),
-              [&](int64_t begin, int64_t end) {
-                Planes<kColumns> first, second;
-                Planes<1> grad;
-                for (int64_t start = begin * kBlock; start < std::min(end * kBlock, pairs);
-                     start += kBlock) {
-                  const int count = std::min<int64_t>(kBlock, pairs - start);
-                  first.Read(call.Input(0), start, count);
-                  second.Read(call.Input(1), start, count);
-                  grad.Read(call.Input(2), start, count);
-                  for (int row = 0; row < count; row += kLanes) {
-                    Differentiate(first, second, row, simd::Load(&grad.values[0][row]));
-                  }
-                  first.Write(call.Output(0), start, count);
-                  second.Write(call.Output(1), start, count);
-                }
-              });
+// Calls `body(first, second, start, count)` with the planes of each block of the two inputs.
+template <class Body>
+void ForEachBlock(const Call& call, double pair_ns, const Body& body) {
+  const int64_t pairs = call.Input(0).size(0, 2), blocks = (pairs + kBlock - 1) / kBlock;
+  ParallelFor(blocks, GrainFor(pair_ns * kBlock), [&](int64_t begin, int64_t end) {
+    const auto walk = [&](auto first, auto second) {
+      for (int64_t start = begin * kBlock; start < end * kBlock; start += kBlock) {
+        const int count = std::min<int64_t>(kBlock, pairs - start);
+        first.Read(call.Input(0), start, count);
+        second.Read(call.Input(1), start, count);
+        body(first, second, start, count);
+      }
+    };
+    if (call.Int("with_heights")) return walk(Planes<7>{}, Planes<7>{});
+    walk(Planes<5>{}, Planes<5>{});
+  });
 }
 
 }  // namespace
 
+MS_OPS_KERNEL(diff_iou_rotated) {
+  ForEachBlock(call, 25, [&](const auto& first, const auto& second, int64_t start, int count) {
+    // A loop for each step: the processor overlaps the turns of a short loop, and not of a long
+    // one.
+    Footprints a[kBlock / kLanes], b[kBlock / kLanes];
+    V areas[kBlock / kLanes];
+    Planes<1> iou;
+    const int vectors = (count + kLanes - 1) / kLanes;
+    for (int i = 0; i < vectors; ++i) {
+      a[i] = FootprintsOfBoxes(BoxesAt(first, i * kLanes));
+      b[i] = FootprintsOfBoxes(BoxesAt(second, i * kLanes));
+    }
+    for (int i = 0; i < vectors; ++i) areas[i] = SharedAreas(a[i], b[i]);
+    for (int row = 0; row < count; row += kLanes) {
+      simd::Store(&iou.values[0][row],
+                  IouOf(BoxesAt(first, row), BoxesAt(second, row), areas[row / kLanes]));
+    }
+    iou.Write(call.Output(0), start, count);
+  });
+}
+
 MS_OPS_KERNEL(diff_iou_rotated_grad) {
-  if (call.Int("with_heights")) return DifferentiateAll<7>(call);
-  DifferentiateAll<5>(call);
+  ForEachBlock(call, 30, [&](auto& first, auto& second, int64_t start, int count) {
+    Planes<1> grad;
+    grad.Read(call.Input(2), start, count);
+    for (int row = 0; row < count; row += kLanes) {
+      Differentiate(first, second, row, simd::Load(&grad.values[0][row]));
+    }
+    first.Write(call.Output(0), start, count);
+    second.Write(call.Output(1), start, count);
+  });
 }
 
 }  // namespace ms_ops
