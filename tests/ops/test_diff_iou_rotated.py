@@ -73,6 +73,21 @@ def test_the_values_are_those_of_the_other_ious_to_the_bit(target, layout):
                 assert iou.any()
 
 
+def test_so_are_those_of_slivers_and_of_hair_thin_boxes_which_rounding_decides():
+    rng, count = np.random.default_rng(0), 4000
+    a = floats(random_boxes(rng, count, spread=0)).astype(float)
+    a[::2, 4] *= 1e-9
+    a[1::2, 4] = 2 * abs(np.sin(a[1::2, 6]))  # As wide as the second box is aside, up to rounding.
+    b = a.copy()
+    b[:, 0] = np.tile([1e-9, 2], count // 2)
+    with on("cpu"):
+        wanted = ms_ops.boxes_iou_bev(floats(a), floats(b), aligned=True)
+        np.testing.assert_array_equal(
+            ms_ops.diff_iou_rotated_2d(**arguments(FLAT, a, b))[0], wanted
+        )
+    assert ((wanted > 0) & (wanted < 1e-6)).sum() > 100 and (wanted > 0.1).sum() > 100
+
+
 @every_backend
 @pytest.mark.parametrize(
     ("scale", "shift"),

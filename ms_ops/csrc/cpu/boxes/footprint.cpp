@@ -101,8 +101,7 @@ MS_OPS_INLINE T Precedence(const Box<T>& box, T area) {
 }  // namespace
 
 Footprint FootprintOfBox(const Box<double>& box) {
-  const auto heading = HeadingsOf(simd::Vec<double, 2>{box.yaw, 0});
-  Footprint result{box.x, box.y, box.dx / 2, box.dy / 2, heading.cos[0], heading.sin[0], 0};
+  Footprint result{box.x, box.y, box.dx / 2, box.dy / 2, std::cos(box.yaw), std::sin(box.yaw), 0};
   result.precedence = Precedence<uint64_t>(box, result.Area());
   return result;
 }

@@ -34,8 +34,8 @@ void SharedAreas(const Footprint& one, const Footprint* others, const int32_t* p
 // The same for `a[i]` and `b[i]`.
 void SharedAreas(const Footprint* a, const Footprint* b, int64_t count, double* shared);
 
-// The same bits as the above, for a vector of boxes and one of pairs. A lane with an empty box may
-// come to hold anything.
+// For a vector of boxes, and one of pairs. They give the bits of the above, but that the cosines
+// and sines are those of heading.h. A lane with an empty box may come to hold anything.
 Footprints FootprintsOfBoxes(const Box<simd::Vec<double>>& boxes);
 simd::Vec<double> SharedAreas(const Footprints& a, const Footprints& b);
 

@@ -1,5 +1,5 @@
 // The cosines and sines of a vector of yaws, to within 3e-16, at a fraction of the C library's
-// cost. A lane's bits depend on that lane alone, and not on the vector's width.
+// cost. A lane's bits depend on that lane alone.
 #pragma once
 
 #include <cmath>
@@ -16,15 +16,13 @@ inline constexpr struct InverseFactorials {
   double of[18] = {1};
 } kInverseFactorials;
 
-template <class V>
 struct Headings {
-  V cos, sin;
+  simd::Vec<double> cos, sin;
 };
 
-// V is a vector of doubles.
-template <class V>
-MS_OPS_INLINE Headings<V> HeadingsOf(V yaw_rad) {
-  using Bits = decltype(yaw_rad < yaw_rad);
+MS_OPS_INLINE Headings HeadingsOf(simd::Vec<double> yaw_rad) {
+  using V = simd::Vec<double>;
+  using Bits = simd::Mask<double>;
   // Adding this leaves the nearest whole number in the lowest bits.
   constexpr double kRounder = 0x1.8p52;
   // Pi / 2 in two parts. The first has 33 bits, so its multiples are exact up to `kSmallYaw`.
@@ -47,7 +45,7 @@ MS_OPS_INLINE Headings<V> HeadingsOf(V yaw_rad) {
 
   const Bits odd = ((Bits)shifted & 1) != 0, half_turn = ((Bits)shifted & 2) != 0;
   const V turned_cos = odd ? -sin : cos, turned_sin = odd ? cos : sin;
-  Headings<V> result = {half_turn ? -turned_cos : turned_cos, half_turn ? -turned_sin : turned_sin};
+  Headings result = {half_turn ? -turned_cos : turned_cos, half_turn ? -turned_sin : turned_sin};
   for (uint32_t large = simd::Bits(simd::Abs(yaw_rad) > kSmallYaw); large; large &= large - 1) {
     const int lane = __builtin_ctz(large);
     result.cos[lane] = std::cos(yaw_rad[lane]);

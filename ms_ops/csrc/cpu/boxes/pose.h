@@ -8,7 +8,7 @@ namespace ms_ops {
 
 // All but their precedence.
 MS_OPS_INLINE Footprints FootprintsOf(const Box<simd::Vec<double>>& box) {
-  const auto heading = HeadingsOf(box.yaw);
+  const Headings heading = HeadingsOf(box.yaw);
   return {box.x, box.y, box.dx / 2, box.dy / 2, heading.cos, heading.sin, simd::Vec<double>{}};
 }
 

@@ -82,6 +82,23 @@ MS_OPS_INLINE V IouOf(const Box<V>& a, const Box<V>& b, V shared_area) {
   return simd::KeepIf(IsSolid(a) & IsSolid(b), Iou(shared, a.dx * a.dy * a.dz, b.dx * b.dy * b.dz));
 }
 
+// The IoU must have the bits of boxes_iou.cpp, which takes the C library's slower cosines and
+// sines. These are the lanes in which that could round to another float32.
+MS_OPS_INLINE uint32_t InDoubt(const Box<V>& a, const Box<V>& b, V iou) {
+  // Either way the shared area is right to a few roundings of `extent` squared. This allows 450.
+  const V extent = (a.dx + a.dy) + (b.dx + b.dy);
+  const V error = 1e-13 * extent * extent / simd::Max(a.dx * a.dy, b.dx * b.dy);
+  return simd::Bits(simd::Convert<float>(iou - error) != simd::Convert<float>(iou + error));
+}
+
+void TakeLibraryHeadings(Footprints& footprints, V yaw_rad, uint32_t lanes) {
+  for (; lanes != 0; lanes &= lanes - 1) {
+    const int lane = __builtin_ctz(lanes);
+    footprints.cos[lane] = std::cos(yaw_rad[lane]);
+    footprints.sin[lane] = std::sin(yaw_rad[lane]);
+  }
+}
+
 // Replaces a vector of pairs with their gradients.
 template <int kColumns>
 MS_OPS_INLINE void Differentiate(Planes<kColumns>& first, Planes<kColumns>& second, int row,
@@ -147,23 +164,26 @@ void ForEachBlock(const Call& call, double pair_ns, const Body& body) {
 }  // namespace
 
 MS_OPS_KERNEL(diff_iou_rotated) {
+  const Tensor result = call.Output(0);
   ForEachBlock(call, 25, [&](const auto& first, const auto& second, int64_t start, int count) {
-    // A loop for each step: the processor overlaps the turns of a short loop, and not of a long
-    // one.
-    Footprints a[kBlock / kLanes], b[kBlock / kLanes];
-    V areas[kBlock / kLanes];
-    Planes<1> iou;
-    const int vectors = (count + kLanes - 1) / kLanes;
-    for (int i = 0; i < vectors; ++i) {
-      a[i] = FootprintsOfBoxes(BoxesAt(first, i * kLanes));
-      b[i] = FootprintsOfBoxes(BoxesAt(second, i * kLanes));
-    }
-    for (int i = 0; i < vectors; ++i) areas[i] = SharedAreas(a[i], b[i]);
+    Planes<1> ious;
     for (int row = 0; row < count; row += kLanes) {
-      simd::Store(&iou.values[0][row],
-                  IouOf(BoxesAt(first, row), BoxesAt(second, row), areas[row / kLanes]));
+      const Box<V> a = BoxesAt(first, row), b = BoxesAt(second, row);
+      Footprints print_a = FootprintsOfBoxes(a), print_b = FootprintsOfBoxes(b);
+      V iou = {};
+      uint32_t doubtful = (1u << kLanes) - 1;
+      if (result.dtype != DType::kFloat64) {
+        iou = IouOf(a, b, SharedAreas(print_a, print_b));
+        doubtful = InDoubt(a, b, iou);
+      }
+      if (doubtful != 0) {
+        TakeLibraryHeadings(print_a, a.yaw, doubtful);
+        TakeLibraryHeadings(print_b, b.yaw, doubtful);
+        iou = IouOf(a, b, SharedAreas(print_a, print_b));
+      }
+      simd::Store(&ious.values[0][row], iou);
     }
-    iou.Write(call.Output(0), start, count);
+    ious.Write(result, start, count);
   });
 }
 
