@@ -6,14 +6,14 @@
 
 #include <algorithm>
 
+#include "cpu/boxes/pose.h"
+
 namespace ms_ops {
 namespace {
 
-using simd::Abs;
 using simd::Max;
 using simd::Min;
 using V = simd::Vec<double>;
-using Footprints = FootprintOf<V>;
 constexpr int kLanes = simd::kLanes<double>;
 
 MS_OPS_INLINE V Clamp(V value, V limit) { return Min(Max(value, -limit), limit); }
@@ -33,23 +33,13 @@ MS_OPS_INLINE V EdgeIntegral(const Corner& from, const Corner& to, V x_per_y, V 
 }
 
 MS_OPS_INLINE V SharedInFrame(const Footprints& frame, const Footprints& other) {
-  const V east = other.x - frame.x, north = other.y - frame.y;
-  const V x = east * frame.cos + north * frame.sin, y = north * frame.cos - east * frame.sin;
-  const V cos = other.cos * frame.cos + other.sin * frame.sin;
-  const V sin = other.sin * frame.cos - other.cos * frame.sin;
-  const V along_x = other.half_x * cos, along_y = other.half_x * sin;
-  const V across_x = -other.half_y * sin, across_y = other.half_y * cos;
-
-  // The sum below leaves rounding noise for boxes that are apart, so look for a separating axis.
-  const V reach_along = frame.half_x * Abs(cos) + frame.half_y * Abs(sin);
-  const V reach_across = frame.half_x * Abs(sin) + frame.half_y * Abs(cos);
-  const auto meet = (Abs(x) < frame.half_x + (Abs(along_x) + Abs(across_x))) &
-                    (Abs(y) < frame.half_y + (Abs(along_y) + Abs(across_y))) &
-                    (Abs(x * cos + y * sin) < other.half_x + reach_along) &
-                    (Abs(y * cos - x * sin) < other.half_y + reach_across);
+  const Pose pose(frame, other);
+  const V x = pose.x, y = pose.y, cos = pose.cos, sin = pose.sin;
+  const V along_x = pose.along_x, along_y = pose.along_y;
+  const V across_x = pose.across_x, across_y = pose.across_y;
   // This also bounds the error where the other box is thinner than the rounding of its corners.
-  const V most =
-      Min(frame.Area(), 4 * Min(other.half_x, reach_along) * Min(other.half_y, reach_across));
+  const V most = Min(
+      frame.Area(), 4 * Min(other.half_x, pose.reach_along) * Min(other.half_y, pose.reach_across));
 
   const auto corner = [&](V offset_x, V offset_y) {
     return Corner{x + offset_x, y + offset_y, Clamp(y + offset_y, frame.half_y)};
@@ -64,7 +54,7 @@ MS_OPS_INLINE V SharedInFrame(const Footprints& frame, const Footprints& other) 
   const V twice =
       (EdgeIntegral(a, b, cot, tan, frame.half_x) + EdgeIntegral(c, d, cot, tan, frame.half_x)) +
       (EdgeIntegral(b, c, -tan, -cot, frame.half_x) + EdgeIntegral(d, a, -tan, -cot, frame.half_x));
-  return simd::KeepIf(meet, Min(Max(twice * 0.5, V{}), most));
+  return simd::KeepIf(pose.meet, Min(Max(twice * 0.5, V{}), most));
 }
 
 template <class Field>
@@ -96,19 +86,33 @@ MS_OPS_INLINE V Shared(const Footprints& a, const Footprints& b) {
                        Build([&](auto, auto field) { return a_first ? b.*field : a.*field; }));
 }
 
+// `Words` has a uint64 for each double of T.
+template <class Words, class T>
+MS_OPS_INLINE T Precedence(const Box<T>& box, T area) {
+  Words hash = {};
+  for (const T value : {box.x, box.y, box.dx, box.dy, box.yaw}) {
+    hash = (hash ^ hash >> 32 ^ BitCast<Words>(value)) * 0x9e3779b97f4a7c15;
+  }
+  // The area's exponent, with the hash in place of its 52 bits of mantissa: a much smaller box
+  // still comes first, and boxes of one size come in an order that depends only on their values.
+  return BitCast<T>(BitCast<Words>(area) >> 52 << 52 | hash >> 12);
+}
+
 }  // namespace
 
 Footprint FootprintOfBox(const Box<double>& box) {
   Footprint result{box.x, box.y, box.dx / 2, box.dy / 2, std::cos(box.yaw), std::sin(box.yaw), 0};
-  uint64_t hash = 0;
-  for (const double value : {box.x, box.y, box.dx, box.dy, box.yaw}) {
-    hash = (hash ^ hash >> 32 ^ BitCast<uint64_t>(value)) * 0x9e3779b97f4a7c15;
-  }
-  // The area's exponent, with the hash in place of its 52 bits of mantissa: a much smaller box
-  // still comes first, and boxes of one size come in an order that depends only on their values.
-  result.precedence = BitCast<double>(BitCast<uint64_t>(result.Area()) >> 52 << 52 | hash >> 12);
+  result.precedence = Precedence<uint64_t>(box, result.Area());
   return result;
 }
+
+Footprints FootprintsOfBoxes(const Box<V>& boxes) {
+  Footprints result = FootprintsOf(boxes);
+  result.precedence = Precedence<simd::Vec<uint64_t>>(boxes, result.Area());
+  return result;
+}
+
+V SharedAreas(const Footprints& a, const Footprints& b) { return Shared(a, b); }
 
 void SharedAreas(const Footprint& one, const Footprint* others, const int32_t* picks, int64_t count,
                  double* shared) {

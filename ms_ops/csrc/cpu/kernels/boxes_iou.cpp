@@ -31,11 +31,8 @@ class Measure {
     if (kind_ == kOverlapBev) return shared_area;
     if (kind_ == kIouBev) return Iou(shared_area, a.size, b.size);
     if (kind_ == kIofBev) return simd::Min(simd::Max(shared_area / a.size, 0.0), 1.0);
-    // From differences, since a thin box's top could round to its bottom.
     const double rise = std::abs((b.z - a.z) + (b.dz - a.dz) * centre_height_);
-    const double height =
-        simd::Min(simd::Max((a.dz + b.dz) / 2 - rise, 0.0), simd::Min(a.dz, b.dz));
-    return Iou(shared_area * height, a.size, b.size);
+    return Iou(shared_area * SharedHeight(rise, a.dz, b.dz), a.size, b.size);
   }
 
  private:
