@@ -102,7 +102,9 @@ def main(argv: Sequence[str] | None = None) -> list[float]:
     step = training.TrainStep(Loss(network), steps, 6e-3, training.averaging(network, workers))
     step.set_train().set_inputs(*inputs)
     batches = dataset.GeneratorDataset(source, COLUMNS, num_parallel_workers=2, shuffle=False)
-    losses = training.fit(step, batches.create_tuple_iterator(num_epochs=1, output_numpy=True), steps)
+    losses = training.fit(
+        step, batches.create_tuple_iterator(num_epochs=1, output_numpy=True), steps
+    )
     if rank > 0:
         return losses
 
