@@ -10,7 +10,7 @@ import numpy as np
 from numba import njit, prange
 
 from benchmarks.job import Calls, Job
-from benchmarks.libraries import numba_voxels
+from benchmarks.libraries import numba_attention, numba_voxels
 
 VERSION = numba.__version__
 
@@ -25,6 +25,8 @@ def calls(job: Job) -> Calls:
         call = partial(
             _pool, a["rois"], a["pts"], a["pts_feature"], a["out_size"], a["mode"] == "avg"
         )
+    elif job.op == "multi_scale_deformable_attn":
+        call = partial(numba_attention.attend, *a.values())
     elif job.op == "roipoint_pool3d":
         call = partial(_roipoint, a["points"][0], a["point_features"][0], a["boxes3d"][0], 512)
     elif job.op == "ball_query":

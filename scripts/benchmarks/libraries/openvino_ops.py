@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from importlib.metadata import version
+from typing import Any
 
 import numpy as np
 import openvino as ov
@@ -24,6 +25,8 @@ def calls(job: Job) -> Calls:
     if job.op == "nms3d":
         limits = np.int32(len(args["boxes"])), np.float32(args["iou_threshold"]), np.float32(0)
         output = opset.nms_rotated(*inputs, *limits).output(0)
+    elif job.op == "multi_scale_deformable_attn":
+        output = _attend(inputs[0], *arrays[1:3], *inputs[3:]).output(0)
     elif job.op == "group_points":
         output = opset.gather(*inputs, 1 if args["channels_last"] else 2, batch_dims=1).output(0)
     else:
@@ -46,3 +49,26 @@ def calls(job: Job) -> Calls:
         return result[:, 2] if job.op == "nms3d" else result
 
     return [infer]
+
+
+def _attend(value: Any, shapes: np.ndarray, starts: np.ndarray, locations: Any, weights: Any) -> Any:
+    """Each head is an image of the batch, and each level is sampled and summed by itself."""
+    batch, queries, heads, _, points = weights.shape
+    maps, channels = batch * heads, value.shape[3]
+    images = opset.reshape(opset.transpose(value, [0, 2, 3, 1]), [maps, channels, -1], False)
+    grids = opset.subtract(opset.multiply(locations, np.float32(2)), np.float32(1))
+    settings = {"mode": "bilinear", "padding_mode": "zeros", "align_corners": False}
+    total = None
+    for level, ((height, width), start) in enumerate(zip(shapes.tolist(), starts.tolist())):
+        image = opset.slice(images, [start], [start + height * width], [1], [2])
+        grid = opset.transpose(opset.gather(grids, level, 3), [0, 2, 1, 3, 4])
+        weight = opset.transpose(opset.gather(weights, level, 3), [0, 2, 1, 3])
+        sampled = opset.grid_sample(
+            opset.reshape(image, [maps, channels, height, width], False),
+            opset.reshape(grid, [maps, queries, points, 2], False),
+            settings,
+        )
+        weighted = opset.multiply(sampled, opset.reshape(weight, [maps, 1, queries, points], False))
+        summed = opset.reduce_sum(weighted, [3])
+        total = summed if total is None else opset.add(total, summed)
+    return opset.transpose(opset.reshape(total, [batch, -1, queries], False), [0, 2, 1])

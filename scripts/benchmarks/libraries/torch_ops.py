@@ -24,6 +24,7 @@ def calls(job: Job) -> Calls:
     inputs = [args[name].requires_grad_() for name in job.gradients]
     ways: dict[str, list[Any]] = {
         "grid_sample": [_grid_sample],
+        "multi_scale_deformable_attn": [_attend],
         "rotate": [_rotate],
         "group_points": [_gather, _index_select],
         "three_interpolate": [_interpolate],
@@ -49,6 +50,25 @@ def _grid_sample(input: Any, grid: Any, channels_last: bool = False, **settings:
     image = (input.movedim(-1, 1) if channels_last else input).float()
     sampled = torch.nn.functional.grid_sample(image, grid, align_corners=False, **settings)
     return sampled.movedim(1, -1) if channels_last else sampled
+
+
+def _attend(
+    value: Any,
+    value_spatial_shapes: Any,
+    value_level_start_index: Any,
+    sampling_locations: Any,
+    attention_weights: Any,
+) -> Any:
+    """Each head is an image of the batch, and each level is sampled and summed by itself."""
+    images = value.permute(0, 2, 3, 1).flatten(0, 1)
+    grids = (2 * sampling_locations - 1).transpose(1, 2).flatten(0, 1)
+    weights = attention_weights.transpose(1, 2).flatten(0, 1)
+    total: Any = 0
+    for level, (height, width) in enumerate(value_spatial_shapes.tolist()):
+        image = images.narrow(2, value_level_start_index[level], height * width)
+        sampled = _grid_sample(image.unflatten(2, (height, width)), grids[:, :, level])
+        total = total + (sampled * weights[:, None, :, level]).sum(-1)
+    return total.view(len(value), -1, total.shape[-1]).transpose(1, 2).contiguous()
 
 
 def _rotate(image: Any, angle: int, axes: list[int]) -> Any:
