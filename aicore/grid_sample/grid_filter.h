@@ -18,6 +18,10 @@ struct AxisRuns {
   LocalTensor<float> slope;
 };
 
+// What coordinates span an image: those from -1 to 1, or from 0 to 1. The latter is only for zero
+// padding, and there a point that is a whole pixel before the first one uses none.
+enum class Frame { kCentred, kUnit };
+
 // position = (coordinate + 1) * scale - margin, in pixels.
 struct AxisScale {
   __aicore__ inline AxisScale(int32_t size, bool aligned)
@@ -73,9 +77,14 @@ class AxisFilter {
   }
 
   // `x` is destroyed. The runs have `span` pixels, which is not 0.
+  template <Frame kFrame>
   __aicore__ inline void Apply(const AxisRuns& runs, const LocalTensor<float>& x, int32_t size,
                                const Range& within, int32_t span) {
-    ToPosition(x, size);
+    if constexpr (kFrame == Frame::kUnit) {
+      UnitToPosition(x, size);
+    } else {
+      ToPosition(x, size);
+    }
     SplitPosition(x);
     if (mode_ == kBicubic) {
       CubicTaps(x, size);
@@ -125,6 +134,18 @@ class AxisFilter {
     }
     Clip(x, x, clamps ? 0.0f : -kBeyond, clamps ? last : last + kBeyond, n_);
     Select(x, numbers_, x, static_cast<float>(kLost), SELMODE::VSEL_TENSOR_SCALAR_MODE, n_);
+    Fence();
+  }
+
+  __aicore__ inline void UnitToPosition(const LocalTensor<float>& x, int32_t size) {
+    const float last = static_cast<int32_t>(Least(size - 1, kLastFloatInInt32));
+    if (with_slopes_) Duplicate(pace_, static_cast<float>(size), n_);
+    Affine(x, x, static_cast<float>(size), -0.5f);
+    CompareScalar(numbers_, x, -1.0f, CMPMODE::GT, n_);
+    Fence();
+    Select(x, numbers_, x, static_cast<float>(kLost), SELMODE::VSEL_TENSOR_SCALAR_MODE, n_);
+    Fence();
+    Mins(x, x, last + kBeyond, n_);
     Fence();
   }
 

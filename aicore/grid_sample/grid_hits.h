@@ -83,19 +83,12 @@ class GridHits {
     for (int32_t axis = 0; axis < t_.axes; ++axis) {
       FillTail(coordinates_[axis * t_.held_points], count_, t_.held_points, kNanBits);
     }
-    if (const int32_t odd = channels_.Size() % kSumLanes) {
-      uint64_t past[2] = {(0xffULL << odd & 0xff) * 0x0101010101010101ULL, 0};
-      Duplicate(rows_[channels_.Size() - odd], 0.0f, past, count_ / kGroupPoints,
-                lanes_ / kSumLanes, lanes_);
-      Fence();
-    }
+    ClearPastChannels(Gradients(), channels_.Size(), count_);
     count_ = 0;
   }
 
   __aicore__ inline const LocalTensor<float>& Coordinates() const { return coordinates_; }
-  __aicore__ inline Rows Gradients(int32_t first) const {
-    return Rows(rows_[first * lanes_], lanes_);
-  }
+  __aicore__ inline Rows Gradients() const { return Rows(rows_, lanes_); }
 
  private:
   // How loaded gradients lie: only the hits' if `packed`, or else those of all points between.

@@ -42,15 +42,22 @@ class GridPatches {
     }
   }
 
+  // Turns to an image of other sides, and of fewer than 2^31 pixels, as the first must have had.
+  __aicore__ inline void Resize(int32_t width, int32_t height) {
+    sizes_[0] = width;
+    sizes_[1] = height;
+  }
+
   // Finds the patches within a box that is not empty. `coordinates` has a vector for each axis,
   // and is destroyed.
+  template <Frame kFrame = Frame::kCentred>
   __aicore__ inline void Locate(const LocalTensor<float>& coordinates, const PixelBox& box) {
     const LocalTensor<int32_t> any = As<int32_t>(product_);
     Duplicate(starts_, -1, length_);
     for (int32_t axis = 0; axis < axes_; ++axis) {
       spans_[axis] = Least(taps_, box.on[axis].Size());
-      filter_.Apply(runs_[axis], coordinates[axis * length_], sizes_[axis], box.on[axis],
-                    spans_[axis]);
+      filter_.Apply<kFrame>(runs_[axis], coordinates[axis * length_], sizes_[axis], box.on[axis],
+                            spans_[axis]);
       LocalTensor<int32_t> used = runs_[axis].used;
       for (int32_t pixel = 1; pixel < spans_[axis]; ++pixel, used = any) {
         OrWords(any, used, runs_[axis].used[pixel * length_], length_);
@@ -109,6 +116,23 @@ class GridPatches {
     Fence();
     Sync<HardEvent::V_S>();
     return product_.GetValue(0) >= 0.0f;
+  }
+
+  // Multiplies each point's weights, though not their slopes, by its element of `factors`.
+  __aicore__ inline void Scale(const LocalTensor<float>& factors) {
+    for (int32_t at = 0; at < spans_[0] * length_; at += length_) {
+      Mul(runs_[0].weight[at], runs_[0].weight[at], factors, length_);
+    }
+    Fence();
+  }
+
+  // Zeroes a vector for the points that use no pixel.
+  __aicore__ inline void ClearUnused(const LocalTensor<float>& vector) {
+    const LocalTensor<int32_t> keep = As<int32_t>(product_);
+    Not(As<uint16_t>(keep), As<uint16_t>(starts_), 2 * length_);
+    Fence();
+    Clip(keep, keep, -1, 0, length_);
+    AndWords(As<int32_t>(vector), As<int32_t>(vector), keep, length_);
   }
 
   // Chooses a tap of `count` points from `first` on, for the calls below. What they return lasts

@@ -9,6 +9,7 @@
 #include "../common/matrix.h"
 #include "grid_planes.h"
 #include "grid_reader.h"
+#include "grid_values.h"
 
 namespace ms_ops {
 
@@ -19,7 +20,6 @@ class GridTaps {
   __aicore__ inline GridTaps(Dma& dma, const Tiling& t, GM_ADDR image, GM_ADDR grid, int64_t units,
                              int64_t copies, bool with_slopes)
       : t_(t),
-        dma_(dma),
         image_(image, t.batch * t.depth * t.height * t.width * t.channels, t.image_type),
         copies_(copies),
         step_(t.step_points),
@@ -27,8 +27,8 @@ class GridTaps {
         patches_(t, RoundUp(t.tile_points, kLanes), with_slopes),
         reader_(dma, t.fetch_bytes),
         planes_(dma, t, image_, reader_, patches_),
-        values_(Allocate<float>(Most(StepValues(), with_slopes ? t.axes * Length() : 0))),
-        spread_(Allocate<float>(t.planar ? 0 : step_ * kSumLanes)) {
+        values_(dma, image_, reader_, patches_, step_, t.lanes, t.planar,
+                with_slopes ? t.axes * Length() : 0) {
     // Points outside the image cost no copy, so cores take tiles in turn, which shares out the
     // cheap parts of a grid. An image in UB is better kept for consecutive ones.
     left_ = t.resident ? ShareOf(units) : Range{GetBlockIdx(), units};
@@ -56,9 +56,9 @@ class GridTaps {
   __aicore__ inline int32_t Count() const { return image_.size_bytes == 0 ? 0 : patches_.Taps(); }
   // The elements of a vector over a tile's points, and of the values of a step's.
   __aicore__ inline int32_t Length() const { return patches_.Length(); }
-  __aicore__ inline int32_t StepValues() const { return step_ * t_.lanes; }
+  __aicore__ inline int32_t StepValues() const { return values_.Count(); }
   // Free between steps.
-  __aicore__ inline const LocalTensor<float>& Scratch() const { return values_; }
+  __aicore__ inline const LocalTensor<float>& Scratch() const { return values_.Values(); }
 
   // A tensor with the samples' shape, as matrices whose tiles lie in UB like a step's values.
   __aicore__ inline Matrices Samples(GM_ADDR address, int32_t type) const {
@@ -71,36 +71,27 @@ class GridTaps {
 
   // Call it for each tap of a step in order. `points` count from the tile's first.
   __aicore__ inline void Fetch(int32_t tap, const Range& points, const Range& channels) {
-    channels_ = channels.Size();
-    patches_.Choose(tap, points.begin, step_);
-    if (t_.planar) return planes_.Fetch(values_, tap, points);
-    const int32_t x = tap % patches_.Span(0);
-    if (x == 0) LoadLines(tap / patches_.Span(0), points, channels);
-    Widen(values_, lines_[x * StepValues() * image_.item_bytes], image_.type, StepValues());
-    if (x + 1 == patches_.Span(0)) reader_.Release();
+    values_.Choose(tap, points.begin, channels.Size());
+    if (t_.planar) return planes_.Fetch(values_.Values(), tap, points);
+    const int32_t line = tap / patches_.Span(0);
+    const int64_t z = tile_.sample * t_.depth + line / patches_.Span(1);
+    const int64_t start = (z * t_.height + line % patches_.Span(1)) * t_.width;
+    values_.FetchRows(tap, points, t_.channels, SameStart{start * t_.channels + channels.begin});
   }
 
-  // Adds the fetched tap's values, times its weights.
-  __aicore__ inline void AddWeighted(const LocalTensor<float>& sums) {
-    JoinValues<Join::kMask>(values_, patches_.Used());
-    JoinValues<Join::kMulAdd>(sums, patches_.Weights());
-  }
-
-  // Adds the dot product of the fetched tap's values and `grad`, times its weights' slopes, to a
-  // vector for each axis.
+  // As `TapValues`'s, for the fetched tap.
+  __aicore__ inline void AddWeighted(const LocalTensor<float>& sums) { values_.AddWeighted(sums); }
   __aicore__ inline void AddSlopes(const LocalTensor<float>& sums, const LocalTensor<float>& grad) {
-    Mul(values_, values_, grad, StepValues());
-    Fence();
-    const LocalTensor<float> dots = t_.planar ? values_ : spread_;
-    t_.planar ? FoldRows(values_, channels_, step_) : AddAlongRows(dots);
-    AndWords(As<int32_t>(dots), As<int32_t>(dots), As<int32_t>(patches_.Used()), step_);
-    for (int32_t axis = 0; axis < t_.axes; ++axis) {
-      MulAddDst(sums[axis * Length()], dots, patches_.Weights(axis), step_);
-      Fence();
-    }
+    values_.AddSlopes(sums, grad, t_.axes);
   }
 
  private:
+  struct SameStart {
+    __aicore__ inline int64_t Next() const { return start; }
+
+    int64_t start;
+  };
+
   struct Tile {
     int64_t sample;
     int64_t copy;
@@ -115,42 +106,7 @@ class GridTaps {
     grid_.Request(next_.sample * t_.points + points.begin, points.Size());
   }
 
-  // Brings a line of each patch, as rows for one of its pixels after another.
-  __aicore__ inline void LoadLines(int32_t line, const Range& points, const Range& channels) {
-    const int64_t z = tile_.sample * t_.depth + line / patches_.Span(1);
-    const int64_t start = (z * t_.height + line % patches_.Span(1)) * t_.width;
-    lines_ = reader_.Begin();
-    for (int32_t point = 0; point < points.Size(); ++point) {
-      const int64_t corner = patches_.Corner(points.begin + point);
-      if (corner < 0) continue;
-      dma_.Load(lines_[point * t_.lanes * image_.item_bytes], image_,
-                Runs((start + corner) * t_.channels + channels.begin, channels.Size(),
-                     patches_.Span(0), t_.channels, StepValues()));
-    }
-    lines_ = reader_.Finish();
-  }
-
-  template <Join kJoin>
-  __aicore__ inline void JoinValues(const LocalTensor<float>& target,
-                                    const LocalTensor<float>& vector) {
-    if (t_.planar) return JoinPlanes<kJoin>(target, values_, vector, channels_, step_);
-    Spread(spread_, vector, step_);
-    JoinRows<kJoin>(Rows(target, t_.lanes), Rows(values_, t_.lanes), spread_, channels_, step_);
-  }
-
-  __aicore__ inline void AddAlongRows(const LocalTensor<float>& sums) {
-    const uint8_t row = t_.lanes / kSumLanes;
-    for (int32_t lane = kLanes; lane < channels_; lane += kLanes) {
-      Add(values_, values_, values_[lane], static_cast<uint64_t>(Least(channels_ - lane, kLanes)),
-          step_, BinaryRepeatParams(1, 1, 1, row, row, row));
-      Fence();
-    }
-    WholeReduceSum(sums, values_, static_cast<int32_t>(Least(channels_, kLanes)), step_, 1, 1, row);
-    Fence();
-  }
-
   const Tiling& t_;
-  Dma& dma_;
   Gm image_;
   int64_t copies_;
   int32_t step_;
@@ -158,14 +114,11 @@ class GridTaps {
   GridPatches patches_;
   Reader reader_;
   PlaneFetcher<Tiling> planes_;
-  LocalTensor<float> values_;
-  LocalTensor<float> spread_;
-  LocalTensor<uint8_t> lines_;
+  TapValues values_;
   Range left_ = {0, 0};
   int64_t stride_ = 1;
   Tile tile_ = {};
   Tile next_ = {};
-  int32_t channels_ = 0;
 };
 
 }  // namespace ms_ops

@@ -89,6 +89,16 @@ __aicore__ inline void JoinRows(const Rows& target, const Rows& source,
   Fence();
 }
 
+// Zeroes what follows the channels in each row's last block. The points are whole groups.
+__aicore__ inline void ClearPastChannels(const Rows& rows, int32_t channels, int32_t points) {
+  const int32_t odd = channels % kSumLanes;
+  if (odd == 0) return;
+  uint64_t past[2] = {(0xffULL << odd & 0xff) * 0x0101010101010101ULL, 0};
+  Duplicate(rows.first[channels - odd], 0.0f, past, points / kGroupPoints, rows.stride / kSumLanes,
+            rows.stride);
+  Fence();
+}
+
 // Sets the words from `begin` up to `end`, which ends a block.
 template <typename T>
 __aicore__ inline void FillTail(const LocalTensor<T>& vector, int32_t begin, int32_t end,

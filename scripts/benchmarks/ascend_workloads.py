@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 import ms_ops
-from benchmarks import voxel_workloads
+from benchmarks import attention_workloads, voxel_workloads
 from benchmarks.job import Job
 from benchmarks.workloads import Jobs, with_gradients
 from ms_ops import samples
@@ -64,6 +64,11 @@ def _copies(j: Jobs) -> Workloads:
         "grid_sample 1x16x32x32x16, channels last": lambda: j.sample(
             (1, 16, 32, 32, 16), channels_last=True, align_corners=True
         ),
+        "multi_scale_deformable_attn 4 levels from 25x42": lambda: attention_workloads.encoder(
+            j, 25, 42
+        ),
+        "multi_scale_deformable_attn 6 cameras of 15x25": lambda: attention_workloads.cameras(j),
+        "multi_scale_deformable_attn 2 maps of 50x50": lambda: attention_workloads.bev(j, 50),
     }
 
 

@@ -36,7 +36,9 @@ def _attend(j: Jobs, levels: Levels, places: np.ndarray, points: int) -> Job:
 
 def _centres(levels: Levels) -> np.ndarray:
     """The x and y of every pixel."""
-    grids = [np.meshgrid(*((np.arange(side) + 0.5) / side for side in each[::-1])) for each in levels]
+    grids = [
+        np.meshgrid(*((np.arange(side) + 0.5) / side for side in each[::-1])) for each in levels
+    ]
     return np.vstack([np.stack(grid, axis=-1).reshape(-1, 2) for grid in grids])
 
 

@@ -98,5 +98,5 @@ def _wired(call: Call, steps: Sequence[Signature], eager: bool) -> Plan:
         names += step.outputs
         shapes += launch.out_shapes
         dtypes += launch.out_dtypes
-    results = numbers(list(call.signature.outputs))
+    results = numbers(sequences.output_names(call.signature))
     return Plan(tuple(launches), tuple(arguments), results, tuple(all_floats))

@@ -51,7 +51,9 @@ def calls(job: Job) -> Calls:
     return [infer]
 
 
-def _attend(value: Any, shapes: np.ndarray, starts: np.ndarray, locations: Any, weights: Any) -> Any:
+def _attend(
+    value: Any, shapes: np.ndarray, starts: np.ndarray, locations: Any, weights: Any
+) -> Any:
     """Each head is an image of the batch, and each level is sampled and summed by itself."""
     batch, queries, heads, _, points = weights.shape
     maps, channels = batch * heads, value.shape[3]

@@ -148,11 +148,14 @@ void ForEachBlock(const Attention& job, bool with_slopes, const MakeScratch& mak
                   const Body& body) {
   constexpr int64_t kMostCopiedBytes = 8 << 20, kReadsThatRepay = 8;
   const int64_t channels = job.channels, maps = job.batch * job.heads;
-  const int64_t parts = std::min(CeilDiv(NumThreads(), maps), job.queries);
-  const int64_t queries = job.queries / parts;
-  const bool copies = job.pixels * channels * int64_t{sizeof(W)} <= kMostCopiedBytes &&
-                      queries * job.samples * kTaps >= kReadsThatRepay * job.pixels;
-  ParallelFor(maps * parts, GrainFor(queries * job.RowNs()), [&](int64_t begin, int64_t end) {
+  const int64_t reads_of_a_pixel = job.queries * job.samples * kTaps / job.pixels;
+  // The threads have no say in this, since the two ways can differ in the sign of a NaN.
+  const bool copies = reads_of_a_pixel >= kReadsThatRepay &&
+                      job.pixels * channels * int64_t{sizeof(W)} <= kMostCopiedBytes;
+  const int64_t most_parts = copies ? std::min(job.queries, reads_of_a_pixel / 2) : job.queries;
+  const int64_t parts = std::min(CeilDiv(NumThreads(), maps), most_parts);
+  const double task_ns = job.queries / parts * job.RowNs();
+  ParallelFor(maps * parts, GrainFor(task_ns), [&](int64_t begin, int64_t end) {
     Taps<W> taps(job, with_slopes);
     auto scratch = make_scratch(taps);
     const Tile<W> room(copies ? (job.pixels + 1) * channels : 0);
