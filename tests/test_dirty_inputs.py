@@ -81,6 +81,7 @@ def test_an_empty_axis_in_any_position(name, target):
         emptied.update({key: 0 * emptied[key] for key, total in totals.items() if total in gone})
         indexed = any(t.index_range and t.index_range[1] == size for t in signature.inputs.values())
         indexed |= (name, size) == ("voxel_query", "N")  # By the cells that its walks reach.
+        indexed |= (name, size) in POINTED_INTO
         with on(target):
             if size == signature.picks_from:
                 with pytest.raises(ValueError, match=f"{name}: cannot pick from zero points"):
@@ -88,7 +89,7 @@ def test_an_empty_axis_in_any_position(name, target):
             elif signature.bounds.get(size, (0, 0))[0] > 0:
                 with pytest.raises(ValueError, match=f"{name}: .* with {size} from"):
                     samples.run(samples.function_of(name), {**args, **emptied}, mode)
-            elif (name, size) in POINTED_INTO:
+            elif (name, size) in POINTED_INTO and not target.startswith("emulator"):
                 with pytest.raises(RuntimeError, match=POINTED_INTO[name, size]):
                     samples.run(samples.function_of(name), {**args, **emptied}, mode)
             elif indexed and target.startswith("emulator"):

@@ -21,8 +21,11 @@ def multi_scale_deformable_attn(
     float64 if any input is. Any axis may be empty. Gradients go to `value`, `sampling_locations`
     and `attention_weights`.
 
-    A level that does not fit in `value` raises a `RuntimeError` that names it. There is no Ascend C
-    kernel, so the `ascend` and `emulator` backends refuse the call.
+    No sampled value is kept, for the gradient either, so memory beyond the inputs and the outputs
+    does not grow with the queries.
+
+    A level that does not fit in `value` raises a `RuntimeError` that names it. On `ascend` and
+    `emulator`, whose kernels cannot raise, it counts as empty.
 
     Args:
         value: `[B, S, H, C]`, in float32, float16, bfloat16 or float64: the S pixels of all levels,

@@ -8,24 +8,33 @@ import pytest
 from ms_ops import samples, selection
 from ms_ops.backends.ascend import AscendBackend
 from ms_ops.backends.npu import assembly
+from ms_ops.backends.npu.backend import _has_kernels
 from ms_ops.cli import main
 from ms_ops.specs import SPECS
 from tests.support import on, on_a_chip
 
-MISSING = ["multi_scale_deformable_attn"]
-every_missing = pytest.mark.parametrize("name", MISSING)
 # In some form or in all, since 310P cannot sort.
 MISSING_ON_310P = ["dynamic_scatter", "voxelization", "voxelization_padded"]
 
 
-def test_no_other_operator_is_left_out_of_the_emulator_tests():
-    assert sorted(name for name in SPECS if not on_a_chip(name)) == MISSING
+@pytest.fixture
+def name(monkeypatch):
+    """An operator whose kernel is hidden, as if it had not been written yet."""
+    hidden = "rotate"
+    kernels = {key: path for key, path in assembly.kernel_files().items() if key != hidden}
+    monkeypatch.setattr(assembly, "kernel_files", lambda: kernels)
+    _has_kernels.cache_clear()
+    yield hidden
+    _has_kernels.cache_clear()
+
+
+def test_no_operator_is_left_out_of_the_emulator_tests():
+    assert [name for name in SPECS if not on_a_chip(name)] == []
     for soc in selection.SOCS:
         further = [name for name in sorted(SPECS) if on_a_chip(name) and not on_a_chip(name, soc)]
         assert further == (MISSING_ON_310P if soc == "ascend310p" else [])
 
 
-@every_missing
 @pytest.mark.parametrize("mode", samples.MODES)
 def test_the_emulator_refuses_it(name, mode):
     args = samples.draw(SPECS[name].samples[0], "float32")
@@ -42,7 +51,6 @@ def without_a_device(soc, monkeypatch):
     return backend
 
 
-@every_missing
 @pytest.mark.parametrize("mode", ["pynative", "graph"])
 def test_ascend_refuses_it(name, mode, monkeypatch):
     backend = without_a_device("ascend910b", monkeypatch)
@@ -52,7 +60,6 @@ def test_ascend_refuses_it(name, mode, monkeypatch):
         samples.run(samples.function_of(name), args, mode)
 
 
-@every_missing
 def test_check_and_info_show_it_as_unsupported(name, capsys):
     with on("emulator-ascend910b"):
         assert main(["check", name, "--json"]) == 1
@@ -61,7 +68,7 @@ def test_check_and_info_show_it_as_unsupported(name, capsys):
     }
     assert main(["info"]) == 0
     (row,) = [line for line in capsys.readouterr().out.splitlines() if line.startswith(name)]
-    assert row.split()[-2:] == ["none", "interprets"]
+    assert row.split()[-2] == "none"
 
 
 @pytest.mark.parametrize(

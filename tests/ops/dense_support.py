@@ -12,7 +12,7 @@ from tests.support import TARGETS, assert_close, expected, on
 every_target = pytest.mark.parametrize("target", TARGETS)
 # All but `hybrid`, whose compiler takes seconds for each new shape. `python` runs its functions.
 every_code_path = pytest.mark.parametrize("target", [name for name in TARGETS if name != "hybrid"])
-# For an operator that has no Ascend C kernels.
+# For what raises on a bad value, which an Ascend C kernel cannot.
 every_host_target = pytest.mark.parametrize("target", ["cpu", "python", "hybrid"])
 huge = pytest.mark.skipif(
     os.environ.get("MS_OPS_TEST_HUGE") != "1", reason="needs 5 GB; set MS_OPS_TEST_HUGE=1"

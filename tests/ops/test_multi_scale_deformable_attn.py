@@ -8,6 +8,7 @@ from tests.ops.dense_support import (
     assert_gives,
     assert_gradient_is_the_adjoint,
     every_host_target,
+    every_target,
     normal,
     run,
 )
@@ -40,7 +41,7 @@ def one_level(image, locations, weights):
     }
 
 
-@every_host_target
+@every_target
 def test_a_worked_case_with_all_three_gradients(target):
     """The sample is at pixel (0.25, 0.5), where the rows blend to 1.25 and 10."""
     args = one_level([[1, 2, 4, np.nan], [8, 16, 32, np.inf]], [0.1875, 0.5], [2])
@@ -51,7 +52,7 @@ def test_a_worked_case_with_all_three_gradients(target):
     assert_gives(target, NAME, args, [to_value, to_location, to_weight], np.float32([[[3]]]))
 
 
-@every_host_target
+@every_target
 def test_a_batch_that_im2col_step_does_not_divide(target):
     """Of the four samples, one is half outside its map and one wholly."""
     scales = np.float32([1, 2, -1])
@@ -69,7 +70,7 @@ def test_a_batch_that_im2col_step_does_not_divide(target):
     assert to_value[..., 0, 0].tolist() == [[0.1875, 0.0625, 0.0625, 0.0625, 0.09375, 0.28125]] * 3
 
 
-@every_host_target
+@every_target
 @pytest.mark.parametrize("far", [np.nan, np.inf, -np.inf, 3e38, -(2.0**63), -0.25, 1.25])
 def test_a_sample_that_touches_no_pixel_adds_nothing_and_has_no_gradient(target, far):
     args = one_level([[1, 2], [3, 4]], [[far, 0.5], [0.5, far]], [1, np.nan])
@@ -78,7 +79,7 @@ def test_a_sample_that_touches_no_pixel_adds_nothing_and_has_no_gradient(target,
     assert_gives(target, NAME, args, zeros, np.float32([[[np.inf]]]))
 
 
-@every_host_target
+@every_target
 def test_a_sample_at_an_edge_does_not_read_the_next_row_or_level(target):
     args = one_level([[np.nan, 8], [np.nan, 4]], [[1, 0.5], [0.75, 1]], [1, 10])
     args["value"] = np.pad(args["value"], [(0, 0), (3, 3), (0, 0), (0, 0)], constant_values=np.nan)
@@ -86,7 +87,7 @@ def test_a_sample_at_an_edge_does_not_read_the_next_row_or_level(target):
     assert_gives(target, NAME, args, [[[[23]]]])
 
 
-@every_host_target
+@every_target
 def test_16_bit_locations_find_their_pixel_in_float32(target):
     """In float16, 0.75 * 4001 - 0.5 would be 3000."""
     args = one_level([np.arange(4001) == 3001], [0.75, 0.5], [1])
@@ -94,9 +95,13 @@ def test_16_bit_locations_find_their_pixel_in_float32(target):
     assert_gives(target, NAME, args, [[[[0.25]]]])
 
 
-@pytest.mark.parametrize("target", ["cpu", "python"])
-@pytest.mark.parametrize(("dtype", "tolerance"), [("float32", 1e-5), ("float64", 1e-12)])
-def test_matches_torch_with_all_three_gradients(target, dtype, tolerance):
+@pytest.mark.parametrize(
+    ("target", "dtype"),
+    [(target, "float32") for target in ("cpu", "python", "emulator-ascend910b")]
+    + [(target, "float64") for target in ("cpu", "python")],
+)
+def test_matches_torch_with_all_three_gradients(target, dtype):
+    tolerance = 1e-5 if dtype == "float32" else 1e-12
     torch = pytest.importorskip("torch")
     args = attention(5, 11, dtype)
     value, locations, weights = inputs = [
@@ -124,10 +129,27 @@ def test_the_gradients_of_value_and_weights_are_adjoints(target):
 
 
 @pytest.mark.parametrize("dtype", FLOATS)
-def test_cpu_sizes_around_a_vector(dtype):
+@pytest.mark.parametrize("queries", [3, 26], ids=["in_place", "copied"])
+def test_cpu_sizes_around_a_vector(dtype, queries):
+    """Maps that are read often enough are copied first."""
     with on("cpu"):
-        for channels in (1, 3, 8, 16, 31, 32, 65):
-            assert_matches_oracle(NAME, attention(channels, 3, dtype))
+        for channels in (1, 3, 8, 16, 31, 32, 127):
+            assert_matches_oracle(NAME, attention(channels, queries, dtype, batch=1, heads=2))
+
+
+def test_cpu_rows_longer_than_a_block():
+    with on("cpu"):
+        assert_matches_oracle(NAME, attention(5, 2, heads=2, levels=[(2, 3), (4, 1)] * 19))
+
+
+def test_cpu_finds_the_pixels_of_a_side_that_float32_cannot_count():
+    """The width rounds up to 2^24 + 4, and the second sample falls on pixel 2^24 + 2."""
+    width = 2**24 + 3
+    args = one_level([[0]], [[1, 0.5], [1 - 2**-23, 0.5], [2**-24, 0.5]], [1, 10, 100])
+    args["value"] = np.zeros((1, width, 1, 1), np.float16)
+    args["value"][0, [0, -1], 0, 0] = 2, 3
+    args["value_spatial_shapes"] = np.int32([[1, width]])
+    assert run("cpu", NAME, args)[0].tolist() == [[[130]]]
 
 
 @pytest.mark.parametrize(("batch", "heads"), [(1, 1), (1, 3), (2, 4)])

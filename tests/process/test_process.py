@@ -16,3 +16,11 @@ def test_scenario_passes_and_exits_cleanly(scenario, tmp_path):
     assert (done.returncode, done.stdout) == (0, "done\n"), done.stderr
     assert scenario != "quiet_import" or done.stderr == ""
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float16"])
+def test_multi_scale_deformable_attn_trains_on_40000_queries_in_little_memory(dtype, tmp_path):
+    """In float32 their samples are 312 MiB, the value 78, and a thread's copy of one map 5."""
+    done = run_python(Path(__file__).with_name("attention_memory.py"), dtype, cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert int(done.stdout) < 48

@@ -8,8 +8,8 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <cstdint>
-#include <type_traits>
 #include <vector>
 
 #include "cpu/kernels/grid_sample.h"
@@ -141,6 +141,18 @@ CopiedMap<W> CopyMap(const Attention& job, int64_t map, W* room) {
   return {first, job.channels};
 }
 
+// Calls `body(take)` on each thread that the tasks are worth, where `take(task)` sets the next task
+// and tells whether there was one. So a thread allocates its megabytes once. Allocated for each
+// range of a ParallelFor, they fragment the heap until it holds a dozen times as much.
+template <class Body>
+void ShareTasks(int64_t tasks, double task_ns, const Body& body) {
+  std::atomic<int64_t> next{0};
+  const int64_t threads = std::min<int64_t>(NumThreads(), CeilDiv(tasks, GrainFor(task_ns)));
+  ParallelFor(threads, 1, [&](int64_t, int64_t) {
+    if (next < tasks) body([&](int64_t& task) { return (task = next++) < tasks; });
+  });
+}
+
 // Calls `body(taps, map, rows, scratch)` on every block of rows, in parallel. `scratch` is the
 // thread's own `make_scratch(taps)`.
 template <class W, class MakeScratch, class Body>
@@ -155,11 +167,11 @@ void ForEachBlock(const Attention& job, bool with_slopes, const MakeScratch& mak
   const int64_t most_parts = copies ? std::min(job.queries, reads_of_a_pixel / 2) : job.queries;
   const int64_t parts = std::min(CeilDiv(NumThreads(), maps), most_parts);
   const double task_ns = job.queries / parts * job.RowNs();
-  ParallelFor(maps * parts, GrainFor(task_ns), [&](int64_t begin, int64_t end) {
+  ShareTasks(maps * parts, task_ns, [&](const auto& take) {
     Taps<W> taps(job, with_slopes);
     auto scratch = make_scratch(taps);
     const Tile<W> room(copies ? (job.pixels + 1) * channels : 0);
-    for (int64_t task = begin; task < end; ++task) {
+    for (int64_t task; take(task);) {
       const int64_t index = task / parts, part = task % parts;
       const auto run = [&](auto map) {
         taps.ForEachBlock(index, job.queries * part / parts, job.queries * (part + 1) / parts,

@@ -143,11 +143,11 @@ void ValueGradient(const Attention& job, const Tensor& grad, const Tensor& outpu
   const int64_t channels = job.channels, maps = job.batch * job.heads;
   const int64_t ranges = std::min(CeilDiv(NumThreads(), maps), job.pixels);
   const double task_ns = job.queries * job.RowNs() + 0.3 * job.pixels * channels / ranges;
-  ParallelFor(maps * ranges, GrainFor(task_ns), [&](int64_t begin, int64_t end) {
+  ShareTasks(maps * ranges, task_ns, [&](const auto& take) {
     Taps<W> taps(job, false);
-    const Tile<W> tile(CeilDiv(job.pixels, ranges) * channels),
-        arriving(taps.block_rows() * channels);
-    for (int64_t task = begin; task < end; ++task) {
+    const Tile<W> tile(CeilDiv(job.pixels, ranges) * channels);
+    const Tile<W> arriving(taps.block_rows() * channels);
+    for (int64_t task; take(task);) {
       const int64_t map = task / ranges, part = task % ranges;
       const int64_t low = job.pixels * part / ranges, high = job.pixels * (part + 1) / ranges;
       const PixelRange<W> range{uint32_t(low), uint32_t(high - low), tile.data()};

@@ -29,10 +29,18 @@ std::vector<Level> ReadLevels(const Tensor& shapes, const Tensor& starts, int64_
   return levels;
 }
 
-MS_OPS_INLINE void PrefetchRow(const Tensor& tensor, int64_t row, int64_t length) {
-  const int64_t bytes = length * tensor.item_bytes;
-  for (int64_t i = 0; i < bytes; i += simd::kLineBytes) {
-    simd::PrefetchFar(tensor.as<char>(), row * bytes + i);
+// Calls `body(i, address)` for each row, and starts to load the one that is as many rows further
+// on.
+template <class Body>
+MS_OPS_INLINE void ForEachRow(const Tensor& tensor, const Rows rows, int64_t length,
+                              const Body& body) {
+  const int64_t bytes = length * tensor.item_bytes, step = rows.step * bytes;
+  char* const first = tensor.as<char>() + rows.first * bytes;
+  for (int64_t i = 0; i < rows.count; ++i) {
+    for (int64_t line = 0; line < bytes; line += simd::kLineBytes) {
+      simd::PrefetchFar(first, (i + rows.count) * step + line);
+    }
+    body(i, first + i * step);
   }
 }
 
@@ -76,26 +84,26 @@ Attention::Attention(const Call& call)
 
 template <class W>
 void ReadRows(const Tensor& tensor, const Rows& rows, int64_t length, W* values) {
-  for (int64_t i = 0; i < rows.count; ++i, values += length) {
-    PrefetchRow(tensor, rows[i + rows.count], length);
-    if (tensor.item_bytes == sizeof(W)) {
-      CopyRun(values, tensor.as<W>() + rows[i] * length, length * sizeof(W));
-    } else {
-      ReadValues(tensor, rows[i] * length, length, values);
-    }
+  if (tensor.item_bytes == sizeof(W)) {
+    return ForEachRow(tensor, rows, length, [=](int64_t i, const char* row) MS_OPS_INLINE_LAMBDA {
+      CopyRun(values + i * length, row, length * sizeof(W));
+    });
   }
+  ForEachRow(tensor, rows, length, [&](int64_t i, const char*) {
+    ReadValues(tensor, rows[i] * length, length, values + i * length);
+  });
 }
 
 template <class W>
 void WriteRows(const W* values, const Rows& rows, int64_t length, const Tensor& tensor) {
-  for (int64_t i = 0; i < rows.count; ++i, values += length) {
-    PrefetchRow(tensor, rows[i + rows.count], length);
-    if (tensor.item_bytes == sizeof(W)) {
-      CopyRun(tensor.as<W>() + rows[i] * length, values, length * sizeof(W));
-    } else {
-      WriteValues(values, length, tensor, rows[i] * length);
-    }
+  if (tensor.item_bytes == sizeof(W)) {
+    return ForEachRow(tensor, rows, length, [=](int64_t i, char* row) MS_OPS_INLINE_LAMBDA {
+      CopyRun(row, values + i * length, length * sizeof(W));
+    });
   }
+  ForEachRow(tensor, rows, length, [&](int64_t i, char*) {
+    WriteValues(values + i * length, length, tensor, rows[i] * length);
+  });
 }
 
 template <class W>
