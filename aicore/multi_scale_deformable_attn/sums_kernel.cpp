@@ -49,7 +49,7 @@ class ValueSums {
     if (part == 0) return 0;
     if (part == t_.parts) return t_.pixels;
     int64_t border = 0;
-    for (int64_t index = 0; index * t_.bands <= part; ++index) {
+    for (int64_t index = 0; index < t_.levels && index * t_.bands <= part; ++index) {
       const Level level = levels_.At(index);
       const int64_t band = Least(part - index * t_.bands, t_.bands - 1);
       border = Most(border, level.start + level.height * band / t_.bands * level.width);

@@ -12,24 +12,29 @@ __attribute__((noinline)) void SumStrips(const Attention& job, const Taps<W>& ta
                                          int64_t rows, int64_t channel, W* result) {
   const int32_t* const pixels = taps.pixels(0);
   const W* const shares = taps.shares(0);
+  const W* const weights = taps.weights();
   const int64_t length = taps.length(), samples = job.samples, channels = job.channels;
   for (int64_t sample = 0; sample < rows * samples; result += channels) {
-    // A sum for the upper taps and one for the lower, so that fewer additions wait for each other.
-    typename S::V sums[2][S::kCount] = {};
+    typename S::V sums[S::kCount] = {};
     for (const int64_t end = sample + samples; sample < end; ++sample) {
+      // The weight comes last. An infinite one on each tap would make NaN of opposite signs.
+      typename S::V blend[S::kCount];
       MS_OPS_UNROLL
       for (int tap = 0; tap < kTaps; ++tap) {
         const auto* strip = simd::Opaque(map.Channels(pixels[tap * length + sample], channel));
         const auto share = simd::Broadcast<W, S::kWidth>(shares[tap * length + sample]);
         MS_OPS_UNROLL
         for (int k = 0; k < S::kCount; ++k) {
-          sums[tap / 2][k] = S::MulAdd(S::Load(strip, k), share, sums[tap / 2][k]);
+          const auto values = S::Load(strip, k);
+          blend[k] = tap == 0 ? values * share : S::MulAdd(values, share, blend[k]);
         }
       }
+      const auto weight = simd::Broadcast<W, S::kWidth>(weights[sample]);
+      MS_OPS_UNROLL
+      for (int k = 0; k < S::kCount; ++k) sums[k] = S::MulAdd(blend[k], weight, sums[k]);
     }
     MS_OPS_UNROLL
-    for (int k = 0; k < S::kCount; ++k)
-      simd::Store(result + k * S::kWidth, sums[0][k] + sums[1][k]);
+    for (int k = 0; k < S::kCount; ++k) simd::Store(result + k * S::kWidth, sums[k]);
   }
 }
 

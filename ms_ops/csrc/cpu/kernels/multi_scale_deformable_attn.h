@@ -86,12 +86,13 @@ class Taps {
     }
   }
 
-  // Among the value's S, or kUnused. All that follows is 0 for an unused tap.
+  // Among the value's S, or kUnused. An unused tap has a share and slopes of 0.
   const int32_t* pixels(int tap) const { return &pixels_[tap * length_]; }
-  // Without slopes, this includes the sample's weight.
   const W* shares(int tap) const { return &factors_[tap * length_]; }
-  // A share's derivative to the location's x or y, times the sample's weight.
+  // A share's derivative to the location's x or y.
   const W* slopes(int axis, int tap) const { return shares((1 + axis) * kTaps + tap); }
+  // 0 for a sample that uses no tap.
+  const W* weights() const { return weights_.data(); }
 
  private:
   void Find(const Rows& rows);

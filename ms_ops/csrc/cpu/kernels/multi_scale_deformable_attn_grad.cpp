@@ -70,6 +70,8 @@ void WeighDots(const Taps<W>& taps, const Segment<W>* dots, int64_t count, W* to
       x += dot * simd::Load(taps.slopes(0, tap) + i);
       y += dot * simd::Load(taps.slopes(1, tap) + i);
     }
+    x *= simd::Load(taps.weights() + i);
+    y *= simd::Load(taps.weights() + i);
     simd::Store(to_weights + i, blend);
     simd::Store(to_locations + 2 * i, simd::Shuffle(x, y, [](int k) { return k / 2 + k % 2 * N; }));
     simd::Store(to_locations + 2 * i + N,
@@ -117,18 +119,20 @@ __attribute__((noinline)) void SpreadStrips(const Attention& job, const Taps<W>&
                                             int64_t channel, const W* grad) {
   const int32_t* const pixels = taps.pixels(0);
   const W* const shares = taps.shares(0);
+  const W* const weights = taps.weights();
   const int64_t length = taps.length(), samples = job.samples, channels = job.channels;
   for (int64_t sample = 0; sample < rows * samples; grad += channels) {
     typename S::V arriving[S::kCount];
     MS_OPS_UNROLL
     for (int k = 0; k < S::kCount; ++k) arriving[k] = S::Load(grad, k);
     for (const int64_t end = sample + samples; sample < end; ++sample) {
+      const W weight = weights[sample];
       MS_OPS_UNROLL
       for (int tap = 0; tap < kTaps; ++tap) {
         const uint32_t pixel = pixels[tap * length + sample] - range.low;
         if (pixel >= range.count) continue;  // kUnused is outside every range.
         W* sums = simd::Opaque(range.sums + channel + pixel * channels);
-        const auto share = simd::Broadcast<W, S::kWidth>(shares[tap * length + sample]);
+        const auto share = simd::Broadcast<W, S::kWidth>(shares[tap * length + sample] * weight);
         MS_OPS_UNROLL
         for (int k = 0; k < S::kCount; ++k) {
           simd::Store(sums + k * S::kWidth, S::MulAdd(arriving[k], share, S::Load(sums, k)));

@@ -161,24 +161,21 @@ void Taps<W>::FindVectors(int64_t count) {
     const auto y =
         SlotsAlong<Real>(simd::Shuffle(low, high, [](int k) { return 2 * k + 1; }), height);
     const Vec<Real> weight = Convert<Real>(simd::Load<W, N>(&weights_[i]));
+    simd::Store(&weights_[i], Convert<W>(simd::KeepIf((x.used != 0) & (y.used != 0), weight)));
     const auto corner = simd::Load<int32_t, N>(&starts_[i]) + Convert<int32_t>(y.start) * width +
                         Convert<int32_t>(x.start);
     MS_OPS_UNROLL
     for (int tap = 0; tap < kTaps; ++tap) {
       const int right = tap % 2, down = tap / 2;
-      const simd::Mask<Real> used = -(x.used >> right & y.used >> down & 1);
-      const auto narrow = Convert<int32_t>(used);
-      simd::Store(pixels + tap * length + i,
-                  (corner + ((down * width + right) & narrow)) | ~narrow);
+      const auto used = Convert<int32_t>(-(x.used >> right & y.used >> down & 1));
+      simd::Store(pixels + tap * length + i, (corner + ((down * width + right) & used)) | ~used);
       const auto store = [&](int array, Vec<Real> values) MS_OPS_INLINE_LAMBDA {
-        simd::Store(factors + (array * kTaps + tap) * length + i,
-                    Convert<W>(simd::KeepIf(used, values)));
+        simd::Store(factors + (array * kTaps + tap) * length + i, Convert<W>(values));
       };
-      const Vec<Real> share = x.weight[right] * y.weight[down];
-      store(0, kSlopes ? share : share * weight);
+      store(0, x.weight[right] * y.weight[down]);
       if constexpr (kSlopes) {
-        store(1, x.slope[right] * y.weight[down] * weight);
-        store(2, y.slope[down] * x.weight[right] * weight);
+        store(1, x.slope[right] * y.weight[down]);
+        store(2, y.slope[down] * x.weight[right]);
       }
     }
   }
