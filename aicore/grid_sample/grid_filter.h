@@ -18,8 +18,9 @@ struct AxisRuns {
   LocalTensor<float> slope;
 };
 
-// What coordinates span an image: those from -1 to 1, or from 0 to 1. The latter is only for zero
-// padding, and there a point that is a whole pixel before the first one uses none.
+// What coordinates span an image: those from -1 to 1, or from 0 to 1. The latter is only for
+// bilinear sampling with zero padding, and there a point that is a whole pixel before the first one
+// uses none.
 enum class Frame { kCentred, kUnit };
 
 // position = (coordinate + 1) * scale - margin, in pixels.
@@ -86,7 +87,8 @@ class AxisFilter {
       ToPosition(x, size);
     }
     SplitPosition(x);
-    if (mode_ == kBicubic) {
+    const bool cubic = kFrame == Frame::kCentred && mode_ == kBicubic;
+    if (cubic) {
       CubicTaps(x, size);
     } else if (padding_ != kZeros) {
       // Past 2^24 pixels, the last one's position may have been rounded up, out of the image.
@@ -95,7 +97,7 @@ class AxisFilter {
     }
     Clip(runs.first, base_, static_cast<int32_t>(within.begin),
          static_cast<int32_t>(within.end - span), n_);
-    mode_ == kBicubic ? MergeTaps(runs, span) : WeighRuns(runs, x, span);
+    cubic ? MergeTaps(runs, span) : WeighRuns(runs, x, span);
   }
 
  private:

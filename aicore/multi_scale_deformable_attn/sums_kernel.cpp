@@ -5,6 +5,7 @@
 // lines of one level. Its core clears the range, goes through that head's samples of each level
 // that the range meets, and adds their shares as grid_sample does. So each sum has one owner and
 // one order, and no list of taps is ever stored. `input` is not read: it gives the sizes.
+#include "../common/compact.h"
 #include "../grid_sample/grid_adder.h"
 #include "levels.h"
 #include "samples.h"
@@ -23,6 +24,7 @@ class ValueSums {
         tile_(dma, t, inputs,
               {t.items, {t.queries, t.queries_step}, {t.heads * t.samples, t.samples_step}}),
         patches_(LevelFilter(), tile_.length, false),
+        compactor_(RoundUp(tile_.length, 8 * kLanes)),
         grads_(Allocate<float>(tile_.length * t.channels_tile)),
         reader_(dma, t.rows_step * t.channels_tile * grad_.item_bytes),
         writer_(dma, t.share_bytes),
@@ -77,6 +79,7 @@ class ValueSums {
       const int64_t lines = length < level.width ? 1 : (end - next) / level.width;
       Aim(level);
       patches_.Resize(level.width, level.height);
+      height_ = level.height;
       for (int64_t first = 0; first < t_.queries; first += t_.queries_step) {
         AddQueries(index, {first, Least(first + t_.queries_step, t_.queries)},
                    {{{x, x + length}, {y, y + lines}, {0, 1}}});
@@ -92,6 +95,7 @@ class ValueSums {
       const Range samples = {first, Least(first + t_.samples_step, end)};
       tile_.Read(item_, queries, samples);
       for (int32_t sample = 0; sample < samples.Size(); ++sample) {
+        if (!MayReach(sample, queries.Size(), box.on[1])) continue;
         FillTail(tile_.Coordinates(sample), queries.Size(), tile_.length, kNanBits);
         patches_.Locate<Frame::kUnit>(tile_.Coordinates(sample), box);
         if (!patches_.AnyLeft()) continue;
@@ -101,6 +105,20 @@ class ValueSums {
         adder_.AddPoints(Rows(grads_, t_.channels_tile), queries.Size());
       }
     }
+  }
+
+  // Whether a sample of any query may reach some lines of the level. Neighbouring queries tend to
+  // sample near each other, so this spares a band most of the locating.
+  __aicore__ inline bool MayReach(int32_t sample, int64_t queries, const Range& lines) {
+    // More than all rounding on the way from a coordinate to its position.
+    constexpr float kSlack = 1e-5f;
+    if (lines.Size() == height_) return true;
+    const float height = height_, begin = static_cast<int32_t>(lines.begin),
+                end = static_cast<int32_t>(lines.end);
+    const LocalTensor<float> y = tile_.Coordinates(sample)[tile_.length];
+    compactor_.Where(y, CMPMODE::GE, (begin - 0.5f) / height - kSlack, queries);
+    compactor_.AndWhere(y, CMPMODE::LE, (end + 0.5f) / height + kSlack);
+    return compactor_.Keep(tile_.scratch, y) > 0;
   }
 
   __aicore__ inline void ReadGrads(const Range& queries) {
@@ -118,6 +136,7 @@ class ValueSums {
   Levels levels_;
   SampleTile tile_;
   GridPatches patches_;
+  Compactor compactor_;
   LocalTensor<float> grads_;
   Reader reader_;
   Writer writer_;
@@ -125,6 +144,7 @@ class ValueSums {
   int64_t item_ = 0;
   int64_t head_ = 0;
   Range channels_ = {0, 0};
+  int32_t height_ = 0;  // Of the level.
 };
 
 }  // namespace ms_ops

@@ -39,6 +39,18 @@ def test_each_pixel_is_summed_once_wherever_the_levels_lie(soc, starts):
 
 
 @two_chips
+def test_a_band_takes_the_samples_that_only_just_reach_it(soc):
+    """Each point has one y in all queries, so a band that misjudged it would skip them all."""
+    args = attention(3, 40, batch=1, heads=1, levels=[(4, 5)])
+    lines = np.add.outer(np.arange(-1, 4), [0.001, 0.999]).ravel()
+    locations = np.random.default_rng(0).random((1, 40, 1, 1, len(lines), 2), np.float32)
+    locations[..., 1] = (lines + 0.5) / 4
+    args |= {"sampling_locations": locations, "attention_weights": normal(locations.shape[:-1])}
+    *_, summing, _ = launches_like_cpu(soc, NAME, args)
+    assert summing.block_dim >= 4
+
+
+@two_chips
 @pytest.mark.parametrize(
     ("height", "width", "start"),
     [(2, 2, 147), (1, 3, -1), (-1, -3, 147), (2**32, 2**32, 0), (1, 1, 2**63 - 1), (1, 1, 2**32)],

@@ -1,5 +1,5 @@
-"""Prints the MiB that a training step of BEVFormer-base's self-attention takes beyond its inputs and
-outputs, on two threads: `python attention_memory.py DTYPE`."""
+"""Prints the MiB that a training step of BEVFormer-base's self-attention takes beyond its inputs
+and outputs, on two threads: `python attention_memory.py DTYPE`."""
 
 import re
 import sys
