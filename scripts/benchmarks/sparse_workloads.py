@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import importlib
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import mindspore as ms
@@ -13,7 +14,12 @@ from benchmarks import voxel_workloads
 from benchmarks.job import Job
 from benchmarks.scenes import side_by_side
 from benchmarks.workloads import Jobs, Workload
-from examples import sparse_backbones
+
+
+def build(kind: str, channels: int, spatial_shape: Sequence[int]) -> ms.nn.Cell:
+    """One of the examples' backbones. They are scripts, and no package to import from."""
+    examples = importlib.import_module("examples.sparse_backbones")
+    return getattr(examples, kind)(channels, spatial_shape)
 
 
 def _backbone(kind: str, voxelize: Job, seed: int) -> Job:
@@ -22,7 +28,7 @@ def _backbone(kind: str, voxelize: Job, seed: int) -> Job:
     low, high = np.reshape(voxelize.args["coors_range"], (2, 3))
     x, y, z = (round(cells) for cells in (high - low) / voxelize.args["voxel_size"])
     ms.set_seed(seed)
-    network = getattr(sparse_backbones, kind)(voxels.shape[2], (z + 1, y, x))
+    network = build(kind, voxels.shape[2], (z + 1, y, x))
     args = {
         "features": voxels.sum(1) / counts[:, None].astype(np.float32),
         "indices": np.pad(coors, ((0, 0), (1, 0))),
@@ -30,7 +36,7 @@ def _backbone(kind: str, voxelize: Job, seed: int) -> Job:
     }
     for parameter in network.trainable_params():
         if parameter.name.endswith(("weight", "bias")):
-            # Large enough that, without the norms, the features keep their size from layer to layer.
+            # Large enough that, without the norms, the features do not fade from layer to layer.
             args[parameter.name] = 4 * parameter.init_data().asnumpy()
     return Job(kind, args)
 

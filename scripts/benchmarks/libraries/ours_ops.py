@@ -10,7 +10,7 @@ from mindspore import Tensor, nn
 import ms_ops
 from benchmarks.job import Calls, Job
 from benchmarks.libraries.mindspore_ops import fetching
-from examples import sparse_backbones
+from benchmarks.sparse_workloads import build
 
 VERSION = ms_ops.__version__
 
@@ -33,7 +33,7 @@ def calls(job: Job) -> Calls:
 
 def backbone(job: Job) -> nn.Cell:
     channels, shape = job.args["features"].shape[1], job.args["spatial_shape"]
-    network = getattr(sparse_backbones, job.op)(channels, shape)
+    network = build(job.op, channels, shape)
     for name, parameter in network.parameters_dict().items():
         if name in job.args:
             parameter.set_data(Tensor(job.args[name]))

@@ -96,8 +96,8 @@ class Backbone(nn.Module):
 
 
 def calls(sp: Any, job: Job) -> Calls:
-    """The first call, whose answer is checked, has the norms, and runs on one thread, since spconv's
-    threads race. The timed ones have all threads and no norms."""
+    """The first call, whose answer is checked, has the norms, and runs on one thread, since
+    spconv's threads race. The timed ones have all threads and no norms."""
     inputs = [torch.from_numpy(job.args[name]) for name in ("features", "indices")]
     model = Backbone(sp, job.op, inputs[0].shape[1], job.args["spatial_shape"])
     named = dict(model.named_parameters())
