@@ -8,28 +8,30 @@ graph or a trace the backend gets a `bprop`. MindSpore compiles the functions th
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 from mindspore import Tensor, ops
 
-from ms_ops import routes
+from ms_ops import derivatives, routes
 from ms_ops._mindspore import eager
-from ms_ops._mindspore.graphs import CompileTime, EagerOnly, compiling, spelled_out, tracing
+from ms_ops._mindspore.graphs import CompileTime, Deferred, spelled_out, tracing
 from ms_ops._mindspore.precision import without_casts
 from ms_ops._mindspore.rows import head
 from ms_ops.arguments import plain
+from ms_ops.derivatives import Tensors
 from ms_ops.inference import Call
 from ms_ops.routes import Route
-from ms_ops.schema import ABSENT, Signature
+from ms_ops.schema import Signature
 from ms_ops.sizes import UNKNOWN, Shape
 from ms_ops.tensors import dtype_name
+
+_CACHED_RULES = 512
 
 
 def run(route: Route, tensors: Sequence[Tensor]) -> Any:
     """The eager call's output, or a tuple of several."""
-    shapes = tuple([tensor.shape for tensor in tensors])
-    dtypes = tuple([dtype_name(tensor.dtype) for tensor in tensors])
+    shapes, dtypes = _shapes_and_types(tensors)
     if tracing():
         with eager.launch_lock, without_casts():
             return _bind(route, shapes, dtypes)(*tensors)
@@ -37,9 +39,9 @@ def run(route: Route, tensors: Sequence[Tensor]) -> Any:
         name = routes.public_name(route)
         raise ValueError(f"{name}: a Tensor with unknown sizes holds no values; pass a real one")
     call = routes.checked(route, shapes, dtypes)
-    return eager.differentiable(
-        partial(_forward, route, call), partial(_backward, route, call.signature), tensors
-    )
+    forward, backward = partial(_forward, route, call), partial(_backward, route)
+    # A gradient kernel takes zeros, but a second derivative can leave out their terms.
+    return eager.differentiable(forward, backward, tensors, zeros=bool(call.signature.gradients))
 
 
 def bind(route: Route, known: Sequence[tuple[Shape, str]]) -> Callable[..., Any]:
@@ -53,45 +55,36 @@ def shape_and_type(known: dict[str, Any]) -> tuple[Shape, str]:
     return tuple(known["shape"]), dtype_name(known["dtype"].element_type())
 
 
+def _shapes_and_types(tensors: Sequence[Tensor]) -> tuple[tuple[Shape, ...], tuple[str, ...]]:
+    shapes = tuple([tensor.shape for tensor in tensors])
+    return shapes, tuple([dtype_name(tensor.dtype) for tensor in tensors])
+
+
 def _forward(
     route: Route, call: Call, inputs: Sequence[Tensor]
 ) -> tuple[Sequence[Tensor], Sequence[Tensor]]:
     backend, signature = routes.backend(route), call.signature
     outputs = backend.launch(backend.accept(call), inputs)
-    if not signature.gradients or signature.adjoint_attrs is not None:
+    if not _reads_inputs(route, signature):
         return outputs, ()
     return outputs, (*inputs, *[outputs[position] for position in signature.saved])
 
 
-def _backward(
-    route: Route, signature: Signature, needed: Sequence[Tensor], grads: Sequence[Tensor]
-) -> list[Tensor | None]:
-    if not signature.gradients:
-        if routes.order(route):
-            raise RuntimeError(_no_second_derivative(route))
-        return [None] * len(signature.inputs)
-    arriving = [grads[position] for position in signature.differentiable]
-    found = run(routes.backward(route), (*needed, *arriving))
-    found = found if isinstance(found, tuple) else (found,)
-    return [found[slot] if slot >= 0 else None for slot in _slots(signature)]
-
-
-def _slots(signature: Signature) -> tuple[int, ...]:
-    """For each input, the position of its gradient among the gradient kernel's outputs, or -1."""
-    return tuple(
-        signature.gradients.index(name) if name in signature.gradients and tensor != ABSENT else -1
-        for name, tensor in signature.inputs.items()
-    )
-
-
-def _no_second_derivative(route: Route) -> str:
-    return f"{routes.public_name(route)}: second derivatives are not supported"
+def _backward(route: Route, needed: Sequence[Tensor], grads: Sequence[Tensor]) -> Tensors:
+    with without_casts():
+        return _eager_rule(route)(tuple(needed), tuple(grads))
 
 
 def _bind(route: Route, shapes: tuple[Shape, ...], dtypes: tuple[str, ...]) -> Callable[..., Any]:
+    launch, signature = _bind_uncut(route, shapes, dtypes), routes.signature(route)
+    return launch if max(signature.counts) < 0 else _cutting(launch, signature)
+
+
+def _bind_uncut(
+    route: Route, shapes: tuple[Shape, ...], dtypes: tuple[str, ...]
+) -> Callable[..., Any]:
     backend, call = routes.backend(route), routes.checked(route, shapes, dtypes)
-    launch = backend.bind(backend.accept_in_graph(call), _bprop(route, call.signature))
-    return launch if max(call.signature.counts) < 0 else _cutting(launch, call.signature)
+    return backend.bind(backend.accept_in_graph(call), _bprop(route, call.signature))
 
 
 def _cutting(launch: Callable[..., Any], signature: Signature) -> Callable[..., Any]:
@@ -111,47 +104,82 @@ def _cutting(launch: Callable[..., Any], signature: Signature) -> Callable[..., 
 
 def _bprop(route: Route, signature: Signature) -> Callable[..., Any]:
     """A `bprop(*inputs, output, grad)` that runs on the backend of the forward call."""
-    backward, refusal = routes.backward(route), _no_second_derivative(route)
-    count, slots = len(signature.inputs), _slots(signature)
-    read = 0 if signature.adjoint_attrs is not None else count
-    saved, differentiable = signature.saved, signature.differentiable
-    one_output, one_gradient = len(signature.outputs) == 1, len(signature.gradients) == 1
+
+    def gradient(arguments: tuple[Any, ...]) -> Any:
+        return _gradient_of(route)(*arguments)
+
+    return spelled_out(gradient, len(signature.inputs) + 2)
+
+
+def _gradient(
+    route: Route, launch: derivatives.Launch, zero: Callable[[Tensor], Tensor | None]
+) -> Callable[..., Any]:
+    """The body of a `bprop`. `zero` gives the gradient of an input that has none."""
+    signature = routes.signature(route)
+    count, one_output = len(signature.inputs), len(signature.outputs) == 1
+    read, saved = count if _reads_inputs(route, signature) else 0, signature.saved
+    rule = _rule(route, launch)
 
     def gradient(arguments: tuple[Any, ...]) -> tuple[Any, ...]:
         outputs = (arguments[-2],) if one_output else arguments[-2]
         grads = (arguments[-1],) if one_output else arguments[-1]
-        tensors = arguments[:read] + tuple([outputs[i] for i in saved])
-        found = _run_backward(backward, tensors + tuple([grads[i] for i in differentiable]))
+        found = rule(arguments[:read] + tuple([outputs[i] for i in saved]), grads)
+        return tuple([zero(arguments[i]) if found[i] is None else found[i] for i in range(count)])
+
+    return spelled_out(gradient, count + 2)
+
+
+def _reads_inputs(route: Route, signature: Signature) -> bool:
+    """Whether the gradient of the route's kernel does."""
+    return signature.adjoint_attrs is None and bool(signature.gradients or routes.order(route))
+
+
+def _rule(route: Route, launch: derivatives.Launch) -> Callable[[Tensors, Tensors], Tensors]:
+    """From what a gradient reads and what arrives at the outputs, to the inputs' gradients."""
+    signature, backward = routes.signature(route), routes.backward(route)
+    if routes.order(route) and not signature.gradients:
+        return derivatives.of_gradient(route, launch)
+    slots, differentiable = signature.gradient_slots, signature.differentiable
+    one_gradient = len(signature.gradients) == 1
+
+    def gradients(needed: Tensors, grads: Tensors) -> Tensors:
+        found = launch(backward, needed + tuple([grads[i] for i in differentiable]))
         found = (found,) if one_gradient else found
-        return tuple(
-            [found[slots[i]] if slots[i] >= 0 else _no_grad(arguments[i]) for i in range(count)]
-        )
+        return tuple([found[slot] if slot >= 0 else None for slot in slots])
 
-    def constant(arguments: tuple[Any, ...]) -> tuple[Any, ...]:
-        return tuple([_no_grad(arguments[i]) for i in range(count)])
+    def constant(needed: Tensors, grads: Tensors) -> Tensors:
+        return (None,) * len(slots)
 
-    def refuse(arguments: tuple[Any, ...]) -> tuple[Any, ...]:
-        raise RuntimeError(refusal)
+    return gradients if signature.gradients else constant
 
-    if signature.gradients:
-        return spelled_out(gradient, count + 2)
-    return spelled_out(refuse if routes.order(route) else constant, count + 2)
+
+_eager_rule = lru_cache(_CACHED_RULES)(partial(_rule, launch=run))
+
+
+def _compiled_gradient(route: Any) -> Callable[..., Any]:
+    return _gradient(plain("a gradient", route), _launch_in_graph, ops.zeros_like)
+
+
+def _traced_gradient(route: Route) -> Callable[..., Any]:
+    """A trace runs its primitives' `bprop`s eagerly."""
+    return _gradient(route, _launch_in_trace, lambda tensor: None)
+
+
+_gradient_of = Deferred(_compiled_gradient, _traced_gradient)
 
 
 @CompileTime
-def _bind_backward(route: dict[str, Any], *tensors: dict[str, Any]) -> Callable[..., Any]:
-    return bind(plain("a gradient", route["value"]), list(map(shape_and_type, tensors)))
+def _bind_in_graph(route: dict[str, Any], *tensors: dict[str, Any]) -> Callable[..., Any]:
+    with eager.launch_lock:
+        return _bind_uncut(plain("a gradient", route["value"]), *zip(*map(shape_and_type, tensors)))
 
 
-# A trace runs its primitives' `bprop`s eagerly.
-_run_traced = EagerOnly(run)
+def _launch_in_graph(route: Route, tensors: Tensors) -> Any:
+    return _bind_in_graph(route, *tensors)(*tensors)
 
 
-def _run_backward(route: Route, tensors: tuple[Any, ...]) -> Any:
-    if compiling():
-        return _bind_backward(route, *tensors)(*tensors)
-    return _run_traced(route, tensors)
-
-
-def _no_grad(value: Tensor) -> Tensor | None:
-    return ops.zeros_like(value) if compiling() else None
+def _launch_in_trace(route: Route, tensors: Tensors) -> Any:
+    if max(routes.signature(route).counts) < 0:
+        return run(route, tensors)
+    with eager.launch_lock, without_casts():
+        return _bind_uncut(route, *_shapes_and_types(tensors))(*tensors)

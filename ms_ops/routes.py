@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -29,6 +29,15 @@ def backward(route: Route) -> Route:
     return route[:4] + (order(route) + 1,) + route[5:]
 
 
+def undifferentiated(route: Route) -> Route:
+    return route[:4] + (0,) + route[5:]
+
+
+def with_settings(route: Route, changed: Mapping[str, Any]) -> Route:
+    settings = tuple({**dict(zip(SPECS[route[0]].settings, route[5])), **changed}.values())
+    return route[:5] + (settings, repr(settings))
+
+
 def order(route: Route) -> int:
     return route[4]
 
@@ -44,18 +53,18 @@ def backend(route: Route) -> Backend:
 @lru_cache(_CACHED_CALLS)
 def checked(route: Route, shapes: tuple[Shape, ...], dtypes: tuple[str, ...]) -> Call:
     """The route's call on such tensors, or the error that it has for them."""
-    call = inference.infer(public_name(route), _signature(route), shapes, dtypes)
+    call = inference.infer(public_name(route), signature(route), shapes, dtypes)
     memory.check_fits(call)
     return call
 
 
 @lru_cache(_CACHED_CALLS)
-def _signature(route: Route) -> Signature:
+def signature(route: Route) -> Signature:
     op, ranks, settings = route[0], route[1], route[5]
     try:
-        signature = SPECS[op].signature(ranks, *settings)
+        found = SPECS[op].signature(ranks, *settings)
     except (TypeError, ValueError) as error:
         raise type(error)(f"{public_name(route)}: {error}") from None
     for _ in range(order(route)):
-        signature = signature.backward()
-    return signature
+        found = found.backward()
+    return found

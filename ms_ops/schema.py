@@ -165,6 +165,14 @@ class Signature:
             if not output.constant and set(self.types_of(output)) & set(FLOATS)
         )
 
+    @cached_property
+    def gradient_slots(self) -> tuple[int, ...]:
+        """For each input, its gradient's position among the gradient kernel's outputs, or -1."""
+        return tuple(
+            self.gradients.index(name) if name in self.gradients and tensor != ABSENT else -1
+            for name, tensor in self.inputs.items()
+        )
+
     def types_of(self, output: Output) -> tuple[str, ...]:
         """The types that one of its outputs can have."""
         if output.dtype in self.inputs:
@@ -307,6 +315,17 @@ class OpSpec:
     fallbacks too long."""
     called_as: str = ""
     """For one form of a public function with another name: that name, which opens its errors."""
+    linear: tuple[str, ...] = ()
+    """The tensors that the output is linear in, each with the others held still. A spec has second
+    derivatives if this, `added` and `piecewise` share out its `gradients`."""
+    added: tuple[str, ...] = ()
+    """Those that are only added to the product of the `linear` ones, as a bias is."""
+    piecewise: tuple[str, ...] = ()
+    """Those that it is linear in only piece by piece. `ms_ops/derivatives/` has their term."""
+
+    @property
+    def has_second_derivatives(self) -> bool:
+        return bool(self.linear or self.added or self.piecewise)
 
     @property
     def public_name(self) -> str:
@@ -367,3 +386,16 @@ class OpSpec:
             absent = [(s.kernel, s.attrs) for s in forward if s.inputs[name] == ABSENT]
             if not given or not absent or any(each in given for each in absent):
                 yield f"it needs forms with and without {name}, which an attribute tells apart"
+        if self.has_second_derivatives:
+            yield from self._second_derivative_faults(forward)
+
+    def _second_derivative_faults(self, forward: Sequence[Signature]) -> Iterator[str]:
+        if sorted((*self.linear, *self.added, *self.piecewise)) != sorted(self.gradients):
+            yield "linear, added and piecewise must name each of its gradients once"
+        if self.added and not set(self.linear) - set(self.optional):
+            yield "nothing is linear for its added tensors to be added to"
+        for each in forward:
+            if len(each.differentiable) > 1:
+                yield "second derivatives need a single differentiable output"
+            if self.linear and set(each.saved) & set(each.differentiable):
+                yield "its gradient may not read an output that its linear tensors move"

@@ -227,12 +227,6 @@ def test_settings_that_shape_the_output_are_not_confused():
         assert pooled.shape == (3, *np.broadcast_to(out_size, 3), 2)
 
 
-def test_a_second_derivative_is_refused_rather_than_zero():
-    features, indices = Tensor(np.ones((1, 1, 2), np.float32)), Tensor([[[0]]])
-    with pytest.raises(RuntimeError, match="second derivatives are not supported"):
-        ms.grad(ms.grad(lambda x: ms_ops.group_points(x, indices) ** 2))(features)
-
-
 LOAD_AND_RUN = """
 import sys, mindspore as ms, numpy as np
 ms.set_context(mode=ms.GRAPH_MODE)

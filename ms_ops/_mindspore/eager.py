@@ -32,18 +32,25 @@ Backward = Callable[[Sequence[Tensor], Sequence[Tensor]], Sequence[Tensor | None
 """From those Tensors and the outputs' gradients to the inputs' gradients."""
 
 
-def differentiable(forward: Forward, backward: Backward, tensors: Sequence[Tensor]) -> Any:
-    """Runs `forward` as one step of MindSpore's eager gradient. One output comes bare."""
-    return _step().apply(forward, backward, *tensors)
+def differentiable(
+    forward: Forward, backward: Backward, tensors: Sequence[Tensor], zeros: bool = True
+) -> Any:
+    """Runs `forward` as one step of MindSpore's eager gradient. One output comes bare.
+
+    Without `zeros`, `backward` gets None for an output that nothing used.
+    """
+    return _step(zeros).apply(forward, backward, *tensors)
 
 
 @cache
-def _step() -> Any:
+def _step(zeros: bool) -> Any:
     class Step(private("Function")):  # type: ignore[misc]
         @staticmethod
         def forward(ctx: Any, forward: Forward, backward: Backward, *tensors: Tensor) -> Any:
             outputs, needed = forward(tensors)
             ctx.rule = backward
+            if not zeros:
+                ctx.set_materialize_grads(False)
             ctx.save_for_backward(*needed)
             return outputs[0] if len(outputs) == 1 else tuple(outputs)
 

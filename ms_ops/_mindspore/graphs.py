@@ -50,6 +50,24 @@ class EagerOnly(ops.Primitive):
         return self.function(*args)
 
 
+class Deferred(CompileTime):
+    """Makes a function from a constant, only where a `bprop` is about to call it.
+
+    The compiler keeps a Cell's parsed `bprop` for the second derivative, by when it has emptied
+    every branch of the functions that it names. A function made here is parsed anew each time.
+    """
+
+    def __init__(self, in_graph: Callable[[Any], Any], eagerly: Callable[[Any], Any]) -> None:
+        super().__init__(in_graph)
+        self.eagerly = eagerly
+
+    def __infer__(self, *args: dict[str, Any]) -> dict[str, Any]:
+        return super().__infer__(*[each["value"] for each in args])
+
+    def __call__(self, *args: Any) -> Any:
+        return self.eagerly(*args)
+
+
 @CompileTime
 def compiling() -> bool:
     """True in a graph, and None when called eagerly."""

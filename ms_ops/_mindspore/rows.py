@@ -37,7 +37,7 @@ class _Slice(nn.Cell):
     def bprop(self, values: Tensor, stop: Tensor, out: Any, dout: Any) -> Any:
         spare = ops.zeros((values.shape[0] - dout.shape[0],) + values.shape[1:], values.dtype)
         # The fallbacks take only static shapes, which the reshape restores.
-        return ops.cat((dout, spare)).reshape(values.shape), ops.zeros_like(stop)
+        return ops.cat((dout, spare)).reshape(values.shape), ops.ZerosLike()(stop)
 
 
 _slice = _Slice()

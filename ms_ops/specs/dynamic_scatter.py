@@ -77,5 +77,6 @@ DYNAMIC_SCATTER = OpSpec(
     ],
     forms=[((2, 2), "max", False)],
     gradients=("feats",),
+    piecewise=("feats",),
     tolerance=2e-6,  # Float32 sums, in any order, of a term for each of a voxel's rows.
 )

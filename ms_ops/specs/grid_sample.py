@@ -110,6 +110,8 @@ GRID_SAMPLE = OpSpec(
         for channels_last in (False, True)
     ],
     gradients=("input", "grid"),
+    linear=("input",),
+    piecewise=("grid",),
     # A position's rounding error, 2^-24 of the image's side, times the step between two pixels.
     tolerance=1e-5,
     large_samples=[_random("crowded", (1, 8, 16, 16), (1, 64, 64, 2), reach=0.05)],

@@ -85,6 +85,7 @@ GROUP_POINTS = OpSpec(
     ],
     forms=[((3, 3), False), ((3, 3), True)],
     gradients=("features",),
+    linear=("features",),
     tolerance=1e-6,  # The gradient is a float32 sum, in any order; the rest only copies.
     large_samples=[_sample("large_cloud", (1, 32, 70_000), (1, 1024, 32))],
 )
@@ -95,6 +96,7 @@ GATHER_POINTS = OpSpec(
     samples=[_sample("simd_tail", (2, 3, 17), (2, 33), -1), _sample("no_picks", (2, 3, 4), (2, 0))],
     forms=[((3, 2),)],
     gradients=("features",),
+    linear=("features",),
     tolerance=1e-6,
 )
 STACK_GROUP_POINTS = OpSpec(
@@ -110,6 +112,7 @@ STACK_GROUP_POINTS = OpSpec(
     ],
     forms=[((2, 2, 1, 1), False)],
     gradients=("features",),
+    linear=("features",),
     tolerance=GROUP_POINTS.tolerance,
     called_as="grouping_operation",
 )

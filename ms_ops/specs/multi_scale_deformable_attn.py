@@ -81,5 +81,7 @@ MULTI_SCALE_DEFORMABLE_ATTN = OpSpec(
     ],
     forms=[((4, 2, 1, 6, 5),)],
     gradients=("value", "sampling_locations", "attention_weights"),
+    linear=("value", "attention_weights"),
+    piecewise=("sampling_locations",),
     tolerance=4e-6,  # Float32 sums, in any order, of a term for each channel or sample.
 )

@@ -197,5 +197,6 @@ NMS_ROTATED = OpSpec(
     ],
     forms=[((2, 1, labels), 0.5, True) for labels in (None, 1)],
     gradients=("dets", "scores"),
+    piecewise=("dets", "scores"),
     optional=("labels",),
 )

@@ -120,5 +120,6 @@ ROIAWARE_POOL3D = OpSpec(
         for indices in (False, True)
     ],
     gradients=("pts_feature",),
+    piecewise=("pts_feature",),
     tolerance=2e-6,  # Averages and gradients are float32 sums of tens of terms, in any order.
 )

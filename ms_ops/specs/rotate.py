@@ -76,5 +76,6 @@ ROTATE = OpSpec(
         for axes in combinations(range(rank), 2)
     ],
     gradients=("image",),
+    linear=("image",),
     tolerance=0.0,  # Values are only moved.
 )

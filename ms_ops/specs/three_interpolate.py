@@ -66,6 +66,7 @@ THREE_INTERPOLATE = OpSpec(
     ],
     forms=[((3, 3, 3),)],
     gradients=("features", "weight"),
+    linear=("features", "weight"),
     tolerance=2e-6,  # Float32 sums, in any order, of a term for each channel or target.
 )
 STACK_THREE_INTERPOLATE = OpSpec(
@@ -81,5 +82,6 @@ STACK_THREE_INTERPOLATE = OpSpec(
     ],
     forms=[((2, 2, 2),)],
     gradients=("features", "weight"),
+    linear=("features", "weight"),
     tolerance=THREE_INTERPOLATE.tolerance,
 )

@@ -66,6 +66,22 @@ FAULTS = {
         "inputs": {**X, "z": Floats("N"), "w": Input("N", ("float32",), like="z")},
         "optional": ("z",),
     },
+    "must name each of its gradients once": {
+        "inputs": {**X, "z": Floats("N")},
+        "gradients": ("x", "z"),
+        "linear": ("x",),
+    },
+    "nothing is linear for its added tensors": {"gradients": ("x",), "added": ("x",)},
+    "need a single differentiable output": {
+        "outputs": {**Y, "z": Output("N", "x")},
+        "gradients": ("x",),
+        "linear": ("x",),
+    },
+    "may not read an output that its linear tensors move": {
+        "outputs": {"y": Output("N", "x", saved=True)},
+        "gradients": ("x",),
+        "linear": ("x",),
+    },
     "z is not among its tensors": {"gradients": ("z",)},
     "saves an output, but has no gradient": {"outputs": {"y": Output("N", "x", saved=True)}},
     "would take two tensors named x": {

@@ -144,17 +144,6 @@ def test_vjp():
     np.testing.assert_array_equal(pull_back(ops.ones_like(value))[0].asnumpy(), SLOPES)
 
 
-def test_a_second_derivative_is_right_or_refused():
-    def cubes(image):
-        return ms_ops.rotate(image, 90) ** 3
-
-    np.testing.assert_allclose(
-        ms.grad(ms.grad(cubes))(Tensor(FEATURES)).asnumpy(), 6 * FEATURES, 1e-6
-    )
-    with pytest.raises(RuntimeError, match="gather_points: second derivatives are not supported"):
-        ms.grad(ms.grad(squares))(Tensor(FEATURES), Tensor(INDICES))
-
-
 class Distances(nn.Cell):
     def construct(self, features, indices):
         points = ops.stop_gradient(features[:, :1, :3])
