@@ -33,8 +33,12 @@ def undifferentiated(route: Route) -> Route:
     return route[:4] + (0,) + route[5:]
 
 
+def named_settings(route: Route) -> dict[str, Any]:
+    return dict(zip(SPECS[route[0]].settings, route[5]))
+
+
 def with_settings(route: Route, changed: Mapping[str, Any]) -> Route:
-    settings = tuple({**dict(zip(SPECS[route[0]].settings, route[5])), **changed}.values())
+    settings = tuple({**named_settings(route), **changed}.values())
     return route[:5] + (settings, repr(settings))
 
 

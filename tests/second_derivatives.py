@@ -70,18 +70,19 @@ class _Along(nn.Cell):
 def draw(spec, args):
     """A `grad` for the call, and a direction for each tensor that has a gradient."""
     output = samples.cast(expected(spec.name, args)[0], result_types(spec.name, args)[0])
-    names = [name for name in spec.gradients if args.get(name) is not None]
+    names = samples.given(spec.gradients, args)
     directions = {name: samples.draw_grad(args[name], seed) for seed, name in enumerate(names, 1)}
     return samples.draw_grad(output), directions
 
 
 def computed(spec, args, grad, directions, mode="pynative"):
-    """The derivatives by each tensor that has a direction, and last by `grad`."""
+    """The derivatives by each tensor that has a gradient, and last by `grad`."""
     arrays = {name: value for name, value in args.items() if isinstance(value, np.ndarray)}
     names, rest = list(arrays), {name: value for name, value in args.items() if name not in arrays}
     output = _Output(samples.function_of(spec.name), names, rest, mode == "pynative")
-    positions = tuple(map(names.index, directions))
-    network = _Gradients(_Along(_Gradients(output, positions)), (*positions, len(names)))
+    along = _Along(_Gradients(output, tuple(map(names.index, directions))))
+    positions = map(names.index, samples.given(spec.gradients, args))
+    network = _Gradients(along, (*positions, len(names)))
     tensors = [samples.to_tensor(each) for each in (*arrays.values(), grad, *directions.values())]
     with execution_mode(ms.PYNATIVE_MODE if mode == "pynative" else ms.GRAPH_MODE):
         if mode == "dynamic":
@@ -97,13 +98,12 @@ def finite_differences(spec, args, grad, directions, step=1e-7):
         there = dict(args)
         for name, direction in directions.items():
             there[name] = samples.widen(args[name]) + by * samples.widen(direction)
-        gradients = dict(zip(spec.gradients, expected(spec.name, there, grad)))
-        return [*map(gradients.get, directions), expected(spec.name, there)[0]]
+        return [*expected(spec.name, there, grad), expected(spec.name, there)[0]]
 
     return [(above - below) / (2 * step) for above, below in zip(moved(step), moved(-step))]
 
 
 def along(spec, args, grad, directions):
     """The number itself, from the oracle."""
-    gradients = dict(zip(spec.gradients, expected(spec.name, args, grad)))
-    return sum(np.sum(gradients[name] * samples.widen(directions[name])) for name in directions)
+    pairs = zip(expected(spec.name, args, grad), directions.values(), strict=True)
+    return sum(np.sum(gradient * samples.widen(direction)) for gradient, direction in pairs)

@@ -20,13 +20,12 @@ TOLERANCES = {"float64": 1e-6, "float32": 2e-5, "float16": 2e-3, "bfloat16": 2e-
 
 # Each of these is a compile, so only what the others do not share is tried.
 COMPILED = {
-    ("dynamic_scatter", "cpu", "dynamic"),
-    ("grid_sample", "cpu", "dynamic"),
-    ("multi_scale_deformable_attn", "cpu", "dynamic"),
-    ("nms_rotated", "cpu", "graph"),
-    ("roiaware_pool3d", "cpu", "dynamic"),
-    ("gather_points", "python", "graph"),
-    ("stack_three_interpolate", CHIP, "graph"),
+    "dynamic_scatter-cpu-dynamic-float32-no_rows",
+    "grid_sample-cpu-dynamic-float32-reflection",
+    "multi_scale_deformable_attn-cpu-dynamic-float32-two_levels",
+    "nms_rotated-cpu-graph-float32-proposals",
+    "roiaware_pool3d-cpu-dynamic-float32-max",
+    "sparse_conv-python-graph-float32-typical",
 }
 
 
@@ -40,10 +39,9 @@ def wanted(spec, sample, target, mode, dtype):
     soc, first = TARGETS[target][1], sample is spec.samples[0]
     if (target, mode) == ("cpu", "pynative"):
         return first or dtype == "float64"
-    if not first or dtype != "float32" or (soc and not on_a_chip(spec.name, soc, sample)):
-        return False
-    eager = mode == "pynative" and target in ("python", CHIP)
-    return eager or (spec.name, target, mode) in COMPILED
+    if (mode, dtype) == ("pynative", "float32") and target in ("python", CHIP):
+        return first and (not soc or on_a_chip(spec.name, soc, sample))
+    return "-".join([spec.name, target, mode, dtype, sample.name]) in COMPILED
 
 
 DECLARED = [(s, sample) for s in SPECS.values() for sample in s.samples if is_declared(s, sample)]
@@ -53,6 +51,10 @@ CASES = [
     for how in itertools.product(TARGETS, ("pynative", "graph", "dynamic"), TOLERANCES)
     if sample.smooth and wanted(spec, sample, *how)
 ]
+
+
+def test_every_compiled_case_exists():
+    assert {case.id for case in CASES} >= COMPILED
 
 
 def assert_matches_finite_differences(spec, args, mode, tolerance):
@@ -98,6 +100,26 @@ def test_the_others_are_refused_by_name(mode):
         refusal = f"{spec.public_name}: second derivatives are not supported"
         with on("cpu"), pytest.raises(RuntimeError, match=refusal):
             second.computed(spec, args, *second.draw(spec, args), mode)
+
+
+@pytest.mark.parametrize(
+    ("name", "used"),
+    [
+        (spec.name, name)
+        for spec in SPECS.values()
+        if spec.has_second_derivatives and len(spec.gradients) > 1
+        for name in spec.gradients
+    ],
+)
+def test_a_loss_may_use_one_gradient_alone(name, used):
+    """Eagerly, the terms of the others are then left out."""
+    spec = SPECS[name]
+    args = samples.draw(spec.samples[0], "float64")
+    grad, directions = second.draw(spec, args)
+    with on("cpu"):
+        found = second.computed(spec, args, grad, {used: directions[used]})
+    directions = {key: value * (key == used) for key, value in directions.items()}
+    assert_close(found, second.finite_differences(spec, args, grad, directions), 1e-6)
 
 
 SAMPLING = list(itertools.product((2, 3), PADDING_MODES, (False, True)))

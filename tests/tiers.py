@@ -12,6 +12,7 @@ _QUICK = [
     r"test_operators.py::test_sample\[\w+-emulator-ascend910b-(arrays|pynative)-float32-",
     r"test_operators.py::test_sample\[rotate-emulator-\w+-arrays-float32-",
     r"test_operators.py::test_oracle_gradient",
+    r"test_second_derivatives.py::(?!.*(emulator|graph|dynamic\b))",
     r"test_dirty_inputs.py::(?!.*(emulator|hybrid|python))",
     r"ops/(?!test_thread_counts|.*(emulator|hybrid|python|graph|dynamic\b))",
     r"test_nn(_voxels)?.py::(?!.*(emulator|graph|o1))",

@@ -28,6 +28,19 @@ def _head(values: Tensor, count: Tensor, with_gradient: bool) -> Tensor:
     return ops.gather(values, ops.masked_select(rows, rows < count), 0)
 
 
+class _Pad(nn.Cell):
+    """Zeros after `rows`, up to the shape of `whole`. MindSpore's own gradient of that raises
+    where `whole` has no rows."""
+
+    def construct(self, rows: Tensor, whole: Tensor, stop: Tensor) -> Tensor:
+        spare = ops.zeros((whole.shape[0] - rows.shape[0],) + whole.shape[1:], whole.dtype)
+        # The fallbacks take only static shapes, which the reshape restores.
+        return ops.cat((rows, spare)).reshape(whole.shape)
+
+    def bprop(self, rows: Tensor, whole: Tensor, stop: Tensor, out: Any, dout: Any) -> Any:
+        return dout[:stop], _zeros_like(whole), _zeros_like(stop)
+
+
 class _Slice(nn.Cell):
     """MindSpore's own gradient of a slice raises where no row is left."""
 
@@ -35,9 +48,9 @@ class _Slice(nn.Cell):
         return values[:stop]
 
     def bprop(self, values: Tensor, stop: Tensor, out: Any, dout: Any) -> Any:
-        spare = ops.zeros((values.shape[0] - dout.shape[0],) + values.shape[1:], values.dtype)
-        # The fallbacks take only static shapes, which the reshape restores.
-        return ops.cat((dout, spare)).reshape(values.shape), ops.ZerosLike()(stop)
+        return _pad(dout, values, stop), _zeros_like(stop)
 
 
-_slice = _Slice()
+# The function `ops.zeros_like` has a branch, which a `bprop` may not name: see `graphs.Deferred`.
+_zeros_like = ops.ZerosLike()
+_pad, _slice = _Pad(), _Slice()

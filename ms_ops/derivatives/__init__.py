@@ -23,7 +23,7 @@ from typing import Any
 from mindspore import Tensor
 
 from ms_ops import routes
-from ms_ops.derivatives._terms import Launch, Operator, Tensors, Term, plus, replaced, zeros_like
+from ms_ops.derivatives._terms import Launch, Operator, Tensors, Term, or_zeros, plus, replaced
 from ms_ops.routes import Route
 from ms_ops.schema import ABSENT
 from ms_ops.specs import SPECS
@@ -45,8 +45,12 @@ def of_gradient(route: Route, launch: Launch) -> Callable[[Tensors, Tensors], Te
         return tuple(names.index(name) for name in group if inputs[name] != ABSENT)
 
     linear, added, piecewise = map(positions, (spec.linear, spec.added, spec.piecewise))
-    terms = [((each,), _linear(operator, each, linear + piecewise, added)) for each in linear]
-    terms += [((each,), _added(operator, each, linear[0], added)) for each in added]
+    terms = []
+    for each in linear:
+        # The first takes the added inputs' directions along, which saves them a launch.
+        moved, still = ((each, *added), ()) if each == linear[0] else ((each,), added)
+        others = tuple(other for other in linear + piecewise if other != each)
+        terms.append((moved, _linear(operator, moved, still, others)))
     if piecewise:
         try:
             terms.append((piecewise, _find_rule(spec.name)(operator)))
@@ -75,38 +79,28 @@ def _summed(
     return gradients
 
 
-def _linear(operator: Operator, at: int, factors: tuple[int, ...], added: tuple[int, ...]) -> Term:
-    """An input's own gradient does not depend on it, and neither does that of one that is added."""
+def _linear(
+    operator: Operator, moved: tuple[int, ...], still: tuple[int, ...], others: tuple[int, ...]
+) -> Term:
+    """The term of the input `moved[0]`, and of the added ones after it.
+
+    The added inputs in `still` take no part in it. Only the gradients to `others` depend on it.
+    """
     forward, gradient = operator.forward(), operator.gradient()
-    count = len(operator.slots)
-    changed = tuple(position in factors and position != at for position in range(count))
-    alone = not any(changed)
+    count, alone = len(operator.slots), not others
 
     def term(inputs: Tensors, saved: Tensors, grad: Tensor, directions: Tensors) -> Any:
-        along = replaced(inputs, at, directions[at])
-        tangent = forward(_zeroed(along, added))
-        if alone:
-            return tangent, (None,) * count
+        along = inputs
+        for i in moved:
+            along = replaced(along, i, or_zeros(directions[i], inputs[i]))
+        for i in still:
+            along = replaced(along, i, or_zeros(None, inputs[i]))
+        if alone or directions[moved[0]] is None:
+            return forward(along), (None,) * count
         found = gradient(along, saved, grad)
-        return tangent, tuple([found[i] if changed[i] else None for i in range(count)])
+        return forward(along), tuple([found[i] if i in others else None for i in range(count)])
 
     return term
-
-
-def _added(operator: Operator, at: int, factor: int, added: tuple[int, ...]) -> Term:
-    forward = operator.forward()
-    zeroed = (factor, *added)
-
-    def term(inputs: Tensors, saved: Tensors, grad: Tensor, directions: Tensors) -> Any:
-        return forward(replaced(_zeroed(inputs, zeroed), at, directions[at])), (None,) * len(inputs)
-
-    return term
-
-
-def _zeroed(inputs: Tensors, positions: tuple[int, ...]) -> Tensors:
-    for position in positions:
-        inputs = replaced(inputs, position, zeros_like(inputs[position]))
-    return inputs
 
 
 def _find_rule(name: str) -> Callable[[Operator], Term]:

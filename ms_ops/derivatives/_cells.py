@@ -28,8 +28,3 @@ def two_points(
 def axis_masks(axes: int) -> tuple[Tensor, ...]:
     """For each axis, which of a point's coordinates lies along it."""
     return tuple(Tensor(row, ms.bool_) for row in np.eye(axes, dtype=bool))
-
-
-def kept(mask: Tensor, values: Tensor) -> Tensor:
-    """`values` where `mask` is set, and elsewhere 0, even for NaN."""
-    return ops.where(mask, values, ops.zeros_like(values))

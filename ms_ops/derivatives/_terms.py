@@ -27,8 +27,8 @@ class Operator:
 
     def __init__(self, route: Route, launch: Launch) -> None:
         self.route, self._launch = routes.undifferentiated(route), launch
-        signature = routes.signature(self.route)
-        self.attrs, self.slots = signature.attrs, signature.gradient_slots
+        self.settings = routes.named_settings(route)
+        self.slots = routes.signature(self.route).gradient_slots
 
     def outputs(self, **settings: Any) -> Callable[[Tensors], Tensors]:
         """From the inputs to every output. `settings` replace the call's own."""
@@ -87,8 +87,13 @@ def widened(tensor: Tensor) -> Tensor:
     return as_type(tensor, working_type((tensor,)))
 
 
-def zeros_like(tensor: Tensor) -> Tensor:
-    return as_type(ops.zeros_like(widened(tensor)), tensor.dtype)
+def or_zeros(tensor: Tensor | None, like: Tensor) -> Tensor:
+    return as_type(ops.zeros_like(widened(like)), like.dtype) if tensor is None else tensor
+
+
+def kept(mask: Tensor, values: Tensor) -> Tensor:
+    """`values` where `mask` is set, and elsewhere 0, even for NaN."""
+    return ops.where(mask, values, ops.zeros_like(values))
 
 
 def plus(total: Tensor | None, term: Tensor | None, like: Tensor) -> Tensor | None:

@@ -8,25 +8,24 @@ from typing import Any
 import mindspore as ms
 from mindspore import Tensor, ops
 
-from ms_ops.derivatives._cells import axis_masks, kept, two_points
-from ms_ops.derivatives._terms import Operator, Tensors, Term, as_type, working_type, zeros_like
-from ms_ops.specs.grid_sample import MODES, PADDING_MODES
+from ms_ops.derivatives._cells import axis_masks, two_points
+from ms_ops.derivatives._terms import Operator, Tensors, Term, as_type, kept, or_zeros, working_type
 
 _FAR = 2.0**60  # Beyond any image, yet finite when multiplied by a side.
 
 
 def grid_sample(operator: Operator) -> Term:
-    attrs = operator.attrs
-    mode = dict(enumerate(MODES))[attrs["mode"]]
+    settings = operator.settings
+    mode = settings["mode"]
     if mode == "bicubic":
         raise NotImplementedError("in mode 'bicubic'")
     if mode == "nearest":
         return _flat
     forward, gradient = operator.forward(), operator.gradient()
-    axes, last = operator.route[1][0] - 2, bool(attrs["channels_last"])
+    axes, last = operator.route[1][0] - 2, bool(settings["channels_last"])
     masks, channel_axis = axis_masks(axes), -1 if last else 1
     image_axes = tuple(axes + (0 if last else 1) - axis for axis in range(axes))
-    cells = _cells(dict(enumerate(PADDING_MODES))[attrs["padding_mode"]], attrs["align_corners"])
+    cells = _cells(settings["padding_mode"], bool(settings["align_corners"]))
 
     def term(inputs: Tensors, saved: Tensors, grad: Tensor, directions: Tensors) -> Any:
         real = working_type(inputs)
@@ -53,10 +52,10 @@ def grid_sample(operator: Operator) -> Term:
 
 def _flat(inputs: Tensors, saved: Tensors, grad: Tensor, directions: Tensors) -> Any:
     """The nearest pixel does not move with the grid."""
-    return zeros_like(grad), (None, None)
+    return or_zeros(None, grad), (None, None)
 
 
-def _cells(padding: str, aligned: Any) -> Callable[[Tensor, Tensor], Tensors]:
+def _cells(padding: str, aligned: bool) -> Callable[[Tensor, Tensor], Tensors]:
     """From a grid and the image's sides to two coordinates in each cell, and the factor from their
     samples' difference to the slope.
 

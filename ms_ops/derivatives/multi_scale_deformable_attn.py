@@ -9,8 +9,8 @@ from typing import Any
 
 from mindspore import Tensor, ops
 
-from ms_ops.derivatives._cells import axis_masks, kept, two_points
-from ms_ops.derivatives._terms import Operator, Tensors, Term, as_type, working_type
+from ms_ops.derivatives._cells import axis_masks, two_points
+from ms_ops.derivatives._terms import Operator, Tensors, Term, as_type, kept, working_type
 
 
 def multi_scale_deformable_attn(operator: Operator) -> Term:

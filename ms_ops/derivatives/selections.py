@@ -11,24 +11,22 @@ from typing import Any
 import mindspore as ms
 from mindspore import Tensor, ops
 
-from ms_ops.derivatives._cells import kept
 from ms_ops.derivatives._terms import (
     Operator,
     Tensors,
     Term,
     as_type,
+    kept,
+    or_zeros,
     replaced,
     widened,
     working_type,
-    zeros_like,
 )
-
-_MAX = 0  # In both operators' attributes.
 
 
 def dynamic_scatter(operator: Operator) -> Term:
     """A row is in one voxel, so a gradient of ones marks the maxima, and their sum selects them."""
-    if operator.attrs["reduce_type"] != _MAX:
+    if operator.settings["reduce_type"] != "max":
         return _linear(operator, 0)
     summed, gradient = operator.forward(reduce_type="sum"), operator.gradient()
 
@@ -41,7 +39,7 @@ def dynamic_scatter(operator: Operator) -> Term:
 
 
 def roiaware_pool3d(operator: Operator) -> Term:
-    if operator.attrs["mode"] != _MAX:
+    if operator.settings["mode"] not in ("max", 0):
         return _linear(operator, 2)
     indices = operator.outputs(indices=True)
 
@@ -54,11 +52,17 @@ def roiaware_pool3d(operator: Operator) -> Term:
     return term
 
 
+def sparse_max_pool(operator: Operator) -> Term:
+    def term(inputs: Tensors, saved: Tensors, grad: Tensor, directions: Tensors) -> Any:
+        return _picked(widened(directions[0]), saved[0]), (None, None, None)
+
+    return term
+
+
 def nms_rotated(operator: Operator) -> Term:
     def term(inputs: Tensors, saved: Tensors, grad: Tensor, directions: Tensors) -> Any:
         real = working_type(inputs[:2])
-        dets = zeros_like(inputs[0]) if directions[0] is None else directions[0]
-        scores = zeros_like(inputs[1]) if directions[1] is None else directions[1]
+        dets, scores = or_zeros(directions[0], inputs[0]), or_zeros(directions[1], inputs[1])
         rows = ops.cat((as_type(dets, real), ops.expand_dims(as_type(scores, real), 1)), 1)
         # Past the count, a graph's `keep` holds anything.
         keep = ops.minimum(

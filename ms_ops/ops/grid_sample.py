@@ -20,7 +20,7 @@ def grid_sample(
     A sample with a NaN coordinate is 0 and has no gradient. Huge and infinite coordinates never
     give NaN: they read 0, the border or, under reflection, the centre. An image without pixels
     gives zeros, and any other empty axis an empty result. Gradients go to `input` and `grid`; the
-    grid's is 0 in "nearest" mode.
+    grid's is 0 in "nearest" mode. Every mode but "bicubic" has second derivatives.
 
     Args:
         input: `[B, C, H, W]` or `[B, C, D, H, W]`, in float32, float16, bfloat16 or float64.

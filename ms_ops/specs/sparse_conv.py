@@ -86,6 +86,8 @@ SPARSE_CONV = OpSpec(
         for bias in (1, None)
     ],
     gradients=("features", "weight", "bias"),
+    linear=("features", "weight"),
+    added=("bias",),
     optional=("bias",),
     tolerance=3e-6,  # Float32 sums, in any order, of a term for each channel and neighbour or pair.
 )
@@ -133,5 +135,6 @@ SPARSE_MAX_POOL = OpSpec(
     ],
     forms=[((2, 2, 2),)],
     gradients=("features",),
+    piecewise=("features",),
     tolerance=1e-6,  # The gradient adds a term for each window that a row has won.
 )

@@ -57,4 +57,5 @@ SPARSE_TO_DENSE = OpSpec(
     ],
     forms=[((2, 2), shape, 1, first) for shape in [(4, 4, 4), (4, 4)] for first in (True, False)],
     gradients=("features",),
+    linear=("features",),
 )

@@ -130,6 +130,23 @@ def test_a_cell_with_a_bprop_needs_its_arguments_spelled_out(capfd):
         gradient_in_a_graph(Starred(), *inputs)
 
 
+def test_a_cell_s_bprop_still_loses_its_branches_by_the_second_derivative():
+    def doubled(grad):
+        if grad.ndim == 1:
+            return grad * 2
+        return grad
+
+    def naming(x, out, dout):
+        return (doubled(dout),)
+
+    def double(tensors):
+        return tensors[0] * 2
+
+    step = graphs.with_bprop(double, naming, 1)
+    with pytest.raises(RuntimeError, match="The func graph is empty"):
+        gradient_in_a_graph(ms.grad(lambda x: ops.sin(step(x))), Tensor([1.0]))
+
+
 def test_the_stock_slice_still_lacks_bfloat16_and_the_gradient_of_no_rows():
     def rows(values, stop):
         return values[:stop]
