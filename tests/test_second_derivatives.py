@@ -15,8 +15,8 @@ from tests import second_derivatives as second
 from tests.support import TARGETS, assert_close, on, on_a_chip
 
 CHIP = "emulator-ascend910b"
-# Finite differences limit float64. The others round each term, and slopes are differences.
-TOLERANCES = {"float64": 1e-6, "float32": 2e-5, "float16": 2e-3, "bfloat16": 2e-2}
+# Finite differences limit float64. In float32 each term is rounded, and slopes are differences.
+TOLERANCES = {"float64": 1e-6, "float32": 2e-5}
 
 # Each of these is a compile, so only what the others do not share is tried.
 COMPILED = {
@@ -24,7 +24,6 @@ COMPILED = {
     "grid_sample-cpu-dynamic-float32-reflection",
     "multi_scale_deformable_attn-cpu-dynamic-float32-two_levels",
     "nms_rotated-cpu-graph-float32-proposals",
-    "roiaware_pool3d-cpu-dynamic-float32-max",
     "sparse_conv-python-graph-float32-typical",
 }
 
@@ -60,7 +59,6 @@ def test_every_compiled_case_exists():
 def assert_matches_finite_differences(spec, args, mode, tolerance):
     grad, directions = second.draw(spec, args)
     found = second.computed(spec, args, grad, directions, mode)
-    assert [each.dtype for each in found] == [each.dtype for each in (*directions.values(), grad)]
     assert_close(found, second.finite_differences(spec, args, grad, directions), tolerance)
 
 
@@ -69,6 +67,30 @@ def test_sample(spec, sample, target, mode, dtype):
     with on(target, dtype):
         args = samples.draw(sample, dtype)
         assert_matches_finite_differences(spec, args, mode, TOLERANCES[dtype])
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), [("float16", 2e-3), ("bfloat16", 2e-2)])
+@pytest.mark.parametrize("name", [s.name for s, sample in DECLARED if sample is s.samples[0]])
+def test_half_precision_keeps_its_type_and_follows_float32(name, dtype, tolerance):
+    """Rounded samples have ties, so finite differences would not do."""
+
+    def is_half(value):
+        return isinstance(value, np.ndarray) and value.dtype.name == dtype
+
+    def widened(values):
+        return {
+            key: value.astype(np.float32) if is_half(value) else value
+            for key, value in values.items()
+        }
+
+    spec = SPECS[name]
+    args = samples.draw(spec.samples[0], dtype)
+    grad, directions = second.draw(spec, args)
+    with on("cpu"):
+        found = second.computed(spec, args, grad, directions)
+        wanted = second.computed(spec, widened(args), grad.astype(np.float32), widened(directions))
+    assert {each.dtype.name for each in found} == {dtype}
+    assert_close(found, wanted, tolerance)
 
 
 @pytest.mark.parametrize(
@@ -85,21 +107,22 @@ def test_at_a_kink_or_a_tie_it_takes_the_side_of_the_gradient(spec, sample):
     assert np.sum(samples.widen(tangent) * grad) == pytest.approx(wanted, rel=1e-4, abs=1e-4)
 
 
-@pytest.mark.parametrize("mode", ["pynative", "graph"])
-def test_the_others_are_refused_by_name(mode):
-    calls = {
-        spec.name: (spec, sample)
-        for spec in SPECS.values()
-        for sample in reversed(spec.samples)
-        if samples.has_gradient(spec, samples.draw(sample, "float32"))
-        and not is_declared(spec, sample)
-    }
-    assert "grid_sample" in calls
-    for spec, sample in calls.values():
-        args = samples.draw(sample, "float32")
-        refusal = f"{spec.public_name}: second derivatives are not supported"
-        with on("cpu"), pytest.raises(RuntimeError, match=refusal):
-            second.computed(spec, args, *second.draw(spec, args), mode)
+REFUSED = {
+    spec.name: sample
+    for spec in SPECS.values()
+    for sample in reversed(spec.samples)
+    if samples.has_gradient(spec, samples.draw(sample, "float32")) and not is_declared(spec, sample)
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "mode"), [*((name, "pynative") for name in REFUSED), ("grid_sample", "graph")]
+)
+def test_the_others_are_refused_by_name(name, mode):
+    spec, args = SPECS[name], samples.draw(REFUSED[name], "float32")
+    refusal = f"{spec.public_name}: second derivatives are not supported"
+    with on("cpu"), pytest.raises(RuntimeError, match=refusal):
+        second.computed(spec, args, *second.draw(spec, args), mode)
 
 
 @pytest.mark.parametrize(

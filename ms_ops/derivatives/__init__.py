@@ -22,7 +22,6 @@ from typing import Any
 
 from mindspore import Tensor
 
-from ms_ops import routes
 from ms_ops.derivatives._terms import Launch, Operator, Tensors, Term, or_zeros, plus, replaced
 from ms_ops.routes import Route
 from ms_ops.schema import ABSENT
@@ -38,7 +37,7 @@ def of_gradient(route: Route, launch: Launch) -> Callable[[Tensors, Tensors], Te
     refusal = f"{spec.public_name}: second derivatives are not supported"
     if not spec.has_second_derivatives:
         raise RuntimeError(refusal)
-    inputs = routes.signature(operator.route).inputs
+    inputs = operator.signature.inputs
     names = list(inputs)
 
     def positions(group: tuple[str, ...]) -> tuple[int, ...]:

@@ -27,8 +27,8 @@ class Operator:
 
     def __init__(self, route: Route, launch: Launch) -> None:
         self.route, self._launch = routes.undifferentiated(route), launch
-        self.settings = routes.named_settings(route)
-        self.slots = routes.signature(self.route).gradient_slots
+        self.settings, self.signature = routes.named_settings(route), routes.signature(self.route)
+        self.slots = self.signature.gradient_slots
 
     def outputs(self, **settings: Any) -> Callable[[Tensors], Tensors]:
         """From the inputs to every output. `settings` replace the call's own."""
@@ -43,7 +43,7 @@ class Operator:
 
     def forward(self, **settings: Any) -> Callable[[Tensors], Tensor]:
         """From the inputs to the differentiable output."""
-        outputs, (position,) = self.outputs(**settings), routes.signature(self.route).differentiable
+        outputs, (position,) = self.outputs(**settings), self.signature.differentiable
 
         def forward(inputs: Tensors) -> Tensor:
             return outputs(inputs)[position]

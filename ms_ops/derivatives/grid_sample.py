@@ -22,7 +22,7 @@ def grid_sample(operator: Operator) -> Term:
     if mode == "nearest":
         return _flat
     forward, gradient = operator.forward(), operator.gradient()
-    axes, last = operator.route[1][0] - 2, bool(settings["channels_last"])
+    axes, last = len(operator.signature.input_sizes[0]) - 2, bool(settings["channels_last"])
     masks, channel_axis = axis_masks(axes), -1 if last else 1
     image_axes = tuple(axes + (0 if last else 1) - axis for axis in range(axes))
     cells = _cells(settings["padding_mode"], bool(settings["align_corners"]))

@@ -143,8 +143,15 @@ def test_a_cell_s_bprop_still_loses_its_branches_by_the_second_derivative():
         return tensors[0] * 2
 
     step = graphs.with_bprop(double, naming, 1)
+
+    def loss(x):
+        return ops.sin(step(x))
+
+    def slope(x):
+        return ms.grad(loss)(x)
+
     with pytest.raises(RuntimeError, match="The func graph is empty"):
-        gradient_in_a_graph(ms.grad(lambda x: ops.sin(step(x))), Tensor([1.0]))
+        gradient_in_a_graph(slope, Tensor([1.0]))
 
 
 def test_the_stock_slice_still_lacks_bfloat16_and_the_gradient_of_no_rows():
