@@ -40,8 +40,9 @@ def run(route: Route, tensors: Sequence[Tensor]) -> Any:
         raise ValueError(f"{name}: a Tensor with unknown sizes holds no values; pass a real one")
     call = routes.checked(route, shapes, dtypes)
     forward, backward = partial(_forward, route, call), partial(_backward, route)
-    # A gradient kernel takes zeros, but a second derivative can leave out their terms.
-    return eager.differentiable(forward, backward, tensors, zeros=bool(call.signature.gradients))
+    # Zeros for an unused output cost a launch each. Only a gradient kernel of several needs them.
+    zeros = bool(call.signature.gradients) and len(call.signature.differentiable) > 1
+    return eager.differentiable(forward, backward, tensors, zeros)
 
 
 def bind(route: Route, known: Sequence[tuple[Shape, str]]) -> Callable[..., Any]:
@@ -143,6 +144,8 @@ def _rule(route: Route, launch: derivatives.Launch) -> Callable[[Tensors, Tensor
     one_gradient = len(signature.gradients) == 1
 
     def gradients(needed: Tensors, grads: Tensors) -> Tensors:
+        if grads[differentiable[0]] is None:
+            return (None,) * len(slots)
         found = launch(backward, needed + tuple([grads[i] for i in differentiable]))
         found = (found,) if one_gradient else found
         return tuple([found[slot] if slot >= 0 else None for slot in slots])

@@ -117,8 +117,9 @@ class SparseConvTensor(EagerObject):
 
     def _changed(self, items: dict[str, Any]) -> SparseConvTensor:
         result = object.__new__(type(self))
-        for item in _ITEMS:
-            setattr(result, item, items.get(item, self[item]))
+        result.__dict__ = vars(self).copy()
+        for item in items.keys() & _ITEMS:
+            setattr(result, item, items[item])
         result.spatial_shape = list(result.spatial_shape)
         return result
 
