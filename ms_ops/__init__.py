@@ -12,6 +12,7 @@ from ms_ops.nn import (
     Voxelization,
 )
 from ms_ops.ops.ball_query import ball_query
+from ms_ops.ops.bev_pool import bev_pool, bev_pool_v2
 from ms_ops.ops.boxes_iou import box_iou_rotated, boxes_iou3d, boxes_iou_bev, boxes_overlap_bev
 from ms_ops.ops.circle_nms import circle_nms
 from ms_ops.ops.dynamic_scatter import dynamic_scatter
@@ -50,6 +51,8 @@ __all__ = [
     "RoIPointPool3d",
     "Voxelization",
     "ball_query",
+    "bev_pool",
+    "bev_pool_v2",
     "box_iou_rotated",
     "boxes_iou3d",
     "boxes_iou_bev",

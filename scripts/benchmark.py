@@ -16,7 +16,7 @@ import numpy as np
 
 import cycles
 import ms_ops
-from benchmarks import costs, report, scenes, voxel_workloads, workloads
+from benchmarks import bev_workloads, costs, report, scenes, voxel_workloads, workloads
 from benchmarks.processes import OURS, Libraries
 from ms_ops.backends import cpu
 
@@ -24,6 +24,7 @@ SCRIPTS = Path(__file__).resolve().parent
 BESIDE_PEERS = {
     "targets": workloads.targets,
     "detectors": voxel_workloads.targets,
+    "bev": bev_workloads.targets,
     "neighbours": workloads.neighbours,
 }
 PARTS = (*BESIDE_PEERS, "growth", "ascend")
@@ -124,7 +125,8 @@ def compare(chosen: Sequence[workloads.Workload], libraries: Libraries) -> list[
 
 def print_growth(jobs: workloads.Jobs, libraries: Libraries, only: str) -> None:
     rows = []
-    for name, make in {**workloads.growth(jobs), **voxel_workloads.growth(jobs)}.items():
+    growing = workloads.growth(jobs) | voxel_workloads.growth(jobs) | bev_workloads.growth(jobs)
+    for name, make in growing.items():
         if only in name:
             print(f"growth of {name}", file=sys.stderr)
             once, tenfold = (libraries.time(make(n))[OURS] for n in (1, 10))

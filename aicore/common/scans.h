@@ -2,7 +2,7 @@
 // negative one is 0, and a scan ends where its tensor does at the latest.
 #pragma once
 
-#include "core.h"
+#include "scalar_ints.h"
 
 namespace ms_ops {
 
@@ -10,13 +10,10 @@ namespace ms_ops {
 class ScanRows {
  public:
   __aicore__ inline ScanRows(GM_ADDR counts, int32_t type, int64_t rows)
-      : type_(type), rows_(rows) {
-    narrow_.SetGlobalBuffer(reinterpret_cast<__gm__ int32_t*>(counts));
-    wide_.SetGlobalBuffer(reinterpret_cast<__gm__ int64_t*>(counts));
-  }
+      : counts_(counts, type), rows_(rows) {}
 
   __aicore__ inline Range Next() {
-    const int64_t count = type_ == kInt64 ? wide_.GetValue(next_) : narrow_.GetValue(next_);
+    const int64_t count = counts_.At(next_);
     const int64_t begin = end_;
     ++next_;
     end_ += Least(Most(count, 0), rows_ - begin);
@@ -26,9 +23,7 @@ class ScanRows {
   __aicore__ inline int64_t Done() const { return next_; }
 
  private:
-  GlobalTensor<int32_t> narrow_;
-  GlobalTensor<int64_t> wide_;
-  int32_t type_;
+  ScalarInts counts_;
   int64_t rows_;
   int64_t next_ = 0;
   int64_t end_ = 0;

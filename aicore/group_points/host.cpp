@@ -52,7 +52,8 @@ struct GroupTiling : Tiling {
   using Tiling::Tiling;
 
   int64_t batch = SizeOr("B", 1);  // Stacked scans, with global indices, are one sample.
-  int64_t points = Size("N");
+  // A grid of cells, which has no N, is one sample too.
+  int64_t points = SizeOr("N", Product(ShapeOf("features"), 0, 4));
   int64_t channels = Size("C");
   int64_t picks = Size("M") * SizeOr("K", 1);
   int32_t feature_type = TypeOf("features");

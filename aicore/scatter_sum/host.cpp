@@ -1,54 +1,8 @@
 // The tiling of the launches that sum a gather's gradient, and of those that finish it.
 #include "../common/matrix_plan.h"
-#include "limits.h"
+#include "plan.h"
 
 namespace ms_ops {
-
-// For a `ScatterSum`. Each sample has `picks` indices.
-struct ScatterTiling : Tiling {
-  ScatterTiling(const Arguments& call, const Chip& chip, int64_t spare_rows, int32_t weight_type)
-      : Tiling(call, chip), spare_rows(spare_rows), weight_type(weight_type) {}
-
-  // A further core pays for its set-up if it has about this many rows to add or to store.
-  static constexpr int64_t kLeastRows = 64;
-
-  int64_t spare_rows;
-  int32_t weight_type;  // 0 without weights.
-  int32_t index_type = TypeOf("indices");
-  int32_t grad_type = TypeOf("grad");
-  int64_t batch = SizeOr("B", 1);  // Stacked scans, with global indices, are one sample.
-  int64_t points = ShapeOf("sums")[1];
-  int64_t picks = Product(ShapeOf("indices"), ShapeOf("features").size() == 2 ? 0 : 1);
-  int64_t picks_step = weight_type == 0 && index_type == kInt32 ? 2048 : 1024;
-  int64_t channels = Size("C");
-  int64_t channels_tile = Chip::LongestTile(channels, kMaxSumChannels, 16);
-  const int64_t copies = batch * CeilDiv(channels, channels_tile);
-  int64_t parts = Parts();
-  int64_t parts_tile = 1;
-  const bool may_crowd = parts > 1 && picks >= 4 * kCrowdDraws;
-  int64_t most_crowded = may_crowd ? Least(spare_rows / (batch * parts), kMaxCrowded) : 0;
-  // A point counts as crowded from about half of a part's share of the picks.
-  int64_t crowded_draws = Most(kCrowdDraws / parts / 2, 2);
-  const Launch launch = Launch(copies * parts);
-
-  // Each part reads all the indices, so fewer are better. An odd number of them also shares out
-  // indices that go in steps of a power of two.
-  int64_t Parts() const {
-    if (copies == 0) return 1;
-    const int64_t most = Least(Least(chip.cores, kMaxParts), (picks + points) / kLeastRows);
-    int64_t best = 1;
-    for (int64_t each = 3; each <= most; each += 2) {
-      if (Length(each) * kEvenEnough < Length(best)) best = each;
-    }
-    return best;
-  }
-
-  // The busiest core's work, where adding a row counts 1 and looking at an index `kLook`.
-  double Length(int64_t parts) const {
-    constexpr double kLook = 0.01;
-    return CeilDiv(copies * parts, chip.cores) * (1.0 / parts + kLook);
-  }
-};
 
 struct ScatterSumTiling : ScatterTiling {
   ScatterSumTiling(const Arguments& call, const Chip& chip)
@@ -72,11 +26,10 @@ struct ThreeInterpolateSumsTiling : ScatterTiling {
       : ScatterTiling(call, chip, 0, call.TypeOf("weight")) {}
 };
 
-// `features` is not read: it gives the result's shape and type.
+// `features` is not read: it gives the result's shape and type. Without a C it has one channel.
 struct GroupPointsGradTiling : CopyTiling {
   GroupPointsGradTiling(const Arguments& call, const Chip& chip)
-      : CopyTiling(call, chip, call.ShapeOf("sums")[1], call.Size("C"), call.TypeOf("features"),
-                   call.Flag("channels_last") ? kNeither : kTarget) {}
+      : CopyTiling(call, chip, call.ShapeOf("sums")[1], call.SizeOr("C", 1), call.TypeOf("features"), call.Flag("channels_last") ? kNeither : kTarget) {}
 
   int32_t channels_last = Flag("channels_last");
 };

@@ -16,25 +16,29 @@ struct SumSet {
   bool crowded;
 };
 
-template <typename Tiling, bool kWeighted>
+// With `kSourced`, a tensor names the row that each pick adds, and that is listed as its place.
+template <typename Tiling, bool kWeighted, bool kSourced>
 class PickList {
  public:
   // The low half of a tag is a row in the window, and the high half the pick's rank among those
   // that fall in the window. So a run is as long as from its rank to the next one's.
   static constexpr int32_t kRank = 1 << 16;
 
-  __aicore__ inline PickList(Dma& dma, const Tiling& t, GM_ADDR indices, GM_ADDR weight)
+  __aicore__ inline PickList(Dma& dma, const Tiling& t, GM_ADDR indices, GM_ADDR weight, GM_ADDR sources)
       : indices(indices, t.batch * t.picks, t.index_type),
         t_(t),
         weight_(weight, t.batch * t.picks, t.weight_type),
+        sources_(sources, t.batch * t.picks, kInt32),
         reader_(dma, t.picks_step * this->indices.item_bytes),
         weight_reader_(dma, kWeighted ? t.picks_step * weight_.item_bytes : 0),
+        source_reader_(dma, kSourced ? t.picks_step * sizeof(int32_t) : 0),
         compactor_(t.picks_step),
         iota_(Allocate<int32_t>(t.picks_step)),
         listed_places_(Allocate<int32_t>(kCapacity)),
         listed_rows_(Allocate<float>(kCapacity)),
         listed_weights_(Allocate<float>(kWeighted ? kCapacity : 0)) {
     for (LocalTensor<int32_t>& each : work_) each = Allocate<int32_t>(t.picks_step);
+    step_places_ = kSourced ? Allocate<int32_t>(t.picks_step) : iota_;
     Iota(iota_, 0, t.picks_step);
   }
 
@@ -51,6 +55,7 @@ class PickList {
       const int64_t count = Least(picks.end - next, t_.picks_step);
       const LocalTensor<uint8_t> raw = reader_.Take();
       if (kWeighted) Widen(As<float>(work_[3]), weight_reader_.Take(), weight_.type, count);
+      if (kSourced) CopyBytes(step_places_, source_reader_.Take(), count * sizeof(int32_t));
       Request(sample, picks, next + count);
       read_ = NarrowIndices(work_[1], raw, indices.type, work_[2], count);
       if (set.crowded) {
@@ -59,7 +64,7 @@ class PickList {
         ChooseOwn(As<float>(work_[0]), set, crowd, count);
       }
       Release();
-      if (!Append(next - first)) {
+      if (!Append(kSourced ? 0 : next - first)) {
         if (next + count < picks.end) Discard();
         break;
       }
@@ -110,22 +115,25 @@ class PickList {
     const Runs step(sample * t_.picks + next, Least(picks.end - next, t_.picks_step));
     reader_.Request(indices, step);
     if (kWeighted) weight_reader_.Request(weight_, step);
+    if (kSourced) source_reader_.Request(sources_, step);
   }
 
   __aicore__ inline void Release() {
     reader_.Release();
     if (kWeighted) weight_reader_.Release();
+    if (kSourced) source_reader_.Release();
   }
 
   __aicore__ inline void Discard() {
     reader_.Take();
     if (kWeighted) weight_reader_.Take();
+    if (kSourced) source_reader_.Take();
     Release();
   }
 
   // Lists the chosen picks of a step, if there is room for them.
   __aicore__ inline bool Append(int32_t first_place) {
-    const int64_t kept = compactor_.Keep(work_[1], iota_);
+    const int64_t kept = compactor_.Keep(work_[1], step_places_);
     if (kept == 0) return true;
     if (size_ + kept > kCapacity) return false;
     Adds(listed_places_[size_], work_[1], first_place, kept);
@@ -202,10 +210,13 @@ class PickList {
 
   const Tiling& t_;
   Gm weight_;
+  Gm sources_;
   Reader reader_;
   Reader weight_reader_;
+  Reader source_reader_;
   Compactor compactor_;
   LocalTensor<int32_t> iota_;
+  LocalTensor<int32_t> step_places_;
   LocalTensor<int32_t> work_[4];
   LocalTensor<int32_t> read_;  // The indices of this step.
   LocalTensor<int32_t> listed_places_;

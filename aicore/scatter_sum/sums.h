@@ -20,6 +20,8 @@ struct ScatterTensors {
   GM_ADDR sums;
   GM_ADDR spare;
   GM_ADDR crowds;
+  GM_ADDR sources = nullptr;
+  int64_t source_rows = 0;
 };
 
 // Reads a list on the scalar unit, two items at a time.
@@ -44,28 +46,36 @@ class ItemReader {
 };
 
 // With `kWeighted`, a row of `grad` has three picks, each with a weight. With `kColumns`, its
-// channels come first and are loaded one by one, which only the released op types ask for.
-template <typename Tiling, bool kWeighted, bool kColumns>
+// channels come first and are loaded one by one, which only the released op types ask for. With
+// `kSourced`, each pick names its row of `grad` in `sources`, which must be valid if its index is.
+template <typename Tiling, bool kWeighted, bool kColumns, bool kSourced = false>
 class ScatterSum {
  public:
   __aicore__ inline ScatterSum(Dma& dma, const Tiling& t, const ScatterTensors& tensors)
       : t_(t),
         lanes_(RoundUp(t.channels, kSumLanes)),
-        grad_(tensors.grad, t.batch * t.picks / kTaps * t.channels, t.grad_type),
+        grad_(tensors.grad, (kSourced ? tensors.source_rows : t.batch * t.picks / kTaps) * t.channels, t.grad_type),
         sums_(tensors.sums, t.batch * t.points * lanes_, kFloat32),
         spare_(tensors.spare, t.spare_rows * lanes_, kFloat32),
         crowds_(tensors.crowds, t.units / t.parts * kCrowdWords, kInt32),
         dma_(dma),
         crowd_(dma_),
-        list_(dma_, t, tensors.indices, tensors.weight),
+        list_(dma_, t, tensors.indices, tensors.weight, tensors.sources),
         reader_(dma_, kStageItems * (kColumns ? kColumnBytes : grad_.item_bytes)),
         widened_(Allocate<float>(kColumns ? 2 * kColumnItems : NarrowItems())),
-        window_(dma_, kColumns ? kWindowItems / 2 : kWindowItems),
+        window_(dma_, (kColumns ? kWindowItems / 2 : kWindowItems) - (kSourced ? kSourceItems : 0)),
         block_starts_(Allocate<int32_t>(kColumns ? kColumnItems : 0)) {
     if (kColumns) StridedTable(block_starts_, block_starts_, kColumnItems, 0, kBlockBytes);
   }
 
   __aicore__ inline void Run() {
+    NothingMore nothing;
+    Run(nothing);
+  }
+
+  // After each unit, `more(*this, part)` may add further terms to the points of that part.
+  template <typename More>
+  __aicore__ inline void Run(More& more) {
     const Range share = ShareOf(t_.units);
     for (int64_t unit = share.begin; unit < share.end; ++unit) {
       sample_ = unit;
@@ -81,21 +91,39 @@ class ScatterSum {
       for (int64_t set = 0; set < sets + (t_.spare_rows > 0 ? 1 : 0); ++set) {
         Sum(set < sets ? OwnSet(part, set * kSetRows, rows) : SpareSet(part));
       }
+      more(*this, part);
     }
   }
 
+  // Adds one weighted row of `grad` to a stored sum, which is slow.
+  __aicore__ inline void AddToStored(int64_t point, int64_t row, float weight) {
+    const Runs term(row * t_.channels + channels_.begin, channels_.Size());
+    window_.MoveTo(sums_, Runs(point * lanes_ + channels_.begin, width_), false);
+    window_.Open();
+    Axpy(window_.sums, Widened(reader_.Read(grad_, term), term.count), weight, term.count);
+    Fence();
+    reader_.Release();
+    window_.Close();
+  }
+
  private:
-  using List = PickList<Tiling, kWeighted>;
+  using List = PickList<Tiling, kWeighted, kSourced>;
+
+  struct NothingMore {
+    __aicore__ inline void operator()(ScatterSum&, int64_t) {}
+  };
 
   // A row of `grad`, and where it goes in the staging buffer.
   struct StagedRow {
     int64_t row, slot;
   };
 
-  static constexpr int64_t kTaps = kWeighted ? 3 : 1;
+  static constexpr int64_t kTaps = kWeighted && !kSourced ? 3 : 1;
   // Keeps the distance between a set's points below 2^24, where float32 is exact.
   static constexpr int64_t kSetRows = (1 << 23) / kMaxParts;
   static constexpr int64_t kStageRuns = 64;
+  // What the window gives up for reading `sources`, and to the caller.
+  static constexpr int64_t kSourceItems = 1280;
   // Loaded one by one, each element takes a block.
   static constexpr int64_t kColumnBytes = sizeof(float);
   static constexpr int64_t kColumnItems = kStageItems * kColumnBytes / kBlockBytes;
@@ -159,7 +187,7 @@ class ScatterSum {
       for (; count < kStageRuns && staged < room && rank + staged < list_.picks; ++count) {
         if (left == 0) {
           row = next_tag % List::kRank;
-          place = first_pick_ + places.Next();
+          place = (kSourced ? 0 : first_pick_) + places.Next();
           next_tag = ++run < list_.runs ? tags.Next() : list_.picks * List::kRank;
           left = next_tag / List::kRank - rank - staged;
         }

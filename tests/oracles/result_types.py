@@ -4,6 +4,8 @@ REAL = "float64 if any argument is, else float32"
 
 _RESULTS = {
     "ball_query": ["int32", "int32"],
+    "bev_pool": ["feats"],
+    "bev_pool_v2": ["feat"],
     "box_iou_rotated": [REAL],
     "boxes_iou3d": [REAL],
     "boxes_iou_bev": [REAL],

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ms_ops.backends.npu import assembly, sequences, settings
+from ms_ops.backends.npu.sequences._wiring import wires
 from ms_ops.inference import Call, infer
 from ms_ops.schema import Signature
 
@@ -85,7 +86,7 @@ def _wired(call: Call, steps: Sequence[Signature], eager: bool) -> Plan:
 
     launches, arguments, all_floats = [], [], []
     for step in steps:
-        taken = numbers(list(step.inputs))
+        taken = numbers(wires(step, step.inputs))
         inputs = [(shapes[i], dtypes[i]) for i in taken]
         chosen = built_variants(step)[-1 if eager else 0]
         floats = () if chosen is step else settings.values(step)
@@ -95,7 +96,7 @@ def _wired(call: Call, steps: Sequence[Signature], eager: bool) -> Plan:
         launches.append(launch)
         arguments.append(taken)
         all_floats.append(floats)
-        names += step.outputs
+        names += wires(step, step.outputs)
         shapes += launch.out_shapes
         dtypes += launch.out_dtypes
     results = numbers(list(call.signature.outputs))

@@ -32,13 +32,13 @@ constexpr TypeInfo kTypes[] = {
 };
 
 [[noreturn]] void FailOnIndex(const Tensor& tensor, int64_t flat, int64_t value, int64_t low,
-                              int64_t high) {
+                              int64_t high, IndexNames names) {
   std::string position;
   for (int axis = tensor.rank - 1; axis >= 0; flat /= tensor.shape[axis--]) {
     position = (axis ? ", " : "") + std::to_string(flat % tensor.shape[axis]) + position;
   }
-  Fail("indices[%s] is %" PRId64 ", out of range for %" PRId64 " points%s", position.c_str(), value,
-       high, low < 0 ? " (-1 is padding)" : "");
+  Fail("%s[%s] is %" PRId64 ", out of range for %" PRId64 " %s%s", names.tensor, position.c_str(),
+       value, high, names.items, low < 0 ? " (-1 is padding)" : "");
 }
 
 template <class Index>
@@ -53,13 +53,13 @@ bool AllWithin(const Index* values, int64_t count, int64_t low, int64_t high) {
 }
 
 template <class Index>
-void CheckIndices(const Tensor& tensor, int64_t low, int64_t high, int32_t* narrowed) {
+void CheckIndices(const Tensor& tensor, int64_t low, int64_t high, IndexNames names, int32_t* narrowed) {
   const Index* values = tensor.as<Index>();
   ParallelFor(tensor.size(), GrainFor(0.2), [&](int64_t begin, int64_t end) {
     if (!AllWithin(values + begin, end - begin, low, high)) {
       const Index* bad = std::find_if(values + begin, values + end,
                                       [&](Index value) { return value < low || value >= high; });
-      FailOnIndex(tensor, bad - values, *bad, low, high);
+      FailOnIndex(tensor, bad - values, *bad, low, high, names);
     }
     if (narrowed != nullptr) std::copy(values + begin, values + end, narrowed + begin);
   });
@@ -136,17 +136,18 @@ Reals<Real>::Reals(const Tensor& tensor) {
 template class Reals<float>;
 template class Reals<double>;
 
-Indices::Indices(const Tensor& tensor, int64_t low, int64_t high, bool check_in_runs)
+Indices::Indices(const Tensor& tensor, int64_t low, int64_t high, bool check_in_runs, IndexNames names)
     : tensor_(tensor),
       low_(low),
       high_(high),
-      checked_(!check_in_runs || tensor.dtype != DType::kInt32) {
+      checked_(!check_in_runs || tensor.dtype != DType::kInt32),
+      names_(names) {
   if (tensor.dtype == DType::kInt32) {
-    if (checked_) CheckIndices<int32_t>(tensor, low, high, nullptr);
+    if (checked_) CheckIndices<int32_t>(tensor, low, high, names, nullptr);
     data_ = tensor.as<int32_t>();
   } else {
     converted_ = Scratch<int32_t>(tensor.size());
-    CheckIndices<int64_t>(tensor, low, high, converted_.get());
+    CheckIndices<int64_t>(tensor, low, high, names, converted_.get());
     data_ = converted_.get();
   }
 }
@@ -154,7 +155,7 @@ Indices::Indices(const Tensor& tensor, int64_t low, int64_t high, bool check_in_
 const int32_t* Indices::Run(int64_t begin, int64_t count) const {
   // The error names the tensor's first bad index, which may be in another run.
   if (!checked_ && !AllWithin(data_ + begin, count, low_, high_)) {
-    CheckIndices<int32_t>(tensor_, low_, high_, nullptr);
+    CheckIndices<int32_t>(tensor_, low_, high_, names_, nullptr);
   }
   return data_ + begin;
 }

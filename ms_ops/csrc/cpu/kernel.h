@@ -112,12 +112,21 @@ class Reals {
   const Real* data_;
 };
 
+// What an error calls a tensor of indices, and the things that they count.
+struct IndexNames {
+  const char* tensor = "indices";
+  const char* items = "points";
+};
+
 // The values of an int32 or int64 tensor as int32. Fails on the first one outside [low, high).
 class Indices {
  public:
   // A kernel that reads each index once saves a pass over them with `check_in_runs`. It must then
   // get them all, and only, through `Run`.
-  Indices(const Tensor& tensor, int64_t low, int64_t high, bool check_in_runs = false);
+  Indices(const Tensor& tensor, int64_t low, int64_t high, bool check_in_runs = false,
+          IndexNames names = {});
+  Indices(const Tensor& tensor, int64_t count, IndexNames names)
+      : Indices(tensor, 0, count, false, names) {}
   const int32_t* data() const { return data_; }
   int32_t operator[](int64_t index) const { return data_[index]; }
   const int32_t* Run(int64_t begin, int64_t count) const;
@@ -126,6 +135,7 @@ class Indices {
   Tensor tensor_;
   int64_t low_, high_;
   bool checked_;
+  IndexNames names_;
   std::unique_ptr<int32_t[]> converted_;
   const int32_t* data_;
 };

@@ -10,7 +10,7 @@ import numpy as np
 from numba import njit, prange
 
 from benchmarks.job import Calls, Job
-from benchmarks.libraries import numba_voxels
+from benchmarks.libraries import numba_bev, numba_voxels
 
 VERSION = numba.__version__
 
@@ -19,6 +19,8 @@ def calls(job: Job) -> Calls:
     a = job.args
     if job.op in ("voxelization", "dynamic_scatter", "voxel_query"):
         call = getattr(numba_voxels, job.op)(a)
+    elif job.op in ("bev_pool", "bev_pool_v2"):
+        call = getattr(numba_bev, job.op)(a)
     elif "xyz_batch_cnt" in a:
         call = numba_voxels.stacked_ball_query(a)
     elif job.op == "roiaware_pool3d":

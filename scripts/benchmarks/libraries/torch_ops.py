@@ -24,6 +24,8 @@ def calls(job: Job) -> Calls:
     inputs = [args[name].requires_grad_() for name in job.gradients]
     ways: dict[str, list[Any]] = {
         "grid_sample": [_grid_sample],
+        "bev_pool": [_bev_pool],
+        "bev_pool_v2": [_bev_pool_v2],
         "rotate": [_rotate],
         "group_points": [_gather, _index_select],
         "three_interpolate": [_interpolate],
@@ -49,6 +51,29 @@ def _grid_sample(input: Any, grid: Any, channels_last: bool = False, **settings:
     image = (input.movedim(-1, 1) if channels_last else input).float()
     sampled = torch.nn.functional.grid_sample(image, grid, align_corners=False, **settings)
     return sampled.movedim(1, -1) if channels_last else sampled
+
+
+def _bev_pool(feats: Any, coords: Any, B: int, D: int, H: int, W: int) -> Any:
+    """For rows that are all on the grid."""
+    h, w, d, b = coords.long().T
+    pooled = feats.new_zeros(B * D * H * W, feats.shape[1])
+    pooled.index_add_(0, ((b * D + d) * H + h) * W + w, feats)
+    return pooled.view(B, D, H, W, -1).movedim(-1, 1).contiguous()
+
+
+def _bev_pool_v2(depth: Any, feat: Any, bev_feat_shape: list[int], **indices: Any) -> Any:
+    """For intervals that follow each other, and share no cell."""
+    starts, weights = indices["interval_starts"], depth.flatten()
+    sums = torch.nn.functional.embedding_bag(
+        indices["ranks_feat"],
+        feat.flatten(0, 3),
+        starts,
+        mode="sum",
+        per_sample_weights=weights.index_select(0, indices["ranks_depth"]),
+    )
+    pooled = feat.new_zeros(tuple(bev_feat_shape)).flatten(0, 3)
+    pooled.index_copy_(0, indices["ranks_bev"].index_select(0, starts).long(), sums)
+    return pooled.view(*bev_feat_shape).movedim(-1, 1).contiguous()
 
 
 def _rotate(image: Any, angle: int, axes: list[int]) -> Any:

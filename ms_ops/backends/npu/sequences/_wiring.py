@@ -3,8 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from ms_ops.schema import Attr, Input, Output, Signature
+
+
+@dataclass(frozen=True, eq=False)
+class Rewired(Signature):
+    """A launch whose sequence knows some of its tensors by other names than its op type does."""
+
+    known_as: Mapping[str, str] = field(default_factory=dict)
+
+
+def wires(step: Signature, tensors: Mapping[str, object]) -> list[str]:
+    """The sequence's names for a launch's inputs or outputs."""
+    known_as = step.known_as if isinstance(step, Rewired) else {}
+    return [known_as.get(name, name) for name in tensors]
 
 
 def as_inputs(*outputs: Mapping[str, Output]) -> dict[str, Input]:

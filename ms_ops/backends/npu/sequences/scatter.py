@@ -25,16 +25,19 @@ def _finishing(
     )
 
 
+def sum_outputs(batch: str, points: str, channels: str = "C") -> dict[str, Output]:
+    return {
+        "sums": Output(f"{batch} {points} {channels}^8", "float32"),
+        "spare": Output(f"{batch}^256 4 {channels}^8", "float32"),
+        "crowds": Output(f"{batch} {channels}^512/512 32", "int32"),
+    }
+
+
 def summed(
     kernel: str, batch: str, points: str, signature: Signature, channels_last: Attr
 ) -> list[Signature]:
     """The launch that sums, and the one that finishes. `channels_last` is the features' layout."""
-    outputs = {
-        "sums": Output(f"{batch} {points} C^8", "float32"),
-        "spare": Output(f"{batch}^256 4 C^8", "float32"),
-        "crowds": Output(f"{batch} C^512/512 32", "int32"),
-    }
-    summing = replace(signature, kernel=kernel, outputs=outputs)
+    summing = replace(signature, kernel=kernel, outputs=sum_outputs(batch, points))
     return [summing, _finishing("scatter_sum_finish", summing, signature, channels_last)]
 
 

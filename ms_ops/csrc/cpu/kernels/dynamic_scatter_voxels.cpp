@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <array>
 #include <cinttypes>
-#include <numeric>
 #include <utility>
 
 #include "cpu/tiles.h"
@@ -149,18 +148,41 @@ VoxelRows VoxelRowsFromCoors(const Tensor& coors, const Tensor& voxel_coors,
 VoxelRows VoxelRowsFromInverse(const Indices& inverse, int64_t rows) {
   int32_t last = -1;
   for (int64_t row = 0; row < rows; ++row) last = std::max(last, inverse[row]);
-  VoxelRows voxels;
-  voxels.starts.assign(int64_t{last} + 2, 0);
-  for (int64_t row = 0; row < rows; ++row) {
-    if (inverse[row] >= 0) ++voxels.starts[inverse[row]];
+  return RowsByKey(inverse.data(), rows, int64_t{last} + 1);
+}
+
+VoxelRows RowsByKey(const int32_t* keys, int64_t rows, int64_t count, int shift) {
+  // Each part of the rows counts for itself, which pays only if it has many rows for each group.
+  constexpr int64_t kRowsPerGroup = 16;
+  const int64_t parts =
+      std::clamp<int64_t>(rows / std::max(kRowsPerGroup * count, GrainFor(1)), 1, NumThreads());
+  BulkVector<int32_t> places(parts * count, 0);
+  const auto for_each_row = [&](const auto& body) {
+    ParallelFor(parts, 1, [&](int64_t first, int64_t last) {
+      for (int64_t part = first; part < last; ++part) {
+        int32_t* const own = places.data() + part * count;
+        for (int64_t row = rows * part / parts, end = rows * (part + 1) / parts; row < end; ++row) {
+          if (keys[row] >= 0) body(row, own[keys[row] >> shift]);
+        }
+      }
+    });
+  };
+  for_each_row([](int64_t, int32_t& size) { ++size; });
+
+  VoxelRows groups;
+  groups.starts.resize(count + 1);
+  int32_t total = 0;
+  for (int64_t group = 0; group < count; ++group) {
+    groups.starts[group] = total;
+    for (int64_t part = 0; part < parts; ++part) {
+      total += std::exchange(places[part * count + group], total);
+    }
   }
-  // These are now the voxels' ends. Filling each voxel backwards moves its end to its start.
-  std::partial_sum(voxels.starts.begin(), voxels.starts.end(), voxels.starts.begin());
-  voxels.rows.assign(int64_t{voxels.starts.back()} + VoxelRows::kSlack, 0);
-  for (int64_t row = rows - 1; row >= 0; --row) {
-    if (inverse[row] >= 0) voxels.rows[--voxels.starts[inverse[row]]] = row;
-  }
-  return voxels;
+  groups.starts[count] = total;
+  groups.rows.resize(int64_t{total} + VoxelRows::kSlack);
+  std::fill_n(&groups.rows[total], VoxelRows::kSlack, 0);
+  for_each_row([listed = groups.rows.data()](int64_t row, int32_t& at) { listed[at++] = row; });
+  return groups;
 }
 
 }  // namespace ms_ops
