@@ -24,7 +24,7 @@ def bev_pool_v2(a: dict[str, Any]) -> Callable[[], Any]:
 @njit(parallel=True)
 def _pool(feats: Any, coords: Any, grid: Any, threads: int) -> Any:
     """For rows that are all on the grid. Each thread adds those of a band of it."""
-    pooled = np.zeros((*grid, feats.shape[1]), np.float32)
+    pooled = np.zeros((grid[0], grid[1], grid[2], grid[3], feats.shape[1]), np.float32)
     for thread in prange(threads):
         low, high = grid[2] * thread // threads, grid[2] * (thread + 1) // threads
         for row in range(len(feats)):

@@ -27,12 +27,30 @@ class BevGrid {
         span_bits_(SpanBits(cells_)),
         spans_(RowsByKey(cells, items, CeilDiv(cells_, 1 << span_bits_), span_bits_)) {}
 
-  int64_t cells() const { return cells_; }
   // Of a cell in a tile.
   int64_t width() const { return width_; }
+  int64_t tile_size() const { return std::min<int64_t>(1 << span_bits_, cells_) * width_; }
+  int64_t spans() const { return spans_.count(); }
 
-  // Fills the grid. `add(span, tile)` adds a span's items to a tile of zeros, and over all spans
-  // goes through `terms` rows.
+  CellSpan Span(int64_t index) const {
+    const int64_t first = index << span_bits_;
+    return {first, std::min<int64_t>(1 << span_bits_, cells_ - first),
+            &spans_.rows[spans_.starts[index]], &spans_.rows[spans_.starts[index + 1]]};
+  }
+
+  // Calls `body(span, tile, writer)` on each span in parallel, with room for a tile and a writer for
+  // `output`. All calls together go through `terms` rows.
+  template <class W, class Body>
+  void ForEachSpan(int64_t terms, const Tensor& output, const Body& body) const {
+    const double span_ns = double(terms + cells_) / spans() * (2 + 0.2 * width_);
+    ParallelFor(spans(), GrainFor(span_ns), [&](int64_t begin, int64_t end) {
+      const Tile<W> tile(tile_size());
+      const Writer writer(output);
+      for (int64_t index = begin; index < end; ++index) body(Span(index), tile.data(), writer);
+    });
+  }
+
+  // Fills the grid. `add(span, tile)` adds a span's items to a tile of zeros.
   template <class W, class Add>
   void Sum(int64_t terms, const Add& add) const {
     ForEachSpan<W>(terms, features_.tensor, [&](const CellSpan& span, W* tile, const Writer& out) {
@@ -44,16 +62,10 @@ class BevGrid {
     });
   }
 
-  // Calls `use(span, tile, writer)` with the values of each span that has items. The writer is for
-  // `output`.
-  template <class W, class Use>
-  void Read(int64_t terms, const Tensor& output, const Use& use) const {
-    ForEachSpan<W>(terms, output, [&](const CellSpan& span, W* tile, const Writer& out) {
-      if (span.begin == span.end) return;
-      ForEachSample(span, [&](int64_t item, int64_t position, int64_t count, int64_t offset) {
-        features_.ReadTile(item, 0, width_, position, count, tile + offset);
-      });
-      use(span, tile, out);
+  template <class W>
+  void Read(const CellSpan& span, W* tile) const {
+    ForEachSample(span, [&](int64_t item, int64_t position, int64_t count, int64_t offset) {
+      features_.ReadTile(item, 0, width_, position, count, tile + offset);
     });
   }
 
@@ -64,23 +76,6 @@ class BevGrid {
     int bits = kMostBits;
     while (bits > kLeastBits && cells >> bits < kEnoughSpans) --bits;
     return bits;
-  }
-
-  template <class W, class Body>
-  void ForEachSpan(int64_t terms, const Tensor& output, const Body& body) const {
-    const int64_t most = std::min<int64_t>(1 << span_bits_, cells_);
-    const double span_ns = double(terms + cells_) / spans_.count() * (2 + 0.2 * width_);
-    ParallelFor(spans_.count(), GrainFor(span_ns), [&](int64_t begin, int64_t end) {
-      const Tile<W> tile(most * width_);
-      const Writer writer(output);
-      const int32_t* items = spans_.rows.data();
-      for (int64_t i = begin; i < end; ++i) {
-        const int64_t first = i << span_bits_;
-        body(CellSpan{first, std::min(most, cells_ - first), items + spans_.starts[i],
-                      items + spans_.starts[i + 1]},
-             tile.data(), writer);
-      }
-    });
   }
 
   // Cuts a span where the batch item changes. `offset` is a part's place in the tile.

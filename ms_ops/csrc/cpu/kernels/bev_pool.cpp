@@ -82,7 +82,8 @@ MS_OPS_KERNEL(bev_pool_grad) {
   const BevGrid grid(grad, cells.data(), cells.size());
   WithFloatType(grad, [&](auto tag) {
     using T = decltype(tag);
-    const auto copy_rows = [&](const CellSpan& span, const Wide<T>* tile, const Writer& writer) {
+    const auto copy_rows = [&](const CellSpan& span, Wide<T>* tile, const Writer& writer) {
+      if (span.begin < span.end) grid.Read(span, tile);
       for (const int32_t* row = span.begin; row < span.end; ++row) {
         const int64_t later = row[VoxelRows::kSlack];
         simd::Prefetch(cells.data(), later);
@@ -94,7 +95,7 @@ MS_OPS_KERNEL(bev_pool_grad) {
         }
       }
     };
-    grid.Read<Wide<T>>(cells.size(), output, copy_rows);
+    grid.ForEachSpan<Wide<T>>(cells.size(), output, copy_rows);
   });
 }
 

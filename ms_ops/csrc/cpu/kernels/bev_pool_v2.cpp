@@ -1,6 +1,6 @@
 // Threads take spans of cells (bev_grid.h), and sum each of a span's intervals in registers.
 //
-// In the gradient a thread owns a range of pixels, and walks all intervals for the points that read
+// In the gradient a thread owns a range of pixels, and walks all spans for the points that read
 // one of those. A point adds its cell's gradient to its pixel's, and keeps the dot product of that
 // gradient and the pixel, which is then added to its depth's. So every sum has one order.
 #include <cinttypes>
@@ -71,55 +71,91 @@ class PixelTile {
   const W* data_;
 };
 
-// Cuts channels into strips that fit in registers, and calls `body(first, length)` on each with its
-// length as a compile-time constant. `width` is a multiple of `kNarrowTile`.
-template <int kLength, class Body>
-MS_OPS_INLINE void ForEachStrip(int64_t width, const Body& body, int64_t first = 0) {
-  for (; first + kLength <= width; first += kLength) {
-    body(first, std::integral_constant<int, kLength>());
-  }
-  if constexpr (kLength > kNarrowTile) ForEachStrip<kLength / 2>(width, body, first);
-}
+// Some channels of a row, held in registers. `Channels` of tiles.h is for fewer: at these lengths the
+// compiler keeps it in memory.
+template <class W, int kLength>
+struct Strip {
+  static constexpr int kStep = std::min(kLength, simd::kLanes<W>), kVectors = kLength / kStep;
+  using V = simd::Vec<W, kStep>;
 
-template <class W>
-constexpr int kLongestStrip = 8 * simd::kLanes<W>;
+  // Calls `body(vector, channel)` on each vector.
+  template <class Body>
+  MS_OPS_INLINE void ForEach(const Body& body) {
+#pragma GCC unroll 8
+    for (int v = 0; v < kVectors; ++v) body(vectors[v], v * kStep);
+  }
+  MS_OPS_INLINE static V Load(const W* values) { return simd::Load<W, kStep>(values); }
+
+  V vectors[kVectors];
+};
+
+// Cuts `width` channels, a multiple of `kNarrowTile`, into strips: `body(first, strip)`.
+template <class W, int kLength = 8 * simd::kLanes<W>, class Body>
+MS_OPS_INLINE void ForEachStrip(int64_t width, const Body& body, int64_t first = 0) {
+  for (; first + kLength <= width; first += kLength) body(first, Strip<W, kLength>{});
+  if constexpr (kLength > kNarrowTile) {
+    if (first < width) ForEachStrip<W, kLength / 2>(width, body, first);
+  }
+}
 
 template <class W>
 void AddIntervals(const Points& points, const W* depth, const W* feat, const CellSpan& span,
                   int64_t width, W* tile) {
   const int32_t *depths = points.depths.data(), *pixels = points.pixels.data();
-  for (const int32_t* interval = span.begin; interval < span.end; ++interval) {
-    const int64_t start = points.starts[*interval], end = points.ends[*interval];
-    W* const sums = tile + (points.cells[*interval] - span.first) * width;
-    ForEachStrip<kLongestStrip<W>>(width, [&](int64_t c, auto length) {
-      using Strip = Channels<W, length>;
-      Strip sum = Strip::Load(sums + c);
-      for (int64_t p = start; p < end; ++p) {
-        sum = sum + Strip::Load(feat + pixels[p] * width + c) * depth[depths[p]];
+  ForEachStrip<W>(width, [&](int64_t first, auto sum) {
+    for (const int32_t* interval = span.begin; interval < span.end; ++interval) {
+      W* const sums = tile + (points.cells[*interval] - span.first) * width + first;
+      sum.ForEach([&](auto& vector, int c) { vector = sum.Load(sums + c); });
+      for (int64_t p = points.starts[*interval], end = points.ends[*interval]; p < end; ++p) {
+        const W *values = simd::Opaque(feat + pixels[p] * width + first), weight = depth[depths[p]];
+        sum.ForEach([&](auto& vector, int c) { vector += sum.Load(values + c) * weight; });
       }
-      sum.Store(sums + c);
-    });
-  }
+      sum.ForEach([&](auto& vector, int c) { simd::Store(sums + c, vector); });
+    }
+  });
 }
 
-// Adds `arriving * weight` to `sums`, and returns the dot product of `arriving` and `pixel`.
+// The pixels [low, high), and the sums of their gradient, which one thread owns.
 template <class W>
-MS_OPS_INLINE W AddAndDot(const W* arriving, W weight, const W* pixel, int64_t width, W* sums) {
-  constexpr int kLanes = simd::kLanes<W>;
-  simd::Vec<W> products{};
-  int64_t c = 0;
-#pragma GCC unroll 4
-  for (; c + kLanes <= width; c += kLanes) {
-    const simd::Vec<W> values = simd::Load(arriving + c);
-    products += values * simd::Load(pixel + c);
-    simd::Store(sums + c, simd::Load(sums + c) + values * weight);
-  }
-  W dot = simd::ReduceSum(products);
-  for (; c < width; ++c) {
-    dot += arriving[c] * pixel[c];
-    sums[c] += arriving[c] * weight;
-  }
-  return dot;
+struct OwnPixels {
+  bool Has(int64_t pixel) const { return uint64_t(pixel - low) < uint64_t(high - low); }
+
+  int64_t low, high;
+  W* sums;
+};
+
+template <class W>
+bool ReadsAny(const Points& points, const CellSpan& span, OwnPixels<W> own) {
+  return std::any_of(span.begin, span.end, [&](int32_t i) {
+    return std::any_of(points.pixels.data() + points.starts[i], points.pixels.data() + points.ends[i],
+                       [&](int32_t pixel) { return own.Has(pixel); });
+  });
+}
+
+// The gradient of a span's points that read the thread's pixels: to those, and to `dots`.
+template <class W>
+void SpreadIntervals(const Points& points, const W* depth, const W* feat, const CellSpan& span,
+                     int64_t width, const W* tile, OwnPixels<W> own, W* dots) {
+  const int32_t *depths = points.depths.data(), *pixels = points.pixels.data();
+  ForEachStrip<W>(width, [&](int64_t first, auto grad) {
+    for (const int32_t* interval = span.begin; interval < span.end; ++interval) {
+      const W* const cell = tile + (points.cells[*interval] - span.first) * width + first;
+      grad.ForEach([&](auto& vector, int c) { vector = grad.Load(cell + c); });
+      for (int64_t p = points.starts[*interval], end = points.ends[*interval]; p < end; ++p) {
+        if (!own.Has(pixels[p])) continue;
+        const W *values = simd::Opaque(feat + pixels[p] * width + first), weight = depth[depths[p]];
+        W* const sum = simd::Opaque(own.sums + (pixels[p] - own.low) * width + first);
+        typename decltype(grad)::V products[2] = {};  // Two chains of additions overlap.
+        grad.ForEach([&](auto& vector, int c) {
+          products[c / grad.kStep % 2] += vector * grad.Load(values + c);
+        });
+        grad.ForEach([&](auto& vector, int c) {
+          simd::Store(sum + c, grad.Load(sum + c) + vector * weight);
+        });
+        dots[p] += simd::ReduceSum(products[0] + products[1]);
+      }
+    }
+  });
 }
 
 // Calls `body(low, high)` in parallel on ranges that cover [0, count). Each range has to look at
@@ -128,20 +164,9 @@ template <class Body>
 void ForEachOwner(int64_t count, double total_ns, const Body& body) {
   const int64_t owners = std::clamp<int64_t>(total_ns / GrainFor(1), 1, NumThreads());
   ParallelFor(owners, 1, [&](int64_t begin, int64_t end) {
-    body(count * begin / owners, count * end / owners);
+    const int64_t low = count * begin / owners, high = count * end / owners;
+    if (low < high) body(low, high);
   });
-}
-
-// Calls `body(point)` in rising order on those of the points whose rank is in [low, high).
-template <class Body>
-MS_OPS_INLINE void ForEachWithin(const Indices& ranks, int64_t begin, int64_t end, int64_t low,
-                                 int64_t high, const Body& body) {
-  int chosen[kBlock];
-  for (; begin < end; begin += kBlock) {
-    const int count = std::min<int64_t>(kBlock, end - begin);
-    const int found = ChooseWithin(ranks.data() + begin, count, low, high, chosen);
-    for (int i = 0; i < found; ++i) body(begin + chosen[i]);
-  }
 }
 
 template <class W>
@@ -152,31 +177,33 @@ void Backward(const Call& call, const Points& points) {
   const Reals<W> depth(call.Input(0));
   const PixelTile<W> feat(call.Input(1), width);
 
-  BulkVector<W> arriving(grid.cells() * width);  // Only the cells that have an interval are set.
-  grid.Read<W>(0, grad_feat, [&](const CellSpan& span, const W* tile, const Writer&) {
-    std::copy_n(tile, span.cells * width, &arriving[span.first * width]);
-  });
-
   BulkVector<W> dots(points.count, W(0));
+
   const Features result(grad_feat, true);
   const int64_t pixels = grad_feat.size(0, 4);
   ForEachOwner(pixels, (points.count + pixels) * 0.2 * width, [&](int64_t low, int64_t high) {
-    BulkVector<W> sums((high - low) * width, W(0));
-    for (size_t i = 0; i < points.cells.size(); ++i) {
-      ForEachWithin(points.pixels, points.starts[i], points.ends[i], low, high, [&](int64_t p) {
-        const int64_t pixel = points.pixels[p];
-        dots[p] += AddAndDot(&arriving[points.cells[i] * width], depth[points.depths[p]],
-                             feat.data() + pixel * width, width, &sums[(pixel - low) * width]);
-      });
+    const Tile<W> sums((high - low) * width), tile(grid.tile_size());
+    std::fill_n(sums.data(), (high - low) * width, W(0));
+    const OwnPixels<W> own{low, high, sums.data()};
+    for (int64_t index = 0; index < grid.spans(); ++index) {
+      const CellSpan span = grid.Span(index);
+      if (!ReadsAny(points, span, own)) continue;
+      grid.Read(span, tile.data());
+      SpreadIntervals(points, depth.data(), feat.data(), span, width, tile.data(), own, dots.data());
     }
-    if (high > low) result.WriteTile(0, 0, width, low, high - low, sums.data(), Writer(grad_feat));
+    result.WriteTile(0, 0, width, low, high - low, sums.data(), Writer(grad_feat));
   });
 
   ForEachOwner(grad_depth.size(), points.count + grad_depth.size(), [&](int64_t low, int64_t high) {
-    BulkVector<W> sums(high - low, W(0));
-    ForEachWithin(points.depths, 0, points.count, low, high,
-                  [&](int64_t p) { sums[points.depths[p] - low] += dots[p]; });
-    WriteValues(sums.data(), high - low, grad_depth, low);
+    // Another owner's point goes to a spare sum, which costs less than a branch.
+    constexpr int kSpareSums = 8;
+    const uint64_t size = high - low;
+    BulkVector<W> sums(size + kSpareSums, W(0));
+    for (int64_t p = 0; p < points.count; ++p) {
+      const uint64_t at = points.depths[p] - low;
+      sums[std::min(at, size + p % kSpareSums)] += dots[p];
+    }
+    WriteValues(sums.data(), size, grad_depth, low);
   });
 }
 
