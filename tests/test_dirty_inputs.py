@@ -67,7 +67,7 @@ def test_an_extreme_value_in_any_float_input_matches_the_oracle(name, target):
 def test_an_empty_axis_in_any_position(name, target):
     args = typical(name)
     signature = first_call(name, args).signature
-    rules = {key: parse_shape(signature.inputs[key].shape) for key in arrays_of(args)}
+    rules = {key: parse_shape(signature.shape_of(signature.inputs[key])) for key in arrays_of(args)}
     mode = "pynative" if target in ("cpu", "hybrid") else "arrays"
     for size in sorted({each for rule in rules.values() for s in rule for each in s.names}):
         # Without scans a stacked batch has no rows either, and without rows its counts are 0.
@@ -81,6 +81,7 @@ def test_an_empty_axis_in_any_position(name, target):
         emptied.update({key: 0 * emptied[key] for key, total in totals.items() if total in gone})
         indexed = any(t.index_range and t.index_range[1] == size for t in signature.inputs.values())
         indexed |= (name, size) == ("voxel_query", "N")  # By the cells that its walks reach.
+        indexed |= name == "bev_pool_v2" and size != "I"  # By its ranks and intervals.
         with on(target):
             if size == signature.picks_from:
                 with pytest.raises(ValueError, match=f"{name}: cannot pick from zero points"):
@@ -96,7 +97,7 @@ def test_an_empty_axis_in_any_position(name, target):
                     0
                 ].any()
             elif indexed:
-                with pytest.raises(RuntimeError, match="out of range for 0 points"):
+                with pytest.raises(RuntimeError, match="out of range for 0 (points|depths)"):
                     samples.run(samples.function_of(name), {**args, **emptied}, mode)
             else:
                 assert_matches_oracle(name, {**args, **emptied}, mode)

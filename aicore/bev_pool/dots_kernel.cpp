@@ -1,6 +1,6 @@
 // bev_dots: for each point of bev_pool_v2, the dot product of its pixel and its cell's gradient, in
-// float32. A unit of work is a tile of points. Both rows of a step of points are copied, multiplied,
-// and reduced with a repeat for each point.
+// float32. A unit of work is a tile of points. Both rows of a step of points are copied,
+// multiplied, and reduced with a repeat for each point.
 #include "../common/picks.h"
 #include "points.h"
 
@@ -35,8 +35,9 @@ class RowDots {
         Mul(products_, products_, factors_, size * pitch);
         Fence();
         for (int64_t lane = 0; lane < part.count; lane += kLanes) {
-          WholeReduceSum(sums_, products_[lane], static_cast<int32_t>(Least(part.count - lane, kLanes)),
-                         size, 1, 1, pitch / kSumLanes);
+          WholeReduceSum(sums_, products_[lane],
+                         static_cast<int32_t>(Least(part.count - lane, kLanes)), size, 1, 1,
+                         pitch / kSumLanes);
           Fence();
           Add(dots[first], dots[first], sums_, size);
           Fence();

@@ -65,7 +65,8 @@ extern "C" __global__ __aicore__ void ms_ops_bev_weighted_sums(
   GlobalTensor<float> weights;
   weights.SetGlobalBuffer(reinterpret_cast<__gm__ float*>(weight));
   OverlappingTerms<decltype(t)> overlapping = {t, walk, weights};
-  const ScatterTensors tensors = {indices, weight, grad, sums, spare, crowds, sources, t.source_rows};
+  const ScatterTensors tensors = {indices, weight, grad,    sums,
+                                  spare,   crowds, sources, t.source_rows};
   ScatterSum<decltype(t), true, false, true>(dma, t, tensors).Run(overlapping);
 }
 

@@ -6,9 +6,9 @@
 //   walked          -1, but see below
 //
 // A point in several intervals has several cells, which the lists cannot say. So in a tile where
-// intervals overlap, `pixels` and `cells` are all -1 and `walked` has the pixels instead. Such points
-// are found again by walking the intervals on the scalar unit, which is slow; BEVDet has none.
-// `overlaps` has a block for each core, which is not 0 if it met such a tile.
+// intervals overlap, `pixels` and `cells` are all -1 and `walked` has the pixels instead. Such
+// points are found again by walking the intervals on the scalar unit, which is slow; BEVDet has
+// none. `overlaps` has a block for each core, which is not 0 if it met such a tile.
 #pragma once
 
 #include "../common/kernel.h"

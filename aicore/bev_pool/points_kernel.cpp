@@ -11,7 +11,7 @@ namespace ms_ops {
 
 // A vector call has to start on a block, so a mask picks the lanes of the first repeat.
 __aicore__ inline void SetLanes(const LocalTensor<int32_t>& target, const Range& lanes,
-                                       int32_t value) {
+                                int32_t value) {
   const int64_t base = lanes.begin / kSumLanes * kSumLanes;
   const int64_t head = Least(lanes.end - base, kLanes), rest = lanes.end - base - head;
   uint64_t mask[2] = {(~0ULL >> (kLanes - head)) & (~0ULL << (lanes.begin - base)), 0};

@@ -29,7 +29,8 @@ struct ThreeInterpolateSumsTiling : ScatterTiling {
 // `features` is not read: it gives the result's shape and type. Without a C it has one channel.
 struct GroupPointsGradTiling : CopyTiling {
   GroupPointsGradTiling(const Arguments& call, const Chip& chip)
-      : CopyTiling(call, chip, call.ShapeOf("sums")[1], call.SizeOr("C", 1), call.TypeOf("features"), call.Flag("channels_last") ? kNeither : kTarget) {}
+      : CopyTiling(call, chip, call.ShapeOf("sums")[1], call.SizeOr("C", 1),
+                   call.TypeOf("features"), call.Flag("channels_last") ? kNeither : kTarget) {}
 
   int32_t channels_last = Flag("channels_last");
 };

@@ -24,7 +24,8 @@ class PickList {
   // that fall in the window. So a run is as long as from its rank to the next one's.
   static constexpr int32_t kRank = 1 << 16;
 
-  __aicore__ inline PickList(Dma& dma, const Tiling& t, GM_ADDR indices, GM_ADDR weight, GM_ADDR sources)
+  __aicore__ inline PickList(Dma& dma, const Tiling& t, GM_ADDR indices, GM_ADDR weight,
+                             GM_ADDR sources)
       : indices(indices, t.batch * t.picks, t.index_type),
         t_(t),
         weight_(weight, t.batch * t.picks, t.weight_type),

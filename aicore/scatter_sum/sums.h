@@ -54,7 +54,9 @@ class ScatterSum {
   __aicore__ inline ScatterSum(Dma& dma, const Tiling& t, const ScatterTensors& tensors)
       : t_(t),
         lanes_(RoundUp(t.channels, kSumLanes)),
-        grad_(tensors.grad, (kSourced ? tensors.source_rows : t.batch * t.picks / kTaps) * t.channels, t.grad_type),
+        grad_(tensors.grad,
+              (kSourced ? tensors.source_rows : t.batch * t.picks / kTaps) * t.channels,
+              t.grad_type),
         sums_(tensors.sums, t.batch * t.points * lanes_, kFloat32),
         spare_(tensors.spare, t.spare_rows * lanes_, kFloat32),
         crowds_(tensors.crowds, t.units / t.parts * kCrowdWords, kInt32),

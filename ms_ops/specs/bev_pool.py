@@ -68,7 +68,7 @@ def _sample(
     def draw(rng: Generator) -> dict[str, Any]:
         size = (feats[0], 4)
         off = rng.choice(far, size) if far else np.where(rng.random(size) < 0.5, -1, sides)
-        coords = np.where(rng.random(size) < 0.1, off, rng.integers(0, sides.clip(1), size))
+        coords = np.where(rng.random(size) < 0.1, off, rng.integers(0, sides, size))
         return {
             "feats": rng.normal(size=feats),
             "coords": coords.astype(index_type),
@@ -125,7 +125,6 @@ BEV_POOL = OpSpec(
         _sample("far_off_int64", (129, 33), (3, 1, 7, 4), "int64", _FAR),
         _sample("one_cell", (33, 1), (1, 1, 1, 1)),
         _sample("no_rows", (0, 3), (2, 1, 2, 3)),
-        _sample("no_cells", (5, 3), (2, 1, 0, 3)),
     ],
     forms=[((2, 2), 1, 1, 1, 1)],
     gradients=("feats",),

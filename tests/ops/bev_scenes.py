@@ -18,7 +18,11 @@ def rows(count, channels, grid, dtype="float32", crowded=0.0):
     coords = rng.integers(0, sides, (count, 4), np.int32)
     coords[rng.random(count) < crowded] = sides - 1
     coords[::17, 1] = sides[1]
-    return {"feats": quarters((count, channels), dtype), "coords": coords, **dict(zip("BDHW", grid))}
+    return {
+        "feats": quarters((count, channels), dtype),
+        "coords": coords,
+        **dict(zip("BDHW", grid)),
+    }
 
 
 def points(count, depth, shape, dtype="float32", crowded=0.0):

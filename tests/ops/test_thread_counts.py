@@ -13,6 +13,7 @@ import ms_ops
 from ms_ops import samples
 from ms_ops.schema import FLOATS
 from ms_ops.specs.grid_sample import PADDING_MODES
+from tests.ops import bev_scenes
 from tests.ops.dense_support import run
 
 FILTERS = [("bilinear", 2), ("nearest", 2), ("bicubic", 2), ("bilinear", 3), ("nearest", 3)]
@@ -64,6 +65,16 @@ def test_group_points(dtype):
         shape = (1, 5003, channels) if channels_last else (1, channels, 5003)
         args = {"features": awkward(rng, shape, dtype), "channels_last": channels_last}
         assert_same_bits("group_points", {**args, "indices": rng.integers(-1, 5003, (1, 9001, 7))})
+
+
+@every_dtype
+def test_bev_pool(dtype):
+    rng = np.random.default_rng(0)
+    args = bev_scenes.rows(100_003, 11, (2, 1, 29, 31))
+    assert_same_bits("bev_pool", {**args, "feats": awkward(rng, (100_003, 11), dtype)})
+    args = bev_scenes.points(70_001, (2, 3, 7, 9, 11), (2, 1, 29, 31, 19))
+    args |= {key: awkward(rng, args[key].shape, dtype) for key in ("depth", "feat")}
+    assert_same_bits("bev_pool_v2", bev_scenes.disordered(args, (5, 700)))
 
 
 @every_dtype

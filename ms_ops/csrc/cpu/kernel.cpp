@@ -53,7 +53,8 @@ bool AllWithin(const Index* values, int64_t count, int64_t low, int64_t high) {
 }
 
 template <class Index>
-void CheckIndices(const Tensor& tensor, int64_t low, int64_t high, IndexNames names, int32_t* narrowed) {
+void CheckIndices(const Tensor& tensor, int64_t low, int64_t high, IndexNames names,
+                  int32_t* narrowed) {
   const Index* values = tensor.as<Index>();
   ParallelFor(tensor.size(), GrainFor(0.2), [&](int64_t begin, int64_t end) {
     if (!AllWithin(values + begin, end - begin, low, high)) {
@@ -136,7 +137,8 @@ Reals<Real>::Reals(const Tensor& tensor) {
 template class Reals<float>;
 template class Reals<double>;
 
-Indices::Indices(const Tensor& tensor, int64_t low, int64_t high, bool check_in_runs, IndexNames names)
+Indices::Indices(const Tensor& tensor, int64_t low, int64_t high, bool check_in_runs,
+                 IndexNames names)
     : tensor_(tensor),
       low_(low),
       high_(high),

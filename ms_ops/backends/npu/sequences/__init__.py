@@ -3,7 +3,8 @@
 Its `SEQUENCES` maps a kernel's name to a function from that kernel's `Signature` to the signatures
 of its launches, in order. They are wired by tensor name: each input is one of the outer inputs or
 an earlier output, and the outer outputs are found among the outputs. The host code of each
-launch's op type is generated from these signatures.
+launch's op type is generated from these signatures. A `Rewired` launch gives some of its
+tensors other names in the sequence than in its op type.
 
 A module's `FORMER_SEQUENCES` are those that an earlier release had. No call takes them, but
 exported graphs hold their launches, so their op types are still built.

@@ -38,8 +38,8 @@ class BevGrid {
             &spans_.rows[spans_.starts[index]], &spans_.rows[spans_.starts[index + 1]]};
   }
 
-  // Calls `body(span, tile, writer)` on each span in parallel, with room for a tile and a writer for
-  // `output`. All calls together go through `terms` rows.
+  // Calls `body(span, tile, writer)` on each span in parallel, with room for a tile and a writer
+  // for `output`. All calls together go through `terms` rows.
   template <class W, class Body>
   void ForEachSpan(int64_t terms, const Tensor& output, const Body& body) const {
     const double span_ns = double(terms + cells_) / spans() * (2 + 0.2 * width_);

@@ -71,8 +71,8 @@ class PixelTile {
   const W* data_;
 };
 
-// Some channels of a row, held in registers. `Channels` of tiles.h is for fewer: at these lengths the
-// compiler keeps it in memory.
+// Some channels of a row, held in registers. `Channels` of tiles.h is for fewer: at these lengths
+// the compiler keeps it in memory.
 template <class W, int kLength>
 struct Strip {
   static constexpr int kStep = std::min(kLength, simd::kLanes<W>), kVectors = kLength / kStep;
@@ -127,7 +127,8 @@ struct OwnPixels {
 template <class W>
 bool ReadsAny(const Points& points, const CellSpan& span, OwnPixels<W> own) {
   return std::any_of(span.begin, span.end, [&](int32_t i) {
-    return std::any_of(points.pixels.data() + points.starts[i], points.pixels.data() + points.ends[i],
+    return std::any_of(points.pixels.data() + points.starts[i],
+                       points.pixels.data() + points.ends[i],
                        [&](int32_t pixel) { return own.Has(pixel); });
   });
 }
@@ -189,7 +190,8 @@ void Backward(const Call& call, const Points& points) {
       const CellSpan span = grid.Span(index);
       if (!ReadsAny(points, span, own)) continue;
       grid.Read(span, tile.data());
-      SpreadIntervals(points, depth.data(), feat.data(), span, width, tile.data(), own, dots.data());
+      SpreadIntervals(points, depth.data(), feat.data(), span, width, tile.data(), own,
+                      dots.data());
     }
     result.WriteTile(0, 0, width, low, high - low, sums.data(), Writer(grad_feat));
   });

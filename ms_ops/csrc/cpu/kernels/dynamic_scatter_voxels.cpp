@@ -161,7 +161,8 @@ VoxelRows RowsByKey(const int32_t* keys, int64_t rows, int64_t count, int shift)
     ParallelFor(parts, 1, [&](int64_t first, int64_t last) {
       for (int64_t part = first; part < last; ++part) {
         int32_t* const own = places.data() + part * count;
-        const int bits = shift;  // A store to the lists might change `shift`, for all the compiler knows.
+        const int bits =
+            shift;  // A store to the lists might change `shift`, for all the compiler knows.
         for (int64_t row = rows * part / parts, end = rows * (part + 1) / parts; row < end; ++row) {
           if (keys[row] >= 0) body(row, own[keys[row] >> bits]);
         }

@@ -23,7 +23,8 @@ VoxelRows VoxelRowsFromCoors(const Tensor& coors, const Tensor& voxel_coors, con
 
 VoxelRows VoxelRowsFromInverse(const Indices& inverse, int64_t rows);
 
-// The same for `count` groups, where a row is in group `keys[row] >> shift` unless that is negative.
+// The same for `count` groups, where a row is in group `keys[row] >> shift` unless that is
+// negative.
 VoxelRows RowsByKey(const int32_t* keys, int64_t rows, int64_t count, int shift = 0);
 
 }  // namespace ms_ops
