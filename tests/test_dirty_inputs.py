@@ -10,7 +10,6 @@ from mindspore.nn.utils import no_init_parameters
 
 import ms_ops
 from ms_ops import samples
-from ms_ops.sizes import parse_shape
 from ms_ops.specs import SPECS
 from tests.support import TARGETS, assert_close, assert_matches_oracle, on, on_a_chip
 
@@ -67,7 +66,10 @@ def test_an_extreme_value_in_any_float_input_matches_the_oracle(name, target):
 def test_an_empty_axis_in_any_position(name, target):
     args = typical(name)
     signature = first_call(name, args).signature
-    rules = {key: parse_shape(signature.shape_of(signature.inputs[key])) for key in arrays_of(args)}
+    arrays = arrays_of(args)
+    rules = {
+        key: rule for key, rule in zip(signature.inputs, signature.input_sizes) if key in arrays
+    }
     mode = "pynative" if target in ("cpu", "hybrid") else "arrays"
     for size in sorted({each for rule in rules.values() for s in rule for each in s.names}):
         # Without scans a stacked batch has no rows either, and without rows its counts are 0.

@@ -8,11 +8,11 @@
 // A point in several intervals has several cells, which the lists cannot say. So in a tile where
 // intervals overlap, `pixels` and `cells` are all -1 and `walked` has the pixels instead. Such
 // points are found again by walking the intervals on the scalar unit, which is slow; BEVDet has
-// none. `overlaps` has a block for each core, which is not 0 if it met such a tile.
+// none. `overlaps` has a block for each core, which starts with the first point and the end of such
+// tiles.
 #pragma once
 
 #include "../common/kernel.h"
-#include "../common/scalar_ints.h"
 #include "limits.h"
 
 namespace ms_ops {
@@ -45,9 +45,9 @@ class Intervals {
 
  private:
   const Tiling& t_;
-  ScalarInts cells_;
-  ScalarInts starts_;
-  ScalarInts lengths_;
+  GmIntegers cells_;
+  GmIntegers starts_;
+  GmIntegers lengths_;
 };
 
 // Goes through each pair of an interval and a point of it that is in `walked`.
@@ -58,17 +58,20 @@ class OverlapWalk {
                                 GM_ADDR walked, GM_ADDR overlaps)
       : t_(t), intervals_(t, tensors), walked_(walked, kInt32) {
     constexpr int64_t kWords = kOverlapBlocks * kSumLanes;
-    const LocalTensor<int32_t> flags = Allocate<int32_t>(kWords);
+    const LocalTensor<int32_t> records = Allocate<int32_t>(kWords);
     if (t.units == 0) return;
-    dma.Load(flags, Gm(overlaps, kWords, kInt32), Runs(0, kWords));
+    dma.Load(records, Gm(overlaps, kWords, kInt32), Runs(0, kWords));
     Sync<HardEvent::MTE2_S>();
-    for (int64_t word = 0; word < kWords; word += kSumLanes) needed_ |= flags.GetValue(word) != 0;
+    for (int64_t word = 0; word < kWords; word += kSumLanes) {
+      const int64_t end = records.GetValue(word + 1);
+      if (end > 0) hull_ = {Least(hull_.begin, records.GetValue(word)), Most(hull_.end, end)};
+    }
   }
 
   // Starts again, and keeps to these points.
   __aicore__ inline void Start(const Range& points) {
-    within_ = points;
-    next_interval_ = needed_ ? 0 : t_.intervals;
+    within_ = {Most(points.begin, hull_.begin), Least(points.end, hull_.end)};
+    next_interval_ = within_.Size() > 0 ? 0 : t_.intervals;
     point = end_ = 0;
   }
 
@@ -94,8 +97,8 @@ class OverlapWalk {
  private:
   const Tiling& t_;
   Intervals<Tiling> intervals_;
-  ScalarInts walked_;
-  bool needed_ = false;
+  GmIntegers walked_;
+  Range hull_ = {INT32_MAX, 0};  // Of all that is in `walked`.
   Range within_ = {0, 0};
   int64_t next_interval_ = 0;
   int64_t end_ = 0;

@@ -149,7 +149,7 @@ extern "C" __global__ __aicore__ void ms_ops_bev_points(
   DepthReader depth_reader(dma, Gm(depth, t.depths, t.depth_type));
   LocalTensor<int32_t> lists[kLists];
   for (LocalTensor<int32_t>& each : lists) each = Allocate<int32_t>(t.places_tile);
-  const LocalTensor<int32_t> flag = Allocate<int32_t>(kSumLanes);
+  const LocalTensor<int32_t> record = Allocate<int32_t>(kSumLanes);
   if (t.units == 0) return;
 
   // The ranks of cells wait in the weights' list until the intervals have been painted.
@@ -160,7 +160,7 @@ extern "C" __global__ __aicore__ void ms_ops_bev_points(
   const List read_into[3] = {kDepths, kPixels, kWeights};
   GM_ADDR targets[kLists] = {depths, pixels, cells, weight, walked};
   const int64_t places = RoundUp(t.ranks, kSumLanes);
-  bool any_overlap = false;
+  Range overlapping = {0, 0};
   const Range share = ShareOf(places > 0 ? t.units : 0);
   for (int64_t unit = share.begin; unit < share.end; ++unit) {
     const Range tile = TileOf(unit, places, t.places_tile);
@@ -175,7 +175,6 @@ extern "C" __global__ __aicore__ void ms_ops_bev_points(
       if (count > points.Size()) SetLanes(lists[read_into[i]], {points.Size(), count}, -1);
     }
     const bool overlap = painter.Paint(lists[kCells], lists[kWeights], points);
-    any_overlap |= overlap;
 
     // `dropped` is -1 where any of a point's three indices is, and else 0.
     const LocalTensor<int32_t> dropped = lists[kWeights];
@@ -187,6 +186,7 @@ extern "C" __global__ __aicore__ void ms_ops_bev_points(
     }
     for (int32_t i = kDepths; i <= kCells; ++i) OrWords(lists[i], lists[i], dropped, count);
     if (overlap) {
+      overlapping = {overlapping.end > 0 ? overlapping.begin : points.begin, points.end};
       CopyBytes(lists[kWalked], lists[kPixels], count * sizeof(int32_t));
       Duplicate(lists[kPixels], -1, count);
       Duplicate(lists[kCells], -1, count);
@@ -200,10 +200,12 @@ extern "C" __global__ __aicore__ void ms_ops_bev_points(
     Sync<HardEvent::MTE3_V>();
   }
 
-  Duplicate(flag, any_overlap ? 1 : 0, kSumLanes);
+  Duplicate(record, static_cast<int32_t>(overlapping.end), kSumLanes);
+  Fence();
+  SetLanes(record, {0, 1}, overlapping.begin);
   Sync<HardEvent::V_MTE3>();
-  const Gm flags(overlaps, kOverlapBlocks * kSumLanes, kInt32);
+  const Gm records(overlaps, kOverlapBlocks * kSumLanes, kInt32);
   for (int64_t block = GetBlockIdx(); block < kOverlapBlocks; block += GetBlockNum()) {
-    dma.Store(flags, Runs(block * kSumLanes, kSumLanes), flag);
+    dma.Store(records, Runs(block * kSumLanes, kSumLanes), record);
   }
 }

@@ -55,6 +55,24 @@ __aicore__ inline Range NextAxis(int64_t& unit, int64_t size, int64_t tile, int6
   return TileOf(index, size, tile, shortest);
 }
 
+// An int32 or int64 input, read by the scalar unit.
+class GmIntegers {
+ public:
+  __aicore__ inline GmIntegers(GM_ADDR address, int32_t type) : type_(type) {
+    narrow_.SetGlobalBuffer(reinterpret_cast<__gm__ int32_t*>(address));
+    wide_.SetGlobalBuffer(reinterpret_cast<__gm__ int64_t*>(address));
+  }
+
+  __aicore__ inline int64_t At(int64_t index) const {
+    return type_ == kInt64 ? wide_.GetValue(index) : narrow_.GetValue(index);
+  }
+
+ private:
+  GlobalTensor<int32_t> narrow_;
+  GlobalTensor<int64_t> wide_;
+  int32_t type_;
+};
+
 // Makes the event's second pipe wait for all that its first has been given so far.
 template <HardEvent kEvent>
 __aicore__ inline void Sync() {

@@ -2,7 +2,7 @@
 // negative one is 0, and a scan ends where its tensor does at the latest.
 #pragma once
 
-#include "scalar_ints.h"
+#include "core.h"
 
 namespace ms_ops {
 
@@ -23,7 +23,7 @@ class ScanRows {
   __aicore__ inline int64_t Done() const { return next_; }
 
  private:
-  ScalarInts counts_;
+  GmIntegers counts_;
   int64_t rows_;
   int64_t next_ = 0;
   int64_t end_ = 0;

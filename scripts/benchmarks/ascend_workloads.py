@@ -52,7 +52,7 @@ def _copies(j: Jobs) -> Workloads:
             (1, 16_384, 96), picks, channels_last=True
         ),
         "gather_points B=2 N=16384 C=64, 4096": lambda: gather((2, 64, 16_384), 4096),
-        "bev_pool N=207000 C=80, 128x128": lambda: bev_workloads.small_pool(j),
+        "bev_pool 6x59x16x44 C=80, 128x128": lambda: bev_workloads.small_pool(j),
         "bev_pool_v2 6x59x16x44 C=64, 128x128": lambda: bev_workloads.pool_v2(j),
         "three_interpolate B=4 C=128, 1024 to 4096": j.interpolate,
         "grid_sample 2x32x64x64": lambda: j.sample((2, 32, 64, 64)),

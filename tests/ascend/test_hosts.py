@@ -11,7 +11,7 @@ import pytest
 from ms_ops import inference
 from ms_ops.backends import ascend, emulator
 from ms_ops.backends.npu.assembly import kernel_files, op_type
-from ms_ops.backends.npu.plan import plan
+from ms_ops.backends.npu.plan import every_plan
 from ms_ops.chips import chips_with
 from ms_ops.emulator import EmulatorError, runtime
 from ms_ops.schema import ABSENT
@@ -36,7 +36,7 @@ def resized(call, changes):
         changed = inference.infer(call.op, call.signature, shapes, call.dtypes)
         # No device holds a tensor of 2^40 elements, and its sizes' products could pass 64 bits.
         if max(map(math.prod, changed.shapes + changed.out_shapes)) <= 2**40:
-            plan(changed)  # A tensor between two launches may have too long an axis.
+            every_plan(changed)  # A tensor between two launches may have too long an axis.
             return changed
     return None
 

@@ -105,6 +105,24 @@ MS_OPS_INLINE V Max(V a, V b) {
   return a > b ? a : b;
 }
 
+// a * b + c, in one rounding where the build has FMA. Not for anything that decides an index.
+template <class V>
+MS_OPS_INLINE V MulAdd(V a, V b, V c) {
+  [[maybe_unused]] constexpr bool kFloats = std::is_same_v<V, Vec<float>>;
+  [[maybe_unused]] constexpr bool kDoubles = std::is_same_v<V, Vec<double>>;
+#if defined(__AVX512F__)
+  if constexpr (kFloats) return _mm512_fmadd_ps(a, b, c);
+  if constexpr (kDoubles) return _mm512_fmadd_pd(a, b, c);
+#elif defined(__AVX2__) && defined(__FMA__)
+  if constexpr (kFloats) return _mm256_fmadd_ps(a, b, c);
+  if constexpr (kDoubles) return _mm256_fmadd_pd(a, b, c);
+#elif defined(__aarch64__)
+  if constexpr (kFloats) return vfmaq_f32(c, a, b);
+  if constexpr (kDoubles) return vfmaq_f64(c, a, b);
+#endif
+  return a * b + c;
+}
+
 template <class V>
 MS_OPS_INLINE V Abs(V values) {
   using M = decltype(values < values);

@@ -85,6 +85,7 @@ struct Strip {
     for (int v = 0; v < kVectors; ++v) body(vectors[v], v * kStep);
   }
   MS_OPS_INLINE static V Load(const W* values) { return simd::Load<W, kStep>(values); }
+  MS_OPS_INLINE static V Broadcast(W value) { return simd::Broadcast<W, kStep>(value); }
 
   V vectors[kVectors];
 };
@@ -107,8 +108,11 @@ void AddIntervals(const Points& points, const W* depth, const W* feat, const Cel
       W* const sums = tile + (points.cells[*interval] - span.first) * width + first;
       sum.ForEach([&](auto& vector, int c) { vector = sum.Load(sums + c); });
       for (int64_t p = points.starts[*interval], end = points.ends[*interval]; p < end; ++p) {
-        const W *values = simd::Opaque(feat + pixels[p] * width + first), weight = depth[depths[p]];
-        sum.ForEach([&](auto& vector, int c) { vector += sum.Load(values + c) * weight; });
+        const W* const values = simd::Opaque(feat + pixels[p] * width + first);
+        const auto weight = sum.Broadcast(depth[depths[p]]);
+        sum.ForEach([&](auto& vector, int c) {
+          vector = simd::MulAdd(sum.Load(values + c), weight, vector);
+        });
       }
       sum.ForEach([&](auto& vector, int c) { simd::Store(sums + c, vector); });
     }
@@ -135,8 +139,9 @@ bool ReadsAny(const Points& points, const CellSpan& span, OwnPixels<W> own) {
 
 // The gradient of a span's points that read the thread's pixels: to those, and to `dots`.
 template <class W>
-void SpreadIntervals(const Points& points, const W* depth, const W* feat, const CellSpan& span,
-                     int64_t width, const W* tile, OwnPixels<W> own, W* dots) {
+__attribute__((noinline)) void SpreadIntervals(const Points& points, const W* depth, const W* feat,
+                                               const CellSpan& span, int64_t width, const W* tile,
+                                               OwnPixels<W> own, W* dots) {
   const int32_t *depths = points.depths.data(), *pixels = points.pixels.data();
   ForEachStrip<W>(width, [&](int64_t first, auto grad) {
     for (const int32_t* interval = span.begin; interval < span.end; ++interval) {
@@ -144,14 +149,16 @@ void SpreadIntervals(const Points& points, const W* depth, const W* feat, const 
       grad.ForEach([&](auto& vector, int c) { vector = grad.Load(cell + c); });
       for (int64_t p = points.starts[*interval], end = points.ends[*interval]; p < end; ++p) {
         if (!own.Has(pixels[p])) continue;
-        const W *values = simd::Opaque(feat + pixels[p] * width + first), weight = depth[depths[p]];
+        const W* const values = simd::Opaque(feat + pixels[p] * width + first);
+        const auto weight = grad.Broadcast(depth[depths[p]]);
         W* const sum = simd::Opaque(own.sums + (pixels[p] - own.low) * width + first);
         typename decltype(grad)::V products[2] = {};  // Two chains of additions overlap.
         grad.ForEach([&](auto& vector, int c) {
-          products[c / grad.kStep % 2] += vector * grad.Load(values + c);
+          auto& chain = products[c / grad.kStep % 2];
+          chain = simd::MulAdd(vector, grad.Load(values + c), chain);
         });
         grad.ForEach([&](auto& vector, int c) {
-          simd::Store(sum + c, grad.Load(sum + c) + vector * weight);
+          simd::Store(sum + c, simd::MulAdd(vector, weight, grad.Load(sum + c)));
         });
         dots[p] += simd::ReduceSum(products[0] + products[1]);
       }
