@@ -9,7 +9,7 @@ import ms_ops
 from ms_ops.schema import FLOATS
 from ms_ops.tensors import execution_mode
 from tests.ops import bev_scenes
-from tests.ops.dense_support import assert_gives, every_code_path, every_host_target, run
+from tests.ops.dense_support import assert_gives, every_code_path, run
 from tests.support import assert_close, assert_matches_oracle, expected, on
 
 
@@ -83,7 +83,7 @@ def test_a_grid_that_is_streamed_and_more_points_than_the_fallback_takes_at_once
         assert_matches_oracle("bev_pool_v2", args)
 
 
-@every_host_target
+@pytest.mark.parametrize("target", ["cpu", "python"])
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
