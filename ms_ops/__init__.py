@@ -15,6 +15,7 @@ from ms_ops.nn import (
     Voxelization,
 )
 from ms_ops.ops.ball_query import ball_query
+from ms_ops.ops.bev_pool import bev_pool, bev_pool_v2
 from ms_ops.ops.boxes_iou import box_iou_rotated, boxes_iou3d, boxes_iou_bev, boxes_overlap_bev
 from ms_ops.ops.circle_nms import circle_nms
 from ms_ops.ops.diff_iou_rotated import diff_iou_rotated_2d, diff_iou_rotated_3d
@@ -54,6 +55,8 @@ __all__ = [
     "RoIPointPool3d",
     "Voxelization",
     "ball_query",
+    "bev_pool",
+    "bev_pool_v2",
     "box_iou_rotated",
     "boxes_iou3d",
     "boxes_iou_bev",

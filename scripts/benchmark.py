@@ -18,6 +18,7 @@ import cycles
 import ms_ops
 from benchmarks import (
     attention_workloads,
+    bev_workloads,
     costs,
     loss_workloads,
     report,
@@ -37,6 +38,7 @@ BESIDE_PEERS = {
     "sparse": sparse_workloads.targets,
     "attention": attention_workloads.targets,
     "losses": loss_workloads.targets,
+    "bev": bev_workloads.targets,
     "neighbours": workloads.neighbours,
 }
 PARTS = (*BESIDE_PEERS, "layers", "growth", "ascend")
@@ -139,7 +141,14 @@ def compare(chosen: Sequence[workloads.Workload], libraries: Libraries) -> list[
 
 def print_growth(jobs: workloads.Jobs, libraries: Libraries, only: str) -> None:
     rows = []
-    modules = (workloads, voxel_workloads, sparse_workloads, attention_workloads, loss_workloads)
+    modules = (
+        workloads,
+        voxel_workloads,
+        sparse_workloads,
+        attention_workloads,
+        bev_workloads,
+        loss_workloads,
+    )
     for name, make in [each for module in modules for each in module.growth(jobs).items()]:
         if only in name:
             print(f"growth of {name}", file=sys.stderr)

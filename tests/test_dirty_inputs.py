@@ -84,6 +84,7 @@ def test_an_empty_axis_in_any_position(name, target):
         indexed = any(t.index_range and t.index_range[1] == size for t in signature.inputs.values())
         indexed |= (name, size) == ("voxel_query", "N")  # By the cells that its walks reach.
         indexed |= (name, size) in POINTED_INTO
+        indexed |= name == "bev_pool_v2" and size != "I"  # By its ranks and intervals.
         with on(target):
             if size == signature.picks_from:
                 with pytest.raises(ValueError, match=f"{name}: cannot pick from zero points"):
@@ -99,7 +100,7 @@ def test_an_empty_axis_in_any_position(name, target):
                     0
                 ].any()
             elif indexed:
-                with pytest.raises(RuntimeError, match="out of range for 0 points"):
+                with pytest.raises(RuntimeError, match="out of range for 0 (points|depths)"):
                     samples.run(samples.function_of(name), {**args, **emptied}, mode)
             else:
                 assert_matches_oracle(name, {**args, **emptied}, mode)

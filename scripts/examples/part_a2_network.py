@@ -48,8 +48,8 @@ class RoIHead(nn.Cell):
             spconv.SparseMaxPool3d(2),
         )
         self.judge = nn.SequentialCell(
-            nn.Dense(32 * int(np.prod(ROI_CELLS)) // 8, 128, "he_uniform", "zeros"),
-            nn.ReLU(),
+            nn.Dense(32 * int(np.prod(ROI_CELLS)) // 8, 128, "he_uniform", has_bias=False),
+            spconv.SparseBatchNorm(128, relu=True),
             nn.Dense(128, 8, "zeros", "zeros"),
         )
 
