@@ -1,5 +1,8 @@
 """3D-perception operators for MindSpore."""
 
+import importlib
+from types import ModuleType
+
 from ms_ops.backends.cpu import get_num_threads, set_num_threads
 from ms_ops.backends.emulator import record_launches
 from ms_ops.nn import (
@@ -12,8 +15,10 @@ from ms_ops.nn import (
     Voxelization,
 )
 from ms_ops.ops.ball_query import ball_query
+from ms_ops.ops.bev_pool import bev_pool, bev_pool_v2
 from ms_ops.ops.boxes_iou import box_iou_rotated, boxes_iou3d, boxes_iou_bev, boxes_overlap_bev
 from ms_ops.ops.circle_nms import circle_nms
+from ms_ops.ops.diff_iou_rotated import diff_iou_rotated_2d, diff_iou_rotated_3d
 from ms_ops.ops.dynamic_scatter import dynamic_scatter
 from ms_ops.ops.furthest_point_sample import (
     furthest_point_sample,
@@ -50,11 +55,15 @@ __all__ = [
     "RoIPointPool3d",
     "Voxelization",
     "ball_query",
+    "bev_pool",
+    "bev_pool_v2",
     "box_iou_rotated",
     "boxes_iou3d",
     "boxes_iou_bev",
     "boxes_overlap_bev",
     "circle_nms",
+    "diff_iou_rotated_2d",
+    "diff_iou_rotated_3d",
     "dynamic_scatter",
     "furthest_point_sample",
     "furthest_point_sample_with_dist",
@@ -91,3 +100,10 @@ __all__ = [
     "voxelization",
     "voxelization_padded",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """`ms_ops.sparse` loads on first use, since it hooks into MindSpore's graph compiler."""
+    if name == "sparse":
+        return importlib.import_module("ms_ops.sparse")
+    raise AttributeError(f"module 'ms_ops' has no attribute {name!r}")

@@ -23,7 +23,7 @@ class Chip(NamedTuple):
 
 
 # These sort, or work on what a sort has left.
-_SORTING = ("cell_*", "dynamic_scatter*", "voxelization*")
+_SORTING = ("cell_*", "dynamic_scatter*", "site_*", "sparse_to_dense*", "voxelization*")
 # These copy rows of any length.
 _SPARSE_LAYERS = ("sparse_batch_norm*", "sparse_conv*", "sparse_max_pool*")
 

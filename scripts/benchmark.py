@@ -16,7 +16,18 @@ import numpy as np
 
 import cycles
 import ms_ops
-from benchmarks import costs, report, scenes, voxel_workloads, workloads
+from benchmarks import (
+    attention_workloads,
+    bev_workloads,
+    costs,
+    loss_workloads,
+    report,
+    scenes,
+    sparse_layers,
+    sparse_workloads,
+    voxel_workloads,
+    workloads,
+)
 from benchmarks.processes import OURS, Libraries
 from ms_ops.backends import cpu
 
@@ -24,9 +35,13 @@ SCRIPTS = Path(__file__).resolve().parent
 BESIDE_PEERS = {
     "targets": workloads.targets,
     "detectors": voxel_workloads.targets,
+    "sparse": sparse_workloads.targets,
+    "attention": attention_workloads.targets,
+    "losses": loss_workloads.targets,
+    "bev": bev_workloads.targets,
     "neighbours": workloads.neighbours,
 }
-PARTS = (*BESIDE_PEERS, "growth", "ascend")
+PARTS = (*BESIDE_PEERS, "layers", "growth", "ascend")
 
 
 def main() -> None:
@@ -93,6 +108,8 @@ def run(options: argparse.Namespace, libraries: Libraries) -> None:
         if part in options.parts:
             rows[part] = compare([w for w in chosen(jobs) if options.only in w.name], libraries)
             report.print_rows(part.capitalize(), rows[part])
+    if "layers" in options.parts:
+        sparse_layers.print_shares(sparse_workloads.second(jobs))
     if "growth" in options.parts:
         print_growth(jobs, libraries, options.only)
     if "ascend" in options.parts:
@@ -124,7 +141,15 @@ def compare(chosen: Sequence[workloads.Workload], libraries: Libraries) -> list[
 
 def print_growth(jobs: workloads.Jobs, libraries: Libraries, only: str) -> None:
     rows = []
-    for name, make in {**workloads.growth(jobs), **voxel_workloads.growth(jobs)}.items():
+    modules = (
+        workloads,
+        voxel_workloads,
+        sparse_workloads,
+        attention_workloads,
+        bev_workloads,
+        loss_workloads,
+    )
+    for name, make in [each for module in modules for each in module.growth(jobs).items()]:
         if only in name:
             print(f"growth of {name}", file=sys.stderr)
             once, tenfold = (libraries.time(make(n))[OURS] for n in (1, 10))

@@ -38,18 +38,14 @@ def chain_of(
         lines += [f"t{number} = None" for number in sorted(spent)]
     source = [
         f"def make({', '.join(f'call{step}' for step in range(len(calls)))}):",
+        "    def only(result):  # A lone output may come bare or in a tuple.",
+        "        return result[0] if isinstance(result, tuple) else result",
         f"    def chain({_names(range(inputs))}):",
         *(f"        {line}" for line in lines),
         f"        return ({_names(results)},)",
         "    return chain\n",
     ]
-    scope = {"__name__": __name__, "only": only}
-    return executed("\n".join(source), Path(__file__), next(_serials), scope)["make"]
-
-
-def only(result: Any) -> Any:
-    """A lone output may come bare or in a tuple."""
-    return result[0] if isinstance(result, tuple) else result
+    return executed("\n".join(source), Path(__file__), next(_serials))["make"]
 
 
 def _names(numbers: Iterable[int]) -> str:

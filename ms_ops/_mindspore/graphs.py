@@ -8,8 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-import mindspore as ms
-from mindspore import Tensor, nn, ops
+from mindspore import Tensor, ops
 
 from ms_ops._mindspore.names import private
 
@@ -51,6 +50,24 @@ class EagerOnly(ops.Primitive):
         return self.function(*args)
 
 
+class Deferred(CompileTime):
+    """Makes a function from a constant, only where a `bprop` is about to call it.
+
+    The compiler keeps a Cell's parsed `bprop` for the second derivative, by when it has emptied
+    every branch of the functions that it names. A function made here is parsed anew each time.
+    """
+
+    def __init__(self, in_graph: Callable[[Any], Any], eagerly: Callable[[Any], Any]) -> None:
+        super().__init__(in_graph)
+        self.eagerly = eagerly
+
+    def __infer__(self, *args: dict[str, Any]) -> dict[str, Any]:
+        return super().__infer__(*[each["value"] for each in args])
+
+    def __call__(self, *args: Any) -> Any:
+        return self.eagerly(*args)
+
+
 @CompileTime
 def compiling() -> bool:
     """True in a graph, and None when called eagerly."""
@@ -90,11 +107,11 @@ def _written_for(count: int) -> dict[str, Any]:
     template = Path(__file__).with_name("spelled.py")
     names = ", ".join(f"a{position}" for position in range(count))
     source = template.read_text(encoding="utf-8").replace("ARGUMENTS", names)
-    return executed(source, template, count, {"__name__": __name__})
+    return executed(source, template, count)
 
 
-def executed(source: str, beside: Path, serial: int, scope: dict[str, Any]) -> dict[str, Any]:
-    """`scope`, once generated `source` has run in it. The graph compiler can parse its functions.
+def executed(source: str, beside: Path, serial: int) -> dict[str, Any]:
+    """The names that generated `source` defines. The graph compiler can parse its functions.
 
     The compiler reads a function's source from `linecache`, and logs an error unless its file
     exists too. So each `serial` gets another spelling of the path of the file `beside`.
@@ -102,5 +119,6 @@ def executed(source: str, beside: Path, serial: int, scope: dict[str, Any]) -> d
     detour = "".join("/." if bit == "1" else "//." for bit in f"{serial:b}")
     file = f"{beside.parent}{detour}/{beside.name}"
     linecache.cache[file] = (len(source), None, source.splitlines(keepends=True), file)
+    scope: dict[str, Any] = {"__name__": __name__}
     exec(compile(source, file, "exec"), scope)
     return scope

@@ -9,7 +9,7 @@ from functools import cache, partial
 import numpy as np
 
 import ms_ops
-from benchmarks import voxel_workloads
+from benchmarks import attention_workloads, bev_workloads, loss_workloads, voxel_workloads
 from benchmarks.job import Job
 from benchmarks.workloads import Jobs, with_gradients
 from ms_ops import samples
@@ -23,8 +23,8 @@ _FIVE_COLUMNS = [0, 1, 3, 4, 6]
 def workloads(j: Jobs) -> Workloads:
     """By name, which begins with the operator's. A gradient follows its forward."""
     listed: Workloads = {}
-    forward = _copies(j) | _searches(j) | _boxes(j) | _voxels(j) | _sparse_layers(j) | _stacks(j)
-    for name, make in forward.items():
+    groups = (_copies, _searches, _boxes, _voxels, _sites, _sparse_layers, _stacks)
+    for name, make in (item for group in groups for item in group(j).items()):
         listed[name] = make
         gradients = SPECS[name.split()[0]].gradients
         if gradients and "uint8" not in name:
@@ -54,6 +54,8 @@ def _copies(j: Jobs) -> Workloads:
             (1, 16_384, 96), picks, channels_last=True
         ),
         "gather_points B=2 N=16384 C=64, 4096": lambda: gather((2, 64, 16_384), 4096),
+        "bev_pool 6x59x16x44 C=80, 128x128": lambda: bev_workloads.small_pool(j),
+        "bev_pool_v2 6x59x16x44 C=64, 128x128": lambda: bev_workloads.pool_v2(j),
         "three_interpolate B=4 C=128, 1024 to 4096": j.interpolate,
         "grid_sample 2x32x64x64": lambda: j.sample((2, 32, 64, 64)),
         "grid_sample 2x64x64x32, channels last": lambda: j.sample(
@@ -66,6 +68,11 @@ def _copies(j: Jobs) -> Workloads:
         "grid_sample 1x16x32x32x16, channels last": lambda: j.sample(
             (1, 16, 32, 32, 16), channels_last=True, align_corners=True
         ),
+        "multi_scale_deformable_attn 4 levels from 25x42": lambda: attention_workloads.encoder(
+            j, 25, 42
+        ),
+        "multi_scale_deformable_attn 6 cameras of 15x25": lambda: attention_workloads.cameras(j),
+        "multi_scale_deformable_attn 2 maps of 50x50": lambda: attention_workloads.bev(j, 50),
     }
 
 
@@ -145,6 +152,8 @@ def _boxes(j: Jobs) -> Workloads:
         "boxes_iou_bev 1000x1000": lambda: pairs("boxes_iou_bev", 1000, 1000),
         "boxes_iou3d 512x64": lambda: pairs("boxes_iou3d", 512, 64),
         "box_iou_rotated 1000x1000": rotated_pairs,
+        "diff_iou_rotated_2d 4096 pairs": lambda: loss_workloads.pairs(j),
+        "diff_iou_rotated_3d 4096 pairs": lambda: loss_workloads.pairs(j, with_heights=True),
         "nms3d 1000 at 0.2": lambda: j.nms(1000, 0.2),
         "nms3d 4096 at 0.8": lambda: j.nms(4096, 0.8),
         "nms3d_padded 1000 at 0.2, 100 kept": padded,
@@ -177,6 +186,42 @@ def _voxels(j: Jobs) -> Workloads:
         ),
         "dynamic_scatter N=16384 C=4, voxels, mean": lambda: scatter(second, 4, "mean"),
         "dynamic_scatter N=16384 C=64, pillars, max": lambda: scatter(pillars, 64, "max"),
+    }
+
+
+def _sites(j: Jobs) -> Workloads:
+    """SECOND's first layers and its last, on 13,000 of a scan's voxels in no order."""
+    shape = (41, 1600, 1408)
+    cells = np.floor((j.scenes.ahead - [0, -40, -3]) / [0.05, 0.05, 0.1]).astype(np.int32)[:, ::-1]
+    cells = np.unique(cells[((cells >= 0) & (cells < shape)).all(axis=1)], axis=0)
+    cells = j.rng().permutation(cells)[:13_000]
+
+    def layer(op: str, scans: int) -> Job:
+        indices = np.vstack([np.insert(cells, 0, scan, axis=1) for scan in range(scans)])
+        args = {"indices": indices, "spatial_shape": shape, "batch_size": scans}
+        args |= {"kernel_size": 3, "dilation": 1}
+        if op != "submanifold_rules":
+            args |= {"stride": 2, "padding": 1}
+        if op == "sparse_rules":
+            args["sites"] = samples.function_of("sparse_sites")(**args)
+        return Job(op, args)
+
+    def dense(channels_first: bool) -> Job:
+        sites = np.insert(np.unique(cells // np.array([21, 8, 8], np.int32), axis=0), 0, 0, axis=1)
+        args = {"features": j.values((len(sites), 128)), "indices": sites, "batch_size": 1}
+        args |= {"spatial_shape": (2, 200, 176), "channels_first": channels_first}
+        return Job("sparse_to_dense", args)
+
+    windows = {"submanifold_rules": "3x3x3"}
+    windows |= dict.fromkeys(("sparse_sites", "sparse_rules"), "3x3x3 by 2")
+    return {
+        **{
+            f"{op} B={scans} N={13_000 * scans}, {window}": partial(layer, op, scans)
+            for op, window in windows.items()
+            for scans in (1, 4, 16)
+        },
+        "sparse_to_dense C=128, 2x200x176": lambda: dense(True),
+        "sparse_to_dense C=128, 2x200x176, channels last": lambda: dense(False),
     }
 
 

@@ -14,7 +14,7 @@ from benchmarks.workloads import Jobs, Workload, with_gradients
 ROI_GRID = 6
 
 
-def _voxelize(
+def voxelize(
     j: Jobs, xyz: np.ndarray, columns: int, size: list[float], extent: list[float], *limits: int
 ) -> Job:
     points = np.hstack([xyz, j.values((len(xyz), columns - 3))])
@@ -24,7 +24,7 @@ def _voxelize(
 
 def pillars(j: Jobs) -> Job:
     extent = [0, -39.68, -3, 69.12, 39.68, 1]
-    return _voxelize(j, j.scenes.ahead, 4, [0.16, 0.16, 4], extent, 32, 16_000)
+    return voxelize(j, j.scenes.ahead, 4, [0.16, 0.16, 4], extent, 32, 16_000)
 
 
 def _ten_sweeps(j: Jobs, reach: float, copies: int) -> tuple[np.ndarray, list[float]]:
@@ -37,7 +37,7 @@ def _ten_sweeps(j: Jobs, reach: float, copies: int) -> tuple[np.ndarray, list[fl
 
 def fine_voxels(j: Jobs, copies: int = 1) -> Job:
     xyz, extent = _ten_sweeps(j, 54, copies)
-    return _voxelize(j, xyz, 5, [0.075, 0.075, 0.2], extent, 10, 160_000 * copies)
+    return voxelize(j, xyz, 5, [0.075, 0.075, 0.2], extent, 10, 160_000 * copies)
 
 
 def scatter(j: Jobs, copies: int = 1) -> Job:

@@ -4,11 +4,15 @@ REAL = "float64 if any argument is, else float32"
 
 _RESULTS = {
     "ball_query": ["int32", "int32"],
+    "bev_pool": ["feats"],
+    "bev_pool_v2": ["feat"],
     "box_iou_rotated": [REAL],
     "boxes_iou3d": [REAL],
     "boxes_iou_bev": [REAL],
     "boxes_overlap_bev": [REAL],
     "circle_nms": ["int64"],
+    "diff_iou_rotated_2d": [REAL],
+    "diff_iou_rotated_3d": [REAL],
     "dynamic_scatter": ["feats", "coors", "int32"],
     "furthest_point_sample": ["int32"],
     "furthest_point_sample_with_dist": ["int32"],

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,7 +11,7 @@ import numpy as np
 
 from ms_ops._mindspore.chains import chain_of
 from ms_ops.backends.npu import assembly, matmul, sequences, settings
-from ms_ops.backends.npu.sequences._wiring import tensor_of
+from ms_ops.backends.npu.sequences._wiring import wires
 from ms_ops.inference import Call, infer
 from ms_ops.schema import Signature
 
@@ -75,11 +76,11 @@ def _wired(call: Call, steps: Sequence[Signature], eager: bool) -> Plan:
     shapes, dtypes = list(call.shapes), list(call.dtypes)
 
     def numbers(wanted: Sequence[str]) -> tuple[int, ...]:
-        return tuple(latest[tensor_of(name)] for name in wanted)
+        return tuple(latest[name.removesuffix("_again")] for name in wanted)
 
     launches, arguments, all_floats = [], [], []
     for step in steps:
-        taken = numbers(list(step.inputs))
+        taken = numbers(wires(step, step.inputs))
         inputs = [(shapes[i], dtypes[i]) for i in taken]
         chosen = built_variants(step)[-1 if eager else 0]
         floats = () if chosen is step else settings.values(step)
@@ -89,8 +90,8 @@ def _wired(call: Call, steps: Sequence[Signature], eager: bool) -> Plan:
         launches.append(launch)
         arguments.append(taken)
         all_floats.append(floats)
-        latest.update({name: len(shapes) + i for i, name in enumerate(step.outputs)})
+        latest.update(zip(wires(step, step.outputs), itertools.count(len(shapes))))
         shapes += launch.out_shapes
         dtypes += launch.out_dtypes
-    results = numbers(list(call.signature.outputs))
+    results = numbers(sequences.output_names(call.signature))
     return Plan(len(call.shapes), tuple(launches), tuple(arguments), results, tuple(all_floats))

@@ -10,11 +10,15 @@ import numpy as np
 import torch
 
 from benchmarks.job import Calls, Job
+from benchmarks.libraries import torch_backbones, torch_sparse
+from benchmarks.libraries.torch_boxes import clamped_outline
 
 VERSION = torch.__version__
 
 
 def calls(job: Job) -> Calls:
+    if job.op.endswith("BackBone8x"):
+        return torch_backbones.calls(torch_sparse, job)
     torch.set_num_threads(len(os.sched_getaffinity(0)))
     args = {k: torch.from_numpy(v) if isinstance(v, np.ndarray) else v for k, v in job.args.items()}
     if job.bfloat16:
@@ -24,6 +28,10 @@ def calls(job: Job) -> Calls:
     inputs = [args[name].requires_grad_() for name in job.gradients]
     ways: dict[str, list[Any]] = {
         "grid_sample": [_grid_sample],
+        "diff_iou_rotated_2d": [clamped_outline],
+        "multi_scale_deformable_attn": [_attend],
+        "bev_pool": [_bev_pool],
+        "bev_pool_v2": [_bev_pool_v2],
         "rotate": [_rotate],
         "group_points": [_gather, _index_select],
         "three_interpolate": [_interpolate],
@@ -49,6 +57,48 @@ def _grid_sample(input: Any, grid: Any, channels_last: bool = False, **settings:
     image = (input.movedim(-1, 1) if channels_last else input).float()
     sampled = torch.nn.functional.grid_sample(image, grid, align_corners=False, **settings)
     return sampled.movedim(1, -1) if channels_last else sampled
+
+
+def _attend(
+    value: Any,
+    value_spatial_shapes: Any,
+    value_level_start_index: Any,
+    sampling_locations: Any,
+    attention_weights: Any,
+) -> Any:
+    """Each head is an image of the batch, and each level is sampled and summed by itself."""
+    images = value.permute(0, 2, 3, 1).flatten(0, 1)
+    grids = (2 * sampling_locations - 1).transpose(1, 2).flatten(0, 1)
+    weights = attention_weights.transpose(1, 2).flatten(0, 1)
+    total: Any = 0
+    for level, (height, width) in enumerate(value_spatial_shapes.tolist()):
+        image = images.narrow(2, value_level_start_index[level], height * width)
+        sampled = _grid_sample(image.unflatten(2, (height, width)), grids[:, :, level])
+        total = total + (sampled * weights[:, None, :, level]).sum(-1)
+    return total.view(len(value), -1, total.shape[-1]).transpose(1, 2).contiguous()
+
+
+def _bev_pool(feats: Any, coords: Any, B: int, D: int, H: int, W: int) -> Any:
+    """For rows that are all on the grid."""
+    h, w, d, b = coords.long().T
+    pooled = feats.new_zeros(B * D * H * W, feats.shape[1])
+    pooled.index_add_(0, ((b * D + d) * H + h) * W + w, feats)
+    return pooled.view(B, D, H, W, -1).movedim(-1, 1).contiguous()
+
+
+def _bev_pool_v2(depth: Any, feat: Any, bev_feat_shape: list[int], **indices: Any) -> Any:
+    """For intervals that follow each other, and share no cell."""
+    starts, weights = indices["interval_starts"], depth.flatten()
+    sums = torch.nn.functional.embedding_bag(
+        indices["ranks_feat"],
+        feat.flatten(0, 3),
+        starts,
+        mode="sum",
+        per_sample_weights=weights.index_select(0, indices["ranks_depth"]),
+    )
+    pooled = feat.new_zeros(tuple(bev_feat_shape)).flatten(0, 3)
+    pooled.index_copy_(0, indices["ranks_bev"].index_select(0, starts).long(), sums)
+    return pooled.view(*bev_feat_shape).movedim(-1, 1).contiguous()
 
 
 def _rotate(image: Any, angle: int, axes: list[int]) -> Any:

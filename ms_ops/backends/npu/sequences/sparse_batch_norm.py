@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ms_ops.backends.npu.sequences._wiring import as_inputs, attrs_of, passed_as
+from ms_ops.backends.npu.sequences._wiring import Rewired, as_inputs, attrs_of
 from ms_ops.schema import Floats, Input, Output, Signature
 
 _PARTS = {"parts": Output("128 C", "float32")}  # Two sums, for each of up to 64 parts.
@@ -22,15 +22,12 @@ def _forward(signature: Signature) -> list[Signature]:
     outputs = dict(signature.outputs)
     normed = {"normed": outputs.pop("normed")}
     moments = Signature("sparse_batch_norm_moments", features, _PARTS)
-    statistics = Signature(
+    statistics = Rewired(
         "sparse_batch_norm_statistics",
-        {
-            **_inputs(signature, "features", "mean", "variance"),
-            # Only training reads it.
-            passed_as("parts", "parts" if training else "features"): Floats("P C"),
-        },
+        {**_inputs(signature, "features", "mean", "variance"), "parts": Floats("P C")},
         outputs,
         attrs_of(signature, "eps", "momentum", "training"),
+        known_as={} if training else {"parts": "features"},  # Only training reads it.
     )
     inputs = _inputs(signature, "features", "gamma", "beta", "residual")
     norm = Signature(

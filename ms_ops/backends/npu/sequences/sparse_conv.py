@@ -12,15 +12,16 @@ import math
 from collections.abc import Iterator, Sequence
 
 from ms_ops.backends.npu import matmul
-from ms_ops.backends.npu.sequences._wiring import as_inputs, attrs_of, passed_as
+from ms_ops.backends.npu.sequences._wiring import Rewired, as_inputs, attrs_of
 from ms_ops.schema import ABSENT, FLOATS, Floats, Input, Output, Signature
 
 _AT_ONCE = 4  # The matrices that one launch adds or joins.
+_SIDES = ("depth", "height", "width")
 _INT32, _FLOAT32 = ("int32",), ("float32",)
 
 
 def _window(signature: Signature) -> int:
-    return math.prod(signature.attrs[side] for side in ("depth", "height", "width"))
+    return math.prod(signature.attrs[side] for side in _SIDES)
 
 
 def _chunks(signature: Signature) -> list[range]:
@@ -28,31 +29,34 @@ def _chunks(signature: Signature) -> list[range]:
     return [offsets[first : first + chunk] for first in offsets[::chunk]]
 
 
-def _filled(role: str, names: Sequence[str]) -> list[str]:
+def _filled(role: str, names: Sequence[str]) -> dict[str, str]:
     """`_AT_ONCE` inputs. Where there are fewer tensors, the last is passed again, and not read."""
-    return [passed_as(f"{role}{i}", names[min(i, len(names) - 1)]) for i in range(_AT_ONCE)]
+    return {f"{role}{i}": names[min(i, len(names) - 1)] for i in range(_AT_ONCE)}
 
 
 def _columns(signature: Signature, chunk: range, values: str, table: str, after: str) -> Signature:
     """It reads neither `inverse`, whose shape the host checks, nor `after`. That is the product of
     the chunk before: without it, a graph could gather all chunks before it multiplies one."""
     inverse = "targets" if table == "sources" else "sources"
-    inputs = {
-        passed_as("values", values): Floats("N C"),
-        passed_as("table", table): Input("window M", _INT32),
-        passed_as("inverse", inverse): Input("window N", _INT32),
-        passed_as("after", after): Floats("I J"),
-    }
-    attrs = {"window": _window(signature), "first": chunk.start, "offsets": len(chunk)}
-    outputs = {"columns": Output("M+1 offsets*C", "float32")}
-    return Signature("sparse_conv_columns", inputs, outputs, attrs)
+    return Rewired(
+        "sparse_conv_columns",
+        {
+            "values": Floats("N C"),
+            "table": Input("window M", _INT32),
+            "inverse": Input("window N", _INT32),
+            "after": Floats("I J"),
+        },
+        {"columns": Output("M+1 offsets*C", "float32")},
+        {"window": _window(signature), "first": chunk.start, "offsets": len(chunk)},
+        known_as={"values": values, "table": table, "inverse": inverse, "after": after},
+    )
 
 
 def _matrix(signature: Signature, chunk: range, backward: bool) -> Signature:
     """`walk` is the weight's first offset and the step to the next."""
     mirrored = backward and signature.attrs["mirrored"]
     attrs = {
-        **attrs_of(signature, "depth", "height", "width"),
+        **attrs_of(signature, *_SIDES),
         "walk": (_window(signature) - 1 - chunk.start, -1) if mirrored else (chunk.start, 1),
         "offsets": len(chunk),
         "stacked": int(backward),
@@ -63,15 +67,18 @@ def _matrix(signature: Signature, chunk: range, backward: bool) -> Signature:
 
 def _sum(terms: Sequence[str], table: str, like: str, total: str, biased: bool) -> Signature:
     """`total` has a row for each column of `table`, and the type of `like`."""
-    inputs = {
-        **{name: Input(f"R{i} C", _FLOAT32) for i, name in enumerate(_filled("term", terms))},
-        "bias": Input("O", (*FLOATS, *_INT32)),
-        passed_as("table", table): Input("K N", _INT32),
-        passed_as("like", like): Floats("I J"),
-    }
-    outputs = {total: Output("N C", passed_as("like", like))}
-    attrs = {"terms": len(terms), "biased": int(biased)}
-    return Signature("sparse_conv_sum", inputs, outputs, attrs)
+    return Rewired(
+        "sparse_conv_sum",
+        {
+            **{f"term{i}": Input(f"R{i} C", _FLOAT32) for i in range(_AT_ONCE)},
+            "bias": Input("O", (*FLOATS, *_INT32)),
+            "table": Input("K N", _INT32),
+            "like": Floats("I J"),
+        },
+        {"total": Output("N C", "like")},
+        {"terms": len(terms), "biased": int(biased)},
+        known_as={**_filled("term", terms), "table": table, "like": like, "total": total},
+    )
 
 
 def _convolution(signature: Signature, backward: bool = False) -> Iterator[Signature]:
@@ -91,18 +98,15 @@ def _convolution(signature: Signature, backward: bool = False) -> Iterator[Signa
 
 def _join(signature: Signature, pieces: dict[str, int], joined: str, whole: bool) -> Signature:
     """`pieces` has the number of offsets in each."""
-    names = _filled("piece", list(pieces))
-    inputs = {
-        name: Input(f"O W{i}", FLOATS, like=names[0] if i else "") for i, name in enumerate(names)
-    }
     weight = signature.inputs["weight"]
-    outputs = {joined: Output(weight.shape if whole else "O offsets*C", "weight")}
-    attrs = {
-        **attrs_of(signature, "depth", "height", "width"),
-        "offsets": sum(pieces.values()),
-        "whole": int(whole),
-    }
-    return Signature("sparse_conv_join", {**inputs, "weight": weight}, outputs, attrs)
+    others = {f"piece{i}": Input(f"O W{i}", FLOATS, like="piece0") for i in range(1, _AT_ONCE)}
+    return Rewired(
+        "sparse_conv_join",
+        {"piece0": Floats("O W0"), **others, "weight": weight},
+        {"joined": Output(weight.shape if whole else "O offsets*C", "weight")},
+        {**attrs_of(signature, *_SIDES), "offsets": sum(pieces.values()), "whole": int(whole)},
+        known_as={**_filled("piece", list(pieces)), "joined": joined},
+    )
 
 
 def _to_weight(signature: Signature) -> Iterator[Signature]:
