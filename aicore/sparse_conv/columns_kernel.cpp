@@ -3,8 +3,8 @@
 // more site at the end has only zeros.
 //
 // A unit is a tile of sites, offsets and channels, and the cores take turns, since neighbours are
-// denser in some places. Its part of the table is transposed into the output's order. Each step then
-// copies the rows that exist into one of two clear buffers, stores that, and clears it again.
+// denser in some places. Its part of the table is transposed into the output's order. Each step
+// then copies the rows that exist into one of two clear buffers, stores that, and clears it again.
 #include "../common/rule_picks.h"
 #include "limits.h"
 

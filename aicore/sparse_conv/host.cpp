@@ -22,11 +22,11 @@ struct SparseConvColumnsTiling : Tiling {
   const int64_t copies = CeilDiv(channels, channels_tile) * CeilDiv(offsets, offsets_tile);
   // A unit's neighbours must be consecutive in the output, so a cut window takes one site.
   int64_t places = sites + 1;
-  const int64_t most_picks = InTurns(chip, places * offsets, 1536, kMostRulePicks);
+  const int64_t most_picks = InTurns(chip, places* offsets, 1536, kMostRulePicks);
   int64_t places_tile = offsets_tile < offsets
                             ? 1
                             : chip.EvenTile(places, most_picks / offsets, kSumLanes, copies,
-                                            CeilDiv(2 * kConvStepItems, offsets * channels_tile));
+                                            CeilDiv(2 * kConvStepItems, offsets* channels_tile));
   const Launch launch = Launch(copies * CeilDiv(places, places_tile));
 };
 

@@ -16,6 +16,7 @@ from tests.support import on, on_a_chip
 # In some form or in all, since 310P cannot sort.
 MISSING_ON_310P = ["dynamic_scatter", "voxelization", "voxelization_padded"]
 SPARSE = ["sparse_rules", "sparse_sites", "sparse_to_dense", "submanifold_rules"]
+SPARSE += ["sparse_batch_norm", "sparse_conv", "sparse_max_pool"]
 
 
 @pytest.fixture

@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
+from typing import cast
 
 from ms_ops.backends.npu import matmul
 from ms_ops.backends.npu.sequences._wiring import Rewired, as_inputs, attrs_of
@@ -25,7 +26,7 @@ def _window(signature: Signature) -> int:
 
 
 def _chunks(signature: Signature) -> list[range]:
-    offsets, chunk = range(_window(signature)), signature.attrs["chunk"]
+    offsets, chunk = range(_window(signature)), cast(int, signature.attrs["chunk"])
     return [offsets[first : first + chunk] for first in offsets[::chunk]]
 
 
