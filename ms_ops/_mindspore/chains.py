@@ -1,7 +1,7 @@
 """A chain of calls, written out as a function with a line for each.
 
-The graph compiler unrolls a loop over the calls, but that takes several times as long for a few dozen,
-and minutes for a few hundred.
+The graph compiler unrolls a loop over the calls, but that takes several times as long for a few
+dozen, and minutes for a few hundred.
 """
 
 from __future__ import annotations

@@ -62,7 +62,7 @@ def without_amp(cell: nn.Cell) -> nn.Cell:
 def uncast_matmul(transpose_a: bool, transpose_b: bool) -> Callable[[Tensor, Tensor], Tensor]:
     """`ops.MatMul`, out of the reach of amp level "auto", which would round its matrices."""
     primitive = ops.MatMul(transpose_a, transpose_b)
-    lists_nothing = (private("AmpLevel").AmpAuto, ms.float16, [], [])
+    lists_nothing: tuple[Any, ...] = (private("AmpLevel").AmpAuto, ms.float16, [], [])
 
     def in_graph(a: Tensor, b: Tensor) -> Tensor:
         return primitive(a, b)

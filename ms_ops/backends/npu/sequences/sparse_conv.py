@@ -22,7 +22,7 @@ _INT32, _FLOAT32 = ("int32",), ("float32",)
 
 
 def _window(signature: Signature) -> int:
-    return math.prod(signature.attrs[side] for side in _SIDES)
+    return math.prod(cast(int, signature.attrs[side]) for side in _SIDES)
 
 
 def _chunks(signature: Signature) -> list[range]:
