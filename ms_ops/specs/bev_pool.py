@@ -128,6 +128,7 @@ BEV_POOL = OpSpec(
     ],
     forms=[((2, 2), 1, 1, 1, 1)],
     gradients=("feats",),
+    linear=("feats",),
     tolerance=2e-6,  # Float32 sums, in any order, of a term for each of a cell's rows.
 )
 BEV_POOL_V2 = OpSpec(
@@ -144,5 +145,6 @@ BEV_POOL_V2 = OpSpec(
     ],
     forms=[((5, 5, 1, 1, 1, 1, 1), (1, 1, 1, 1, 1))],
     gradients=("depth", "feat"),
+    linear=("depth", "feat"),
     tolerance=2e-6,  # Float32 sums, in any order, of a term for each channel or point.
 )

@@ -27,8 +27,8 @@ def print_shares(job: Job) -> None:
     square = np.ones((2048, 2048), np.float32)
     sgemm = 2 * len(square) ** 3 / _seconds(lambda: square @ square)
     network, rows = backbone(job), []
-    inputs = (Tensor(job.args[name]) for name in ("features", "indices"))
-    x = spconv.SparseConvTensor(*inputs, job.args["spatial_shape"], 1)
+    features, indices = (Tensor(job.args[name]) for name in ("features", "indices"))
+    x = spconv.SparseConvTensor(features, indices, job.args["spatial_shape"], 1)
     for name, layer in network.cells_and_names():
         if not isinstance(layer, spconv.SubMConv3d | spconv.SparseConv3d):
             continue

@@ -7,7 +7,8 @@ import numpy as np
 import ms_ops
 import streets
 
-VOXEL, REACH = 0.2, np.array([204.8, 204.8, 12.8])
+VOXEL = 0.2
+REACH: np.ndarray = np.array([204.8, 204.8, 12.8])
 SPATIAL_SHAPE = tuple(round(2 * reach / VOXEL) for reach in REACH[::-1])
 CHANNELS = 5
 _MARGIN = np.float32([0, 0, -0.05, 0.2, 0.2, 0.1, 0])

@@ -23,7 +23,7 @@ WIDTHS, PROPOSALS, ROI_CELLS = (32, 32, 48, 48), 32, (8, 4, 4)
 
 def head(outputs: int, bias: float = 0) -> spconv.SparseSequential:
     """Two layers that take each voxel by itself."""
-    last = spconv.SubMConv3d(64, outputs, 1, indice_key="alone")
+    last: Any = spconv.SubMConv3d(64, outputs, 1, indice_key="alone")
     last.bias.set_data(Tensor(np.full(outputs, bias, np.float32)))
     first = spconv.SubMConv3d(WIDTHS[0], 64, 1, bias=False, indice_key="alone")
     return spconv.SparseSequential(sparse_backbones.block(first), last)

@@ -62,9 +62,9 @@ class SparseConv3d(SparseModule):
         for offset in np.ndindex(*self.size):
             outputs, rest = np.divmod(cells + padding - offset, self.stride)
             rows = np.flatnonzero(((rest == 0) & (outputs >= 0) & (outputs < self.shape)).all(1))
-            readers.append((offset, rows, np.ravel_multi_index(outputs[rows].T, self.shape)))
+            readers.append((offset, rows, np.ravel_multi_index(tuple(outputs[rows].T), self.shape)))
         if self.keeps_sites:
-            keys = np.ravel_multi_index(cells.T, self.shape)
+            keys = np.ravel_multi_index(tuple(cells.T), self.shape)
         else:
             keys = np.unique(np.concatenate([wanted for _, _, wanted in readers]))
         self.sites = torch.from_numpy(
@@ -72,7 +72,7 @@ class SparseConv3d(SparseModule):
         )
         for offset, rows, wanted in readers:
             _, read, written = np.intersect1d(wanted, keys, True, return_indices=True)
-            matrix = self.weight[(slice(None), *offset)].T.contiguous()
+            matrix = self.weight.movedim(0, 3)[offset].T.contiguous()
             self.pairs.append((torch.from_numpy(rows[read]), torch.from_numpy(written), matrix))
 
     def forward(self, x: SparseConvTensor) -> SparseConvTensor:
