@@ -9,6 +9,10 @@ from ms_ops.specs import SPECS
 from tests.support import TARGETS, assert_matches_oracle, expected, on, on_a_chip
 
 
+def has_an_empty_tensor(sample):
+    return any(getattr(each, "size", 1) == 0 for each in samples.draw(sample, "float32").values())
+
+
 def wanted(spec, target, mode, dtype, position):
     """Every kernel meets every sample and type. A graph adds only the binding, so it gets fewer."""
     first, plain = position == 0, dtype == "float32"
@@ -18,6 +22,8 @@ def wanted(spec, target, mode, dtype, position):
     if target == "emulator-ascend310p" and dtype == "bfloat16":
         return False
     if target == "cpu":
+        if mode == "graph" and not first:  # Only sizes of 0 take another way in a static graph.
+            return plain and has_an_empty_tensor(spec.samples[position])
         return mode in ("arrays", "pynative") or first or plain
     if target == "hybrid":  # Each shape is a compile; tests/hybrid sweeps more.
         return mode == "pynative" and first and dtype != "float64"

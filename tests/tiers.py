@@ -15,6 +15,7 @@ _QUICK = [
     r"test_second_derivatives.py::(?!.*(emulator|graph|dynamic\b))",
     r"test_dirty_inputs.py::(?!.*(emulator|hybrid|python))",
     r"ops/(?!test_thread_counts|.*(emulator|hybrid|python|graph|dynamic\b))",
+    r"sparse/test_(layers|norm|against_torch).py::(?!.*(emulator|thread|tiles))",
     r"test_nn(_voxels)?.py::(?!.*(emulator|graph|o1))",
     r"test_graphs.py::test_survivors_.*-(graph|dynamic)\]",
     r"mindspore/test_mixed_precision.py::.*-pynative-(float32-O2|mixed-to_float32)\]",

@@ -132,7 +132,8 @@ def rounded(array, *dtypes):
 
 
 def cases():
-    """PyNative gets every combination. A graph takes a compile, so there the input types rotate."""
+    """PyNative gets every combination. A graph takes a compile, so there the input types rotate,
+    and beyond `cpu` so do the casts."""
     for turn, (name, target, cast) in enumerate(itertools.product(SPECS, BACKENDS, CASTS)):
         on_emulator = target.startswith("emulator")
         if on_emulator and not on_a_chip(name):
@@ -141,7 +142,9 @@ def cases():
         if target == "hybrid":  # These share one compiled function.
             dtypes = ["float32", "float16", "bfloat16"]
         ways = [("pynative", dtype) for dtype in dtypes]
-        if target != "hybrid" or cast == "to_float16":  # Its graphs are those of `python`.
+        in_turn = list(CASTS)[1 + list(SPECS).index(name) % (len(CASTS) - 1)]
+        # The graphs of `hybrid` are those of `python`.
+        if target == "cpu" or cast == "to_float16" or cast == in_turn and target != "hybrid":
             ways.append(("graph", dtypes[turn % len(dtypes)]))
         for mode, dtype in ways:
             yield pytest.param(

@@ -207,3 +207,17 @@ def test_level_o1_rewrites_a_function_unless_it_defines_another():
 
 def test_type_numbers_are_those_that_files_store():
     assert [custom.type_id(dtype) for dtype in (ms.int32, ms.int64, ms.float32)] == [34, 35, 43]
+
+
+class Box:
+    def __init__(self, value):
+        self.value = value
+
+
+def through_an_object(x):
+    return Box(2 * x).value.sum()
+
+
+def test_a_tensor_still_loses_its_gradient_in_an_object_in_a_graph():
+    gradient = ms.grad(ms.jit(through_an_object))(Tensor([1.0, 2]))
+    assert gradient.tolist() == [0, 0]
