@@ -92,13 +92,13 @@ class SampleGradients {
 }  // namespace ms_ops
 
 extern "C" __global__ __aicore__ void ms_ops_multi_scale_deformable_attn_grad(
-    GM_ADDR input, GM_ADDR value_spatial_shapes, GM_ADDR value_level_start_index,
+    GM_ADDR value, GM_ADDR value_spatial_shapes, GM_ADDR value_level_start_index,
     GM_ADDR sampling_locations, GM_ADDR attention_weights, GM_ADDR grad,
     GM_ADDR grad_sampling_locations, GM_ADDR grad_attention_weights, GM_ADDR workspace,
     GM_ADDR tiling) {
   MS_OPS_VECTOR_TASK();
   GET_TILING_DATA(t, tiling);
-  const ms_ops::AttentionInputs inputs = {input, value_spatial_shapes, value_level_start_index,
+  const ms_ops::AttentionInputs inputs = {value, value_spatial_shapes, value_level_start_index,
                                           sampling_locations, attention_weights};
   ms_ops::Dma dma;
   ms_ops::SampleGradients<decltype(t)>(dma, t, inputs, grad, grad_sampling_locations,

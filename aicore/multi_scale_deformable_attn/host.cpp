@@ -5,14 +5,8 @@
 namespace ms_ops {
 
 struct AttentionTiling : Tiling {
-  AttentionTiling(const Arguments& call, const Chip& chip, const char* value)
-      : Tiling(call, chip), value(value) {}
+  using Tiling::Tiling;
 
-  static constexpr int64_t kMostLanes = 128;
-  // The floats of a step's rows of channels.
-  static constexpr int64_t kStepItems = 2048;
-
-  const char* const value;
   int64_t items = Size("B");
   int64_t pixels = Size("S");
   int64_t heads = Size("H");
@@ -21,13 +15,13 @@ struct AttentionTiling : Tiling {
   int64_t levels = Size("L");
   int64_t points = Size("P");
   int64_t samples = levels * points;
-  int32_t value_type = TypeOf(value);
+  int32_t value_type = TypeOf("value");
   int32_t shapes_type = TypeOf("value_spatial_shapes");
   int32_t starts_type = TypeOf("value_level_start_index");
   int32_t locations_type = TypeOf("sampling_locations");
   int32_t weights_type = TypeOf("attention_weights");
   // The channels that are worked on at a time.
-  int32_t lanes = Chip::LongestTile(channels, kMostLanes, kBlockBytes / ItemBytes(value));
+  int32_t lanes = Chip::LongestTile(channels, kMostLanes, kBlockBytes / ItemBytes("value"));
   int32_t rows_step = RowsStep();
 
   // A power of two, so that steps fill a vector.
@@ -56,8 +50,8 @@ struct AttentionTiling : Tiling {
 
 // For a `RowTaps`.
 struct RowTapsTiling : AttentionTiling {
-  RowTapsTiling(const Arguments& call, const Chip& chip, const char* value, int64_t samples_step)
-      : AttentionTiling(call, chip, value), samples_step(Least(samples_step, Most(samples, 1))) {}
+  RowTapsTiling(const Arguments& call, const Chip& chip, int64_t samples_step)
+      : AttentionTiling(call, chip), samples_step(Least(samples_step, Most(samples, 1))) {}
 
   // So many rows fill whole 64-byte lines of any output, so on 310P no two cores share one.
   static constexpr int64_t kRowsOfALine = 32;
@@ -70,7 +64,7 @@ struct RowTapsTiling : AttentionTiling {
 
 struct MultiScaleDeformableAttnTiling : RowTapsTiling {
   MultiScaleDeformableAttnTiling(const Arguments& call, const Chip& chip)
-      : RowTapsTiling(call, chip, "value", 4) {}
+      : RowTapsTiling(call, chip, 4) {}
 
   // The blend, two results in flight, and the table that packs them.
   const int64_t most_rows = MostRows(samples_step, 0, kTapBuffers + 4);
@@ -81,7 +75,7 @@ struct MultiScaleDeformableAttnTiling : RowTapsTiling {
 // A step of 8 float32 weights is a block, and shorter runs are slow to store.
 struct MultiScaleDeformableAttnGradTiling : RowTapsTiling {
   MultiScaleDeformableAttnGradTiling(const Arguments& call, const Chip& chip)
-      : RowTapsTiling(call, chip, "input", kSumLanes) {}
+      : RowTapsTiling(call, chip, kSumLanes) {}
 
   // The three sums, and the gradients on their way out.
   const int64_t most_rows = MostRows(samples_step, 3 + TransitWords(samples_step), kTapBuffers);
@@ -90,8 +84,7 @@ struct MultiScaleDeformableAttnGradTiling : RowTapsTiling {
 };
 
 struct MultiScaleDeformableAttnSumsTiling : AttentionTiling {
-  MultiScaleDeformableAttnSumsTiling(const Arguments& call, const Chip& chip)
-      : AttentionTiling(call, chip, "input") {}
+  using AttentionTiling::AttentionTiling;
 
   int32_t samples_step = Least(4, Most(points, 1));
   // The shares of half a step, for four taps. Two of those are in flight, and two steps of `grad`.

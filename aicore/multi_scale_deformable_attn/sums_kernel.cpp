@@ -4,7 +4,7 @@
 // A unit of work is a range of one head's pixels, for a tile of channels: as a rule, a band of the
 // lines of one level. Its core clears the range, goes through that head's samples of each level
 // that the range meets, and adds their shares as grid_sample does. So each sum has one owner and
-// one order, and no list of taps is ever stored. `input` is not read: it gives the sizes.
+// one order, and no list of taps is ever stored. `value` is not read: it gives the sizes.
 #include "../common/compact.h"
 #include "../grid_sample/grid_adder.h"
 #include "levels.h"
@@ -150,12 +150,12 @@ class ValueSums {
 }  // namespace ms_ops
 
 extern "C" __global__ __aicore__ void ms_ops_multi_scale_deformable_attn_sums(
-    GM_ADDR input, GM_ADDR value_spatial_shapes, GM_ADDR value_level_start_index,
+    GM_ADDR value, GM_ADDR value_spatial_shapes, GM_ADDR value_level_start_index,
     GM_ADDR sampling_locations, GM_ADDR attention_weights, GM_ADDR grad, GM_ADDR sums,
     GM_ADDR workspace, GM_ADDR tiling) {
   MS_OPS_VECTOR_TASK();
   GET_TILING_DATA(t, tiling);
-  const ms_ops::AttentionInputs inputs = {input, value_spatial_shapes, value_level_start_index,
+  const ms_ops::AttentionInputs inputs = {value, value_spatial_shapes, value_level_start_index,
                                           sampling_locations, attention_weights};
   ms_ops::Dma dma;
   ms_ops::ValueSums<decltype(t)>(dma, t, inputs, grad, sums).Run();

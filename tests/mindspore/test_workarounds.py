@@ -46,7 +46,7 @@ def test_import_and_arrays_need_no_private_name(tmp_path):
     assert done.stdout == "[[1.0], [2.0]]\n", done.stderr
 
 
-PUBLIC_MODULES = {"mindspore", "mindspore.ops"}
+PUBLIC_MODULES = {"mindspore", "mindspore.ops", "mindspore.common.initializer"}
 PRIVATE_USE = re.compile(
     r"(?<![.\w])(ms|mindspore|ops|nn)\._[a-z]|add_prim_attr|__infer__|is_ascend_c"
 )

@@ -76,7 +76,7 @@ def _wired(call: Call, steps: Sequence[Signature], eager: bool) -> Plan:
     shapes, dtypes = list(call.shapes), list(call.dtypes)
 
     def numbers(wanted: Sequence[str]) -> tuple[int, ...]:
-        return tuple(latest[name.removesuffix("_again")] for name in wanted)
+        return tuple(latest[name] for name in wanted)
 
     launches, arguments, all_floats = [], [], []
     for step in steps:
@@ -93,5 +93,5 @@ def _wired(call: Call, steps: Sequence[Signature], eager: bool) -> Plan:
         latest.update(zip(wires(step, step.outputs), itertools.count(len(shapes))))
         shapes += launch.out_shapes
         dtypes += launch.out_dtypes
-    results = numbers(sequences.output_names(call.signature))
+    results = numbers(list(call.signature.outputs))
     return Plan(len(call.shapes), tuple(launches), tuple(arguments), results, tuple(all_floats))

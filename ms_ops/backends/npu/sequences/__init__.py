@@ -12,8 +12,7 @@ exported graphs hold their launches, so their op types are still built.
 Its `SIZED_SEQUENCES` give a kernel a test of a `Call`, and the sequence for the calls that pass it.
 A call with an unknown size takes the usual one.
 
-Its `RENAMED_INPUTS` give a kernel the names by which its launches know some of its inputs,
-and its `RENAMED_OUTPUTS` likewise.
+Its `RENAMED_INPUTS` give a kernel the names by which its launches know some of its inputs.
 """
 
 from __future__ import annotations
@@ -43,7 +42,6 @@ _SIZED_SEQUENCES: dict[str, tuple[Callable[[Call], bool], _Sequencer]] = _gather
     "SIZED_SEQUENCES"
 )
 _RENAMED_INPUTS: dict[str, dict[str, str]] = _gathered("RENAMED_INPUTS")
-_RENAMED_OUTPUTS: dict[str, dict[str, str]] = _gathered("RENAMED_OUTPUTS")
 
 # A spec gives `grad` its output's type. These op types were released taking any, and stored files
 # may rely on that.
@@ -58,11 +56,6 @@ _TAKE_ANY_GRAD = (
 def input_names(signature: Signature) -> list[str]:
     renamed = _RENAMED_INPUTS.get(signature.kernel, {})
     return [renamed.get(name, name) for name in signature.inputs]
-
-
-def output_names(signature: Signature) -> list[str]:
-    renamed = _RENAMED_OUTPUTS.get(signature.kernel, {})
-    return [renamed.get(name, name) for name in signature.outputs]
 
 
 def steps(signature: Signature) -> Sequence[Signature]:

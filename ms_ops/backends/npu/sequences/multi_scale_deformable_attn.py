@@ -8,33 +8,27 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ms_ops.backends.npu.sequences._wiring import as_inputs
+from ms_ops.backends.npu.sequences._wiring import Rewired, as_inputs
 from ms_ops.schema import Output, Signature
 
 _GRAD = "multi_scale_deformable_attn_grad"
 
 
 def _gradient(signature: Signature) -> list[Signature]:
-    inputs = {_as_image(name): tensor for name, tensor in signature.inputs.items()}
-    inputs["grad"] = replace(inputs["grad"], like="input")
+    inputs = signature.inputs
     to_value, *to_samples = signature.outputs
     sums = {"sums": Output("B S H C^8", "float32")}
     return [
         Signature(_GRAD, inputs, {name: signature.outputs[name] for name in to_samples}),
         Signature("multi_scale_deformable_attn_sums", inputs, sums),
-        Signature(
+        Rewired(
             "grid_sample_grad_input",
-            {"input": inputs["input"], **as_inputs(sums)},
+            {"input": inputs["value"], **as_inputs(sums)},
             {"grad_input": replace(signature.outputs[to_value], dtype="input")},
             {"channels_last": 1},
+            known_as={"input": "value", "grad_input": to_value},
         ),
     ]
 
 
-def _as_image(name: str) -> str:
-    return RENAMED_INPUTS[_GRAD].get(name, name)
-
-
 SEQUENCES = {_GRAD: _gradient}
-RENAMED_INPUTS = {_GRAD: {"value": "input"}}
-RENAMED_OUTPUTS = {_GRAD: {"grad_value": "grad_input"}}

@@ -12,7 +12,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from ms_ops.backends.npu.sequences._sites import KeyGrid, batch_size, list_sites, site_list
-from ms_ops.backends.npu.sequences._wiring import as_inputs
+from ms_ops.backends.npu.sequences._wiring import Rewired, as_inputs
 from ms_ops.schema import Output, Signature
 from ms_ops.specs._sites import Sides, Window
 
@@ -50,6 +50,7 @@ class _Layer(NamedTuple):
         self, table: str, among: str, around: str, anchor: Sides, mirrored: bool = False
     ) -> list[Signature]:
         """The sites `among` one list, in windows whose cell `anchor` is on each of another's."""
+        lists = {"among": site_list(), "around": site_list("M")}
         offsets = {"offsets": self.window.offsets}
         attrs = {
             **self.padded.attrs,
@@ -60,7 +61,9 @@ class _Layer(NamedTuple):
             **offsets,
         }
         return [
-            Signature("site_search", {among: site_list(), around: site_list("M")}, _FOUND, attrs),
+            Rewired(
+                "site_search", lists, _FOUND, attrs, known_as={"among": among, "around": around}
+            ),
             Signature(
                 "site_table", as_inputs(_FOUND), {table: Output("offsets M", "int32")}, offsets
             ),
@@ -93,7 +96,7 @@ def _submanifold(signature: Signature) -> list[Signature]:
     layer = _Layer.of(signature)
     return [
         *layer.list_inputs(),
-        *layer.search("sources", "indices_list", "indices_list_again", layer.window.padding),
+        *layer.search("sources", "indices_list", "indices_list", layer.window.padding),
     ]
 
 

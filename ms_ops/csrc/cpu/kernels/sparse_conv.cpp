@@ -119,7 +119,7 @@ void Convolve(const W* inputs, const Matrices<W>& matrices, const W* bias, const
   std::vector<W> start(width);
   if (bias != nullptr) std::copy_n(bias, columns, start.begin());
   const int64_t fitting =
-      std::min<int64_t>(kTileBytes / (width * sizeof(W)), rows / (4 * NumThreads()));
+      std::min<int64_t>(kTileBytes / (width * sizeof(W)), rows / (8 * NumThreads()));
   const int tile_rows = std::clamp<int64_t>(fitting, 64, kMostTileRows) / 16 * 16;
   // A narrow panel needs more rows to keep the multipliers busy.
   const auto add_offset = width < kPanelColumns<W> ? AddOffset<8, W> : AddOffset<6, W>;
