@@ -1,11 +1,15 @@
 // The tiling of multi_scale_deformable_attn, and of the two launches of its gradient that are its
-// own. Those know the value as `input`. A row is one head of one query.
+// own. A row is one head of one query.
 #include "../grid_sample/grid_call.h"
 
 namespace ms_ops {
 
 struct AttentionTiling : Tiling {
   using Tiling::Tiling;
+
+  static constexpr int64_t kMostLanes = 128;
+  // The floats of a step's rows of channels.
+  static constexpr int64_t kStepItems = 2048;
 
   int64_t items = Size("B");
   int64_t pixels = Size("S");

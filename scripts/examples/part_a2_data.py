@@ -11,7 +11,7 @@ VOXEL = 0.2
 REACH: np.ndarray = np.array([204.8, 204.8, 12.8])
 SPATIAL_SHAPE = tuple(round(2 * reach / VOXEL) for reach in REACH[::-1])
 CHANNELS = 5
-_MARGIN = np.float32([0, 0, -0.05, 0.2, 0.2, 0.1, 0])
+_MARGIN = np.array([0, 0, -0.05, 0.2, 0.2, 0.1, 0], np.float32)
 
 
 def voxels(scan: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
