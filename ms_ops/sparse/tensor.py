@@ -98,7 +98,7 @@ class SparseConvTensor(EagerObject):
 
     def __repr__(self) -> str:
         return (
-            f"SparseConvTensor(features={self.features.shape}, "
+            f"SparseConvTensor(features={self._features.shape}, "
             f"spatial_shape={self.spatial_shape}, batch_size={self.batch_size})"
         )
 
