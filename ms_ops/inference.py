@@ -102,6 +102,7 @@ def _mismatch(
         message += " with " + ", ".join(f"{s} = {sizes[s]} as in {origins[s]}" for s in settled)
     message += f", got {shape}"
     too_wide = len(shape) == len(rule) and shape[-1] > rule[-1].value(sizes)
-    if expected.hint and (too_wide or expected.sums_to):
+    set_by_attribute = text != expected.shape
+    if expected.hint and (too_wide or expected.sums_to or set_by_attribute):
         message += f"; {expected.hint}"
     return message

@@ -51,6 +51,13 @@ def test_a_map_turns_as_in_pillow(page, wrap):
             np.testing.assert_array_equal(result, np.asarray(wanted))
 
 
+def test_a_map_turns_alike_with_channels_last(page):
+    bev, settings = normal((1, 3, 12, 17)), (Tensor([17.3]), (7, 5))
+    found = page.turned(Tensor(bev.transpose(0, 2, 3, 1)), *settings, channels_last=True)
+    wanted = page.turned(Tensor(bev), *settings)
+    np.testing.assert_array_equal(found.asnumpy().transpose(0, 3, 1, 2), wanted.asnumpy())
+
+
 def test_a_bilinear_turn_has_a_gradient_to_its_angle(page):
     ramp = Tensor(np.tile(np.arange(9, dtype=np.float32), (1, 1, 9, 1)))
 
@@ -62,15 +69,17 @@ def test_a_bilinear_turn_has_a_gradient_to_its_angle(page):
     assert slope == pytest.approx(2 * np.cos(np.radians(20)) * np.pi / 180, rel=1e-4)
 
 
-def mmcvs_convolution(torch, x, offset, mask, weight, stride, padding, groups, deform_groups):
+def mmcvs_convolution(
+    torch, x, offset, mask, weight, bias, stride, padding, dilation, groups, deform_groups
+):
     """Each kernel point's samples, stacked as channels, and then a 1 x 1 convolution."""
     (batch, _, height, width), size = x.shape, offset.shape[2:]
     offset = offset.view(batch * deform_groups, 3, 3, 2, *size)
     mask, x = mask.view(-1, 3, 3, 1, *size), x.view(len(offset), -1, height, width)
-    total = 0
+    total = bias[:, None, None]
     for i, j in np.ndindex(3, 3):
-        down = torch.arange(size[0])[:, None] * stride - padding + i + offset[:, i, j, 0]
-        right = torch.arange(size[1]) * stride - padding + j + offset[:, i, j, 1]
+        down = torch.arange(size[0])[:, None] * stride - padding + i * dilation + offset[:, i, j, 0]
+        right = torch.arange(size[1]) * stride - padding + j * dilation + offset[:, i, j, 1]
         grid = torch.stack([(2 * right + 1) / width - 1, (2 * down + 1) / height - 1], -1)
         taken = torch.nn.functional.grid_sample(x, grid, align_corners=False) * mask[:, i, j]
         total = total + torch.nn.functional.conv2d(
@@ -79,23 +88,25 @@ def mmcvs_convolution(torch, x, offset, mask, weight, stride, padding, groups, d
     return total
 
 
-@pytest.mark.parametrize(("stride", "groups", "deform_groups"), [(1, 1, 1), (2, 4, 2)])
+@pytest.mark.parametrize(
+    ("stride", "dilation", "groups", "deform_groups"), [(1, 1, 1, 1), (2, 2, 4, 2)]
+)
 def test_deformable_convolution_follows_mmcv_with_all_gradients(
-    page, stride, groups, deform_groups
+    page, stride, dilation, groups, deform_groups
 ):
     torch = pytest.importorskip("torch")
     size, points = (5 // stride + 1, 6 // stride + 1), 9 * deform_groups
     shapes = [(2, 8, 6, 7), (2, 2 * points, *size), (2, points, *size), (4, 8 // groups, 3, 3)]
-    arrays = [normal(shape, seed=seed) for seed, shape in enumerate(shapes)]
-    settings = stride, 1, groups, deform_groups
+    arrays = [normal(shape, seed=seed) for seed, shape in enumerate([*shapes, (4,)])]
+    settings = stride, dilation, dilation, groups, deform_groups
     theirs = [torch.tensor(array, requires_grad=True) for array in arrays]
     wanted = mmcvs_convolution(torch, *theirs, *settings)
     wanted.square().sum().backward()
 
-    def loss(x, offset, mask, weight):
-        result = page.modulated_deform_conv2d(x, offset, mask, weight, *settings)
+    def loss(*tensors):
+        result = page.modulated_deform_conv2d(*tensors, *settings)
         return result.square().sum(), result
 
-    gradients, (found,) = ms.grad(loss, (0, 1, 2, 3), has_aux=True)(*map(Tensor, arrays))
+    gradients, (found,) = ms.grad(loss, (0, 1, 2, 3, 4), has_aux=True)(*map(Tensor, arrays))
     for ours, other in zip((found, *gradients), (wanted.detach(), *(t.grad for t in theirs))):
         np.testing.assert_allclose(ours.asnumpy(), other, atol=1e-5 * other.abs().max().item())

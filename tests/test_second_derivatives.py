@@ -194,6 +194,30 @@ def test_a_grid_on_the_pixels_of_a_wide_image_keeps_the_cells_of_its_gradient(
 IMAGE, CENTRE = np.float32([[[[1, 2], [3, 6]]]]), np.zeros((1, 1, 1, 2), np.float32)
 
 
+@pytest.mark.parametrize("name", ["grid_sample", "multi_scale_deformable_attn"])
+def test_a_side_too_long_for_float32_is_refused_and_works_in_float64(name):
+    side = 2**22 + 8
+
+    def on_a_ramp(dtype):
+        """The sample's slope, as a function of a factor on the ramp."""
+        ramp = np.arange(side, dtype=dtype)
+
+        def sample(scale, place):
+            if name == "grid_sample":
+                image = scale * Tensor(ramp.reshape(1, 1, 1, -1))
+                return ms_ops.grid_sample(image, 2 * place.reshape(1, 1, 1, 2) - 1)
+            value, weights = scale * Tensor(ramp.reshape(1, -1, 1, 1)), np.ones((1,) * 5, dtype)
+            levels, places = (Tensor([[1, side]]), Tensor([0])), place.reshape(1, 1, 1, 1, 1, 2)
+            return ms_ops.multi_scale_deformable_attn(value, *levels, places, Tensor(weights))
+
+        place = Tensor(np.array([0.99999, 0.5], dtype))
+        return ms.grad(lambda scale: ms.grad(sample, 1)(scale, place)[0])(Tensor(dtype(1))).item()
+
+    with pytest.raises(ValueError, match=f"{name}: a second derivative needs float64 .* {side}"):
+        on_a_ramp(np.float32)
+    assert on_a_ramp(np.float64) == pytest.approx(side, rel=1e-6)
+
+
 def sampled(image, grid):
     return ms_ops.grid_sample(image, grid, align_corners=True)
 

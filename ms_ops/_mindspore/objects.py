@@ -35,6 +35,15 @@ class EagerObject:
     """An object that raises if it is given to a graph, which would take it for a constant."""
 
     why_not_in_graphs: str
+    item_names: tuple[str, ...]
+
+    def __getitem__(self, item: str) -> Any:
+        """Here, not in a subclass. If a global's class has a base and its own `__getitem__`, the
+        compiler subscripts that global in place of any local of its name."""
+        if item not in self.item_names:
+            names = ", ".join(self.item_names)
+            raise KeyError(f"{type(self).__name__}: its items are {names}, got {item!r}")
+        return getattr(self, item)
 
     @property
     def __ms_mutable__(self) -> bool:

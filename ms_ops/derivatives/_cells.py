@@ -7,9 +7,21 @@ their distance. They lie a quarter of a pixel inside it, so that rounding keeps 
 
 from __future__ import annotations
 
+from typing import Any
+
 import mindspore as ms
 import numpy as np
 from mindspore import Tensor, ops
+
+_LONGEST_IN_FLOAT32 = 2**22  # Past it, a quarter of a pixel is lost to rounding.
+
+
+def check_length(caller: str, what: str, pixels: int, real: Any) -> None:
+    if real != ms.float64 and ops.isconstant(pixels) and pixels > _LONGEST_IN_FLOAT32:
+        raise ValueError(
+            f"{caller}: a second derivative needs float64 where {what} has more than "
+            f"{_LONGEST_IN_FLOAT32} pixels, got {pixels}"
+        )
 
 
 def two_points(

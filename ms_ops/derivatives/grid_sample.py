@@ -8,7 +8,7 @@ from typing import Any
 import mindspore as ms
 from mindspore import Tensor, ops
 
-from ms_ops.derivatives._cells import axis_masks, two_points
+from ms_ops.derivatives._cells import axis_masks, check_length, two_points
 from ms_ops.derivatives._terms import Operator, Tensors, Term, as_type, kept, or_zeros, working_type
 
 _FAR = 2.0**60  # Beyond any image, yet finite when multiplied by a side.
@@ -29,6 +29,8 @@ def grid_sample(operator: Operator) -> Term:
 
     def term(inputs: Tensors, saved: Tensors, grad: Tensor, directions: Tensors) -> Any:
         real = working_type(inputs)
+        for i in image_axes:
+            check_length("grid_sample", "a side", inputs[0].shape[i], real)
         image, grid, grad = as_type(inputs[0], real), as_type(inputs[1], real), as_type(grad, real)
         sides = ops.stack([ops.scalar_to_tensor(image.shape[i], ms.int64) for i in image_axes])
         low, high, pace = cells(ops.stop_gradient(grid), as_type(sides, real))

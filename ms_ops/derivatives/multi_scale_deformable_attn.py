@@ -9,7 +9,7 @@ from typing import Any
 
 from mindspore import Tensor, ops
 
-from ms_ops.derivatives._cells import axis_masks, two_points
+from ms_ops.derivatives._cells import axis_masks, check_length, two_points
 from ms_ops.derivatives._terms import Operator, Tensors, Term, as_type, kept, working_type
 
 
@@ -18,6 +18,7 @@ def multi_scale_deformable_attn(operator: Operator) -> Term:
 
     def term(inputs: Tensors, saved: Tensors, grad: Tensor, directions: Tensors) -> Any:
         real = working_type(inputs)
+        check_length("multi_scale_deformable_attn", "value", inputs[0].shape[1], real)
         maps = (as_type(inputs[0], real), inputs[1], inputs[2])
         places, weights = as_type(inputs[3], real), as_type(inputs[4], real)
         grad = as_type(grad, real)

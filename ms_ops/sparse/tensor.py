@@ -29,8 +29,6 @@ Sparse = Any
 Sites = tuple[Tensor, Sides, str | None]
 """A sparse tensor's indices, spatial shape and lineage."""
 
-_ITEMS = ("features", "indices", "spatial_shape", "batch_size", "indice_dict")
-
 
 class SparseConvTensor(EagerObject):
     """Rows of features at some cells, the sites, of a batch of 2-D or 3-D grids.
@@ -57,6 +55,7 @@ class SparseConvTensor(EagerObject):
         [[[[14.0, 0.0, 0.0], [0.0, 0.0, 10.0]]]]
     """
 
+    item_names = ("features", "indices", "spatial_shape", "batch_size", "indice_dict")
     why_not_in_graphs = (
         "SparseConvTensor: a graph would take it for a constant, and lose its gradient; "
         "pass features and indices, and build it inside the graph"
@@ -91,11 +90,6 @@ class SparseConvTensor(EagerObject):
     def features(self, features: Tensor) -> None:
         self._features = features
 
-    def __getitem__(self, item: str) -> Any:
-        if item not in _ITEMS:
-            raise KeyError(f"SparseConvTensor: its items are {', '.join(_ITEMS)}, got {item!r}")
-        return getattr(self, item)
-
     def __repr__(self) -> str:
         return (
             f"SparseConvTensor(features={self._features.shape}, "
@@ -118,7 +112,7 @@ class SparseConvTensor(EagerObject):
     def _changed(self, items: dict[str, Any]) -> SparseConvTensor:
         result = object.__new__(type(self))
         result.__dict__ = vars(self).copy()
-        for item in items.keys() & _ITEMS:
+        for item in items.keys() & self.item_names:
             setattr(result, item, items[item])
         result.spatial_shape = list(result.spatial_shape)
         return result

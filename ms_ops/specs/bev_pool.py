@@ -14,10 +14,11 @@ from ms_ops.schema import FLOATS, Floats, Input, Ints, OpSpec, Output, Ranks, Sa
 from ms_ops.sizes import Shape
 from ms_ops.specs import _arguments as check
 
-_AS_IN_THE_SHAPE = "its first and last sizes are those of bev_feat_shape"
 _V2_INPUTS = {
-    "depth": Floats("batch N D H W"),
-    "feat": Input("batch N H W channels", FLOATS, hint=_AS_IN_THE_SHAPE),
+    "depth": Input("batch N D H W", FLOATS, hint="its first size is that of bev_feat_shape"),
+    "feat": Input(
+        "batch N H W channels", FLOATS, hint="its first and last sizes are those of bev_feat_shape"
+    ),
     "ranks_depth": Ints("P"),
     "ranks_feat": Ints("P"),
     "ranks_bev": Ints("P"),

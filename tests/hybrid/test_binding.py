@@ -127,5 +127,5 @@ def test_a_graph_that_feeds_nms3d_to_another_operator_is_refused():
         return ms_ops.boxes_iou_bev(kept, boxes)
 
     args = {"boxes": np.ones((2, 7), np.float32), "scores": np.ones(2, np.float32)}
-    with on("python"), pytest.raises(RuntimeError, match="boxes_iou_bev: .*nms3d_padded"):
+    with on("python"), pytest.raises(RuntimeError, match="boxes_iou_bev: .*padded forms"):
         samples.run(network, args, "graph")

@@ -234,3 +234,19 @@ def through_an_object(x):
 def test_a_tensor_still_loses_its_gradient_in_an_object_in_a_graph():
     gradient = ms.grad(ms.jit(through_an_object))(Tensor([1.0, 2]))
     assert gradient.tolist() == [0, 0]
+
+
+class Indexed(Box):
+    def __getitem__(self, position):
+        return Tensor(100.0)
+
+
+shadowed = Indexed(None)
+
+
+def test_a_global_with_a_base_and_its_own_getitem_still_stands_in_for_a_local():
+    def first(x):
+        shadowed = 2 * x
+        return shadowed[0]
+
+    assert ms.jit(first)(Tensor([1.0])).item() == 100

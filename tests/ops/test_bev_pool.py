@@ -118,8 +118,9 @@ def test_what_is_out_of_range_raises_with_its_cause(target, changes, cause):
     ],
 )
 def test_a_bad_shape_of_the_result_is_refused(shape, error, cause):
-    with pytest.raises(error, match=f"bev_pool_v2: {re.escape(cause)}"):
+    with pytest.raises(error, match=f"bev_pool_v2: {re.escape(cause)}") as raised:
         ms_ops.bev_pool_v2(**two_pixels(bev_feat_shape=shape))
+    assert "bev_feat_shape" in str(raised.value) or "grid" in cause
 
 
 def test_bev_pool_names_a_bad_argument():

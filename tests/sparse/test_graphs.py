@@ -1,5 +1,7 @@
 """Sparse networks in graphs, in MindIR files, and under mixed precision."""
 
+import gc
+
 import mindspore as ms
 import numpy as np
 import pytest
@@ -20,6 +22,7 @@ def scan(rows, channels=4, shape=SHAPE):
 
 def assert_graph_equals_pynative(build, scans):
     """In one dynamic-shape graph, with the running statistics."""
+    gc.collect()  # Freeing a Cell makes MindSpore compile again any other with its input shapes.
     results = []
     for mode in (ms.PYNATIVE_MODE, ms.GRAPH_MODE):
         ms.set_seed(0)
@@ -201,6 +204,16 @@ def test_the_object_style_raises_in_a_graph_and_never_gives_a_zero_gradient(func
     x = tensor()
     with pytest.raises((TypeError, AttributeError, RuntimeError), match=cause):
         ms.grad(function)(x.features, x.indices).asnumpy()
+
+
+def test_a_local_may_have_the_name_of_a_global_sparse_tensor(monkeypatch):
+    def doubled(features, indices):
+        out = spconv.SparseConvTensor(2 * features, indices, (5, 6, 7), 2)
+        return out["features"]
+
+    monkeypatch.setitem(globals(), "out", tensor(seed=1))
+    x = tensor()
+    assert_near(ms.jit(doubled)(x.features, x.indices).asnumpy(), 2 * x.features.asnumpy())
 
 
 @ms.jit

@@ -26,8 +26,8 @@ def bind(backend: str, run: Run, call: Call, bprop: Bprop) -> Callable[..., Any]
         if UNKNOWN in shape:
             raise RuntimeError(
                 f"{call.op}: backend {backend!r} cannot run in a dynamic-shape graph, and {name} "
-                f"has shape {shape}; run in PyNative mode, keep the shapes static (nms3d_padded "
-                "in place of nms3d), or choose backend 'cpu'"
+                f"has shape {shape}; run in PyNative mode, choose backend 'cpu', or keep the "
+                "shapes static (nms3d and voxelization have padded forms for that)"
             )
     inputs = list(zip(call.shapes, map(MS_DTYPES.get, call.dtypes)))
     outputs = list(zip(call.out_shapes, map(MS_DTYPES.get, call.out_dtypes)))

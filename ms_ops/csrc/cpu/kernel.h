@@ -35,6 +35,10 @@ struct Tensor {
   T* as() const {
     return static_cast<T*>(data);
   }
+  // An element of an int32 or int64 tensor.
+  int64_t integer(int64_t index) const {
+    return dtype == DType::kInt32 ? as<int32_t>()[index] : as<int64_t>()[index];
+  }
 
   void* data;
   const int64_t* shape;

@@ -11,10 +11,6 @@
 namespace ms_ops {
 namespace {
 
-int64_t IntegerAt(const Tensor& tensor, int64_t index) {
-  return tensor.dtype == DType::kInt32 ? tensor.as<int32_t>()[index] : tensor.as<int64_t>()[index];
-}
-
 int64_t DepthCount(const Tensor& depth) {
   constexpr int64_t kMost = std::numeric_limits<int32_t>::max();
   if (depth.size() > kMost) {
@@ -34,7 +30,7 @@ struct Points {
     for (BulkVector<int32_t>* each : {&starts, &ends, &cells}) each->resize(all_starts.size());
     ParallelFor(all_starts.size(), GrainFor(1), [&](int64_t begin, int64_t end) {
       for (int64_t i = begin; i < end; ++i) {
-        const int64_t start = IntegerAt(all_starts, i), length = IntegerAt(all_lengths, i);
+        const int64_t start = all_starts.integer(i), length = all_lengths.integer(i);
         if (start < 0 || length < 0 || length > count - start) {
           Fail("interval %" PRId64 " starts at %" PRId64 " and has length %" PRId64
                ", out of range for %" PRId64 " points",

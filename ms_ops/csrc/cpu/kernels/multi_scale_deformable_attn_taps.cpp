@@ -8,14 +8,10 @@
 namespace ms_ops::attention {
 namespace {
 
-int64_t IntegerAt(const Tensor& tensor, int64_t i) {
-  return tensor.dtype == DType::kInt32 ? tensor.as<int32_t>()[i] : tensor.as<int64_t>()[i];
-}
-
 std::vector<Level> ReadLevels(const Tensor& shapes, const Tensor& starts, int64_t pixels) {
   std::vector<Level> levels;
   for (int64_t i = 0; i < starts.size(); ++i) {
-    const Level level{IntegerAt(shapes, 2 * i), IntegerAt(shapes, 2 * i + 1), IntegerAt(starts, i)};
+    const Level level{shapes.integer(2 * i), shapes.integer(2 * i + 1), starts.integer(i)};
     // It divides, since the area could overflow.
     if (std::min({level.height, level.width, level.start}) < 0 || level.start > pixels ||
         (level.width > 0 && level.height > (pixels - level.start) / level.width)) {
