@@ -37,6 +37,13 @@ def _short_collections():
     gc.freeze()
 
 
+@pytest.fixture
+def no_stale_cells():
+    """For a test that counts compiles: freeing a Cell makes MindSpore compile again any other that
+    has the same input shapes."""
+    gc.collect()
+
+
 @pytest.fixture(autouse=True, scope="session")
 def _scratch_directory(tmp_path_factory):
     """MindSpore drops files into the current directory when a graph fails to compile."""

@@ -93,6 +93,7 @@ def jitted_head():
     return head
 
 
+@pytest.mark.usefixtures("no_stale_cells")
 def test_a_dynamic_graph_compiles_once_and_takes_empty_frames():
     gc.collect()  # A dead Cell, when it is collected, makes MindSpore forget its arguments' key.
     with execution_mode(ms.GRAPH_MODE):

@@ -137,6 +137,7 @@ def test_a_cell_matches_the_oracles(case, mode):
 
 
 @every_cell
+@pytest.mark.usefixtures("no_stale_cells")
 def test_one_graph_serves_any_point_count(case):
     gc.collect()  # A dead Cell, when it is collected, makes MindSpore forget its arguments' key.
     cell, arrays, _ = case(41)

@@ -83,6 +83,7 @@ def plain_network(weights, points, vertices):
 
 
 @pytest.mark.parametrize("mode", [ms.PYNATIVE_MODE, ms.GRAPH_MODE], ids=["pynative", "graph"])
+@pytest.mark.usefixtures("no_stale_cells")
 def test_the_network_follows_the_formulas_on_scans_of_any_size(example, weights, mode, monkeypatch):
     monkeypatch.setattr(example.point_gnn_network, "EDGES_PER_STEP", 500)
     rng, graph = np.random.default_rng(0), example.graph

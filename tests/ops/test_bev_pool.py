@@ -151,6 +151,7 @@ class WithGradients(nn.Cell):
 
 
 @pytest.mark.parametrize("target", ["cpu", "emulator-ascend910b"])
+@pytest.mark.usefixtures("no_stale_cells")
 def test_one_graph_trains_on_any_number_of_points(target):
     scenes = [bev_scenes.points(count, (2, 3, 4, 2, 3), (2, 1, 5, 7, 6)) for count in (40, 0, 900)]
     with on(target), execution_mode(ms.GRAPH_MODE):

@@ -1,7 +1,5 @@
 """Sparse networks in graphs, in MindIR files, and under mixed precision."""
 
-import gc
-
 import mindspore as ms
 import numpy as np
 import pytest
@@ -22,7 +20,6 @@ def scan(rows, channels=4, shape=SHAPE):
 
 def assert_graph_equals_pynative(build, scans):
     """In one dynamic-shape graph, with the running statistics."""
-    gc.collect()  # Freeing a Cell makes MindSpore compile again any other with its input shapes.
     results = []
     for mode in (ms.PYNATIVE_MODE, ms.GRAPH_MODE):
         ms.set_seed(0)
@@ -40,6 +37,7 @@ def assert_graph_equals_pynative(build, scans):
         )
 
 
+@pytest.mark.usefixtures("no_stale_cells")
 def test_a_backbone_is_one_graph_with_pynatives_gradients():
     backbone = script("sparse_backbones").VoxelBackBone8x
     assert_graph_equals_pynative(lambda: backbone(4, SHAPE, 2), [scan(n) for n in (300, 0, 170)])
@@ -80,6 +78,7 @@ class Everything(nn.Cell):
         return y["features"], y["indices"]
 
 
+@pytest.mark.usefixtures("no_stale_cells")
 def test_the_spelling_for_both_modes():
     assert_graph_equals_pynative(Everything, [scan(n, 2, (5, 6, 7)) for n in (40, 0, 9)])
 
@@ -95,6 +94,7 @@ def small():
     )
 
 
+@pytest.mark.usefixtures("no_stale_cells")
 def test_a_graph_on_the_emulator():
     with on("emulator-ascend910b"):
         assert_graph_equals_pynative(small, [scan(n, 2, (5, 6, 7)) for n in (40, 0, 9)])
