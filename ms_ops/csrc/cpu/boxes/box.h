@@ -35,11 +35,15 @@ struct FlatBox {
   Real x, y, w, h, angle;
 };
 
-// A closed range on each of three axes. It starts out holding nothing.
-template <class Real>
+// A closed range on each axis. It starts out holding nothing.
+template <class Real, int kAxes = 3>
 struct Bounds {
+  Bounds() {
+    for (int axis = 0; axis < kAxes; ++axis) low[axis] = kInfinity, high[axis] = -kInfinity;
+  }
+
   void Include(const Bounds& other) {
-    for (int axis = 0; axis < 3; ++axis) {
+    for (int axis = 0; axis < kAxes; ++axis) {
       low[axis] = simd::Min(other.low[axis], low[axis]);
       high[axis] = simd::Max(other.high[axis], high[axis]);
     }
@@ -49,8 +53,7 @@ struct Bounds {
   void Set(int axis, double from, double to) { low[axis] = Real(from), high[axis] = Real(to); }
 
   static constexpr Real kInfinity = std::numeric_limits<Real>::infinity();
-  Real low[3] = {kInfinity, kInfinity, kInfinity};
-  Real high[3] = {-kInfinity, -kInfinity, -kInfinity};
+  Real low[kAxes], high[kAxes];
 };
 
 }  // namespace ms_ops

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cfloat>
+#include <cmath>
 #include <utility>
 
 #include "cpu/kernel.h"
@@ -110,6 +111,21 @@ class CurveSort {
   std::unique_ptr<uint8_t[]> places_;
 };
 
+// Judged by a few pairs: how far apart they are, in their own widths.
+int AxisOfLeastOverlap(const Ranges* items, int64_t count) {
+  constexpr int kPairs = 8;
+  double apart[Ranges::kAxes] = {};
+  for (int pair = 0; pair < kPairs; ++pair) {
+    const int64_t first = count / 2 * pair / kPairs;
+    const Ranges &a = items[first], &b = items[first + count / 2];
+    for (int axis = 0; axis < Ranges::kAxes; ++axis) {
+      apart[axis] += std::abs(double{a.middle[axis]} - b.middle[axis]) /
+                     (double{a.radius[axis]} + b.radius[axis] + FLT_MIN);
+    }
+  }
+  return std::max_element(apart, apart + Ranges::kAxes) - apart;
+}
+
 }  // namespace
 
 void SortByKey(std::vector<Keyed>& items) {
@@ -138,6 +154,19 @@ void SortSpatially(std::vector<Site>& sites) {
   std::vector<uint8_t> classes(sites.size());
   for (size_t i = 0; i < sites.size(); ++i) classes[i] = sites[i].size_class;
   CurveSort(sites.size()).Split(sites.data(), sites.size(), [&](int32_t i) { return classes[i]; });
+}
+
+void SortByHalving(Ranges* items, int64_t count, int fan_out) {
+  if (count <= fan_out) return;
+  int64_t child = fan_out;
+  while (child * fan_out < count) child *= fan_out;
+  const int64_t cut = (count + child - 1) / child / 2 * child;
+  const int axis = AxisOfLeastOverlap(items, count);
+  std::nth_element(items, items + cut, items + count, [axis](const Ranges& a, const Ranges& b) {
+    return a.middle[axis] < b.middle[axis];
+  });
+  SortByHalving(items, cut, fan_out);
+  SortByHalving(items + cut, count - cut, fan_out);
 }
 
 }  // namespace ms_ops

@@ -43,7 +43,8 @@ class Measure {
 template <class Out>
 void MeasureAll(const Box<double>* a, const Box<double>* b, const Measure& measure,
                 const Tensor& result) {
-  const FootprintIndex index(b, result.dim(1), 0);
+  FootprintIndex index(b, result.dim(1), 0);
+  index.PrepareFor(result.dim(0));
   // In slot order, a row's candidates share cache lines.
   std::vector<Extent> extents(index.size());
   for (int32_t slot = 0; slot < index.size(); ++slot)

@@ -140,6 +140,7 @@ class PacketSearch {
   PacketSearch(const Tree& tree, int64_t k) : tree_(tree), lists_(k) {}
 
   Lists& Run(const typename Tree::Point* queries, int count) {
+    const PointLanes<Real> before = queries_;
     for (int lane = 0; lane < Tree::kFanOut; ++lane) {
       const auto& query = queries[std::min(lane, count - 1)];
       queries_.x[lane] = query.x;
@@ -147,6 +148,11 @@ class PacketSearch {
       queries_.z[lane] = query.z;
     }
     const auto& [x, y, z] = queries_;
+    // Padding repeats one query, which may be about as far from every point and so meet them all.
+    if (count <= answered_ && simd::All((x == before.x) & (y == before.y) & (z == before.z))) {
+      return lists_;
+    }
+    answered_ = count;
     using simd::ReduceMax, simd::ReduceMin;
     bounds_ = {PointLanes<Real>::Broadcast(ReduceMin(x), ReduceMin(y), ReduceMin(z)),
                PointLanes<Real>::Broadcast(ReduceMax(x), ReduceMax(y), ReduceMax(z))};
@@ -198,7 +204,8 @@ class PacketSearch {
   }
 
   const Tree& tree_;
-  PointLanes<Real> queries_;
+  PointLanes<Real> queries_{};
+  int answered_ = 0;  // The lanes of `queries_` whose neighbours `lists_` holds.
   BoxLanes<Real> bounds_;
   Lists lists_;
 };

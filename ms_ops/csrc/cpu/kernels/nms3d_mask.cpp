@@ -13,7 +13,8 @@ MS_OPS_KERNEL(nms3d_mask) {
   const Tensor mask = call.Output(0);
   const int64_t count = mask.dim(0), width = mask.dim(1);
   const Reals<double> boxes(call.Input(0));
-  const FootprintIndex index(Box<double>::Rows(boxes.data()), count, call.Real("iou_threshold"));
+  FootprintIndex index(Box<double>::Rows(boxes.data()), count, call.Real("iou_threshold"));
+  index.PrepareFor(count);
   const std::vector<int32_t> slots = index.Slots(count);
   ParallelFor(count, GrainFor(200 + 0.1 * width), [&](int64_t begin, int64_t end) {
     FootprintIndex::Search search(index);

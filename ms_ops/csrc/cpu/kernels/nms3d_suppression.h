@@ -140,13 +140,20 @@ class Suppression {
     for (int32_t i = 0; i < count; ++i) boxes[i] = rule_.BoxOf(ranked_boxes[members[i].rank]);
     FootprintIndex index(boxes.get(), count, rule_.iou_threshold);
     FootprintIndex::Search search(index);
-    const std::vector<int32_t> slots = index.Slots(count);
+    std::vector<int32_t> slots = index.Slots(count);
+    int64_t candidates = 0;
     for (int32_t i = 0, survivors = 0; i < count && survivors < max_output_; ++i) {
-      if (!index.Holds(slots[i])) continue;
+      if (slots[i] < 0 || !index.Holds(slots[i])) continue;
+      // A few survivors may clear a whole crowd, so it gets its tree only once it has cost as much.
+      if (2 * candidates > FootprintIndex::kRebuildCost * count && !index.crowded()) {
+        index.RebuildForCrowd();
+        slots = index.Slots(count);
+      }
       kept_[members[i].rank] = true;
       ++survivors;
       index.Remove(slots[i]);
       search.FindCandidates(index.footprint(slots[i]));
+      candidates += search.end() - search.begin();
       rule_.KeepSuppressed(search, index, index.footprint(slots[i]));
       for (const int32_t suppressed : search) index.Remove(suppressed);
     }
