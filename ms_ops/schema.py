@@ -324,6 +324,9 @@ class OpSpec:
     """Those that are only added to the product of the `linear` ones, as a bias is."""
     piecewise: tuple[str, ...] = ()
     """Those that it is linear in only piece by piece. `ms_ops/derivatives/` has their term."""
+    host_only: bool = False
+    """Set where nothing calls it on a chip, so that it needs no Ascend C kernel: a shortcut for
+    several operators on the CPU, or a check that a chip could not report."""
 
     @property
     def has_second_derivatives(self) -> bool:

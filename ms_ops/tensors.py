@@ -25,6 +25,9 @@ def dtype_name(dtype: Any) -> str:
 
 def dense(array: np.ndarray) -> np.ndarray:
     """Row-major, aligned and in the machine's byte order; a copy only if need be."""
+    flags = array.flags
+    if flags.c_contiguous and flags.aligned and array.dtype.isnative and type(array) is np.ndarray:
+        return array  # `np.require` takes microseconds to see that.
     native = array.dtype if array.dtype.isnative else array.dtype.newbyteorder("=")
     return np.require(array, native, ["C", "A", "E"])
 

@@ -197,9 +197,12 @@ def test_each_input_may_have_its_own_float_type(name, target):
     args = typical(name)
     floats = [key for key, array in arrays_of(args).items() if array.dtype.kind == "f"]
     other = "float16" if target.startswith("emulator") else "float64"
+    inputs = first_call(name, args).signature.inputs
+    leaders = {key: inputs[key].like or key if key in inputs else key for key in floats}
     with on(target):
-        for key in floats:
-            assert_matches_oracle(name, {**args, key: args[key].astype(other)})
+        for leader in dict.fromkeys(leaders.values()):
+            changed = {key: args[key].astype(other) for key in floats if leaders[key] == leader}
+            assert_matches_oracle(name, args | changed)
 
 
 @every_operator

@@ -1,7 +1,6 @@
 """The Cells, against the operators' oracles put together in NumPy."""
 
 import copy
-import gc
 import pickle
 
 import mindspore as ms
@@ -139,7 +138,6 @@ def test_a_cell_matches_the_oracles(case, mode):
 @every_cell
 @pytest.mark.usefixtures("no_stale_cells")
 def test_one_graph_serves_any_point_count(case):
-    gc.collect()  # A dead Cell, when it is collected, makes MindSpore forget its arguments' key.
     cell, arrays, _ = case(41)
     shapes = [[None if size == 41 else size for size in array.shape] for array in arrays]
     with execution_mode(ms.GRAPH_MODE):
@@ -188,6 +186,30 @@ def test_query_and_group_orders_its_extras_as_mmcv_does():
     indices = in_ball(points, centers, inner=0.3)
     wanted = [grouped(*arrays, indices, 0.7), gathered(points.swapaxes(1, 2), indices), indices]
     assert_close(run(cell, arrays), wanted, 1e-6)
+
+
+@in_both_modes
+@pytest.mark.parametrize(
+    "dtypes",
+    [
+        ("float32", "float32", "float32"),
+        ("float16", "float32", "float16"),
+        ("bfloat16", "bfloat16", "float16"),
+        ("float32", "float64", "float16"),
+        ("float16", "float16", None),
+    ],
+    ids=str,
+)
+def test_query_and_group_has_the_same_bits_without_the_cpus_shortcut(dtypes, mode):
+    arrays = [dtype and samples.cast(array, dtype) for array, dtype in zip(cloud(), dtypes)]
+    results = []
+    for target in ("cpu", "python"):
+        with on(target):
+            cell = QueryAndGroup(0.75, 6, return_grouped_xyz=True, normalize_xyz=True)
+            results.append(run(cell, arrays, mode))
+    for found, wanted in zip(*results, strict=True):
+        assert found.dtype == wanted.dtype
+        np.testing.assert_array_equal(samples.widen(found), samples.widen(wanted))
 
 
 def test_coordinates_or_features_can_be_left_out():

@@ -51,13 +51,13 @@ class EagerOnly(ops.Primitive):
 
 
 class Deferred(CompileTime):
-    """Makes a function from a constant, only where a `bprop` is about to call it.
+    """A function of constants, run anew wherever a graph or Python is about to use its result.
 
     The compiler keeps a Cell's parsed `bprop` for the second derivative, by when it has emptied
     every branch of the functions that it names. A function made here is parsed anew each time.
     """
 
-    def __init__(self, in_graph: Callable[[Any], Any], eagerly: Callable[[Any], Any]) -> None:
+    def __init__(self, in_graph: Callable[..., Any], eagerly: Callable[..., Any]) -> None:
         super().__init__(in_graph)
         self.eagerly = eagerly
 

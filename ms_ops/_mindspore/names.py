@@ -21,6 +21,8 @@ PRIVATE = {
     "MSContext": "mindspore._c_expression:MSContext",
     # Its frame tells that a graph is being compiled for export.
     "compile": "mindspore.graph.api:_CellGraphExecutor.compile",
+    # Its frame tells that a Cell is running under an eager `recompute`, and on which arguments.
+    "recompute_forward": "mindspore.common.recompute:_RecomputeCell.construct",
     # The one source of randomness that `recompute` rewinds.
     "advance_generator": "mindspore.common.generator:default_generator._step",
     # C++ inference answers with these numbers.

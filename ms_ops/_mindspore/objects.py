@@ -35,6 +35,7 @@ class EagerObject:
     """An object that raises if it is given to a graph, which would take it for a constant."""
 
     why_not_in_graphs: str
+    why_not_recomputed: str
     item_names: tuple[str, ...]
 
     def __getitem__(self, item: str) -> Any:
@@ -57,6 +58,17 @@ class EagerObject:
             in_mindspore = frame.f_globals.get("__name__", "").startswith("mindspore.")
             if in_mindspore and frame.f_code.co_name in ("compile", "eval_script"):
                 raise TypeError(self.why_not_in_graphs)
+
+    def refuse_recompute(self) -> None:
+        """Likewise. Eagerly, `recompute` gives a gradient only to arguments that are Tensors."""
+        executor = private("executor")
+        if executor.enable_grad() or not executor.grad_flag():
+            return
+        for frame, _ in traceback.walk_stack(sys._getframe()):
+            if frame.f_code is private("recompute_forward").__code__:
+                given = (*frame.f_locals["args"], *frame.f_locals["kwargs"].values())
+                if any(isinstance(each, EagerObject) for each in given):
+                    raise TypeError(self.why_not_recomputed)
 
 
 class EagerOn(nn.Cell):

@@ -21,6 +21,7 @@ from ms_ops._mindspore.custom import Bprop
 from ms_ops.backends.base import device_backend
 from ms_ops.inference import Call, infer_shapes
 from ms_ops.schema import ITEM_BYTES, Attr, Signature
+from ms_ops.sizes import Shape
 from ms_ops.tensors import MS_DTYPES
 
 BINDING = Path(__file__).resolve().parents[1] / "lib" / "libms_ops.so"
@@ -133,15 +134,12 @@ def launch(
     arrays = (*inputs, *outputs)
     if not all(array.flags.c_contiguous and array.flags.aligned for array in arrays):
         raise RuntimeError(f"{call.op}: a kernel's arrays must be dense and aligned")
-    count, sizes = len(arrays), [size for array in arrays for size in array.shape]
     message = ctypes.create_string_buffer(4096)
     if load(str(BINDING)).ms_ops_run(
         _packed_attributes(call.signature, library),
-        count,
-        (ctypes.c_void_p * count)(*[array.ctypes.data for array in arrays]),
-        (ctypes.c_int * count)(*[array.ndim for array in arrays]),
-        (ctypes.c_int64 * len(sizes))(*sizes),
-        (ctypes.c_char_p * count)(*[_type_name(array.dtype) for array in arrays]),
+        len(arrays),
+        (ctypes.c_void_p * len(arrays))(*[array.ctypes.data for array in arrays]),
+        *_packed_layouts(tuple([(array.shape, array.dtype) for array in arrays])),
         message,
         len(message),
     ):
@@ -153,6 +151,17 @@ def _packed_attributes(signature: Signature, library: str) -> Any:
     """Names and values in turn, and then a null."""
     words = [os.fsencode(word) for pair in _attributes(signature, library).items() for word in pair]
     return (ctypes.c_char_p * (len(words) + 1))(*words)
+
+
+@lru_cache(_MAX_PRIMITIVES)
+def _packed_layouts(layouts: tuple[tuple[Shape, np.dtype], ...]) -> tuple[Any, Any, Any]:
+    """The arrays' ranks, all their sizes, and their types' names."""
+    sizes = [size for shape, _ in layouts for size in shape]
+    return (
+        (ctypes.c_int * len(layouts))(*[len(shape) for shape, _ in layouts]),
+        (ctypes.c_int64 * len(sizes))(*sizes),
+        (ctypes.c_char_p * len(layouts))(*[_type_name(dtype) for _, dtype in layouts]),
+    )
 
 
 @cache

@@ -59,6 +59,8 @@ def run(options: argparse.Namespace) -> int:
     if options.seed < 0:
         raise ValueError(f"--seed must not be negative, got {options.seed}")
     backend = _choose_backend(options.backend, options.soc)
+    if not options.operators:
+        specs = [spec for spec in specs if not (spec.host_only and backend.lacks(spec))]
     has_cpu = backend.name != "cpu" and selection.backend_class("cpu").why_unavailable() is None
     reference = selection.named_backend("cpu" if has_cpu else "python")
     large = has_cpu and backend.soc is not None

@@ -63,7 +63,7 @@ def _print_operators() -> None:
             [
                 name,
                 _types(spec, []),
-                "none" if emulator(None).lacks(spec) else _types(spec, on_no_chip),
+                _types_on_chips(spec, on_no_chip),
                 "interprets" if hybrid.interprets(spec) else "compiles",
             ]
             for name, spec in sorted(SPECS.items())
@@ -76,6 +76,12 @@ def _print_operators() -> None:
             print(f"\n{soc} also lacks {', '.join(further)}")
         if unsupported := _unsupported(soc):
             print(f"\nunsupported on {soc}: {', '.join(unsupported)}")
+
+
+def _types_on_chips(spec: OpSpec, missing: list[str]) -> str:
+    if spec.host_only:
+        return "not needed"
+    return "none" if EmulatorBackend(None).lacks(spec) else _types(spec, missing)
 
 
 def _unsupported(soc: str) -> list[str]:

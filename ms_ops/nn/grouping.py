@@ -7,6 +7,7 @@ from mindspore import Tensor
 from ms_ops._mindspore.precision import GeometryCell
 from ms_ops.arguments import plain_each
 from ms_ops.nn._base import as_type, blaming, check_cloud, join_channels, real_type
+from ms_ops.nn._offsets import grouped_points, offsets_and_features
 from ms_ops.nn._picks import pad_at_random
 from ms_ops.ops.ball_query import ball_query
 from ms_ops.ops.group_points import group_points
@@ -89,23 +90,15 @@ class QueryAndGroup(GeometryCell):
         if self.uniform_sample:
             indices, counts = pad_at_random(indices, self.sample_num)
 
-        grouped_xyz = None
-        if self.use_xyz or self.return_grouped_xyz:
-            points = as_type(points_xyz, real_type(points_xyz, center_xyz))
-            grouped_xyz = group_points(points.transpose(0, 2, 1), indices)
-        if not self.use_xyz:
-            grouped = group_points(features, indices)
-        elif features is None:
-            grouped = as_type(self._offsets(grouped_xyz, center_xyz), points_xyz.dtype)
+        if self.use_xyz:
+            divisor = self.max_radius if self.normalize_xyz else 1.0
+            grouped = offsets_and_features(points_xyz, center_xyz, indices, features, divisor)
         else:
-            offsets = self._offsets(grouped_xyz, center_xyz)
-            grouped = join_channels(offsets, group_points(features, indices))
-            if features.dtype == points_xyz.dtype:
-                grouped = as_type(grouped, features.dtype)
+            grouped = group_points(features, indices)
 
         results: tuple[Tensor, ...] = (grouped,)
         if self.return_grouped_xyz:
-            results += (as_type(grouped_xyz, points_xyz.dtype),)
+            results += (grouped_points(points_xyz, indices),)
         if self.return_unique_cnt:
             results += (counts,)
         if self.return_grouped_idx:
@@ -116,11 +109,6 @@ class QueryAndGroup(GeometryCell):
         if self.max_radius is None:
             return knn(self.sample_num, points_xyz, center_xyz).transpose(0, 2, 1)
         return ball_query(self.min_radius, self.max_radius, self.sample_num, points_xyz, center_xyz)
-
-    def _offsets(self, grouped_xyz: Tensor, center_xyz: Tensor) -> Tensor:
-        centers = as_type(center_xyz, grouped_xyz.dtype).transpose(0, 2, 1)
-        offsets = grouped_xyz - centers.unsqueeze(3)
-        return offsets / self.max_radius if self.normalize_xyz else offsets
 
 
 class GroupAll(GeometryCell):

@@ -105,3 +105,8 @@ def sparse_to_dense(
 ) -> Array:
     """`[B, C, *spatial_shape]` or `[B, *spatial_shape, C]`, with zeros where there is no site."""
     return call("sparse_to_dense", (features, indices), (spatial_shape, batch_size, channels_first))
+
+
+def same_sites(indices: Array, other_indices: Array) -> Array:
+    """Raises a `RuntimeError` unless the two are equal. Its result, `[1]`, only orders a graph."""
+    return call("same_sites", (indices, other_indices), ())

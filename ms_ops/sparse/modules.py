@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Iterator, Mapping
 
 from mindspore import Tensor, nn, ops
@@ -71,7 +72,7 @@ class SparseSequential(SparseModule):
         return iter(children(self).values())
 
     def __getitem__(self, position: int) -> nn.Cell:
-        return list(children(self).values())[position]
+        return list(children(self).values())[operator.index(position)]
 
     @PythonProperty
     def steps(self) -> tuple[tuple[int, nn.Cell], ...]:

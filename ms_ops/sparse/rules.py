@@ -12,7 +12,7 @@ from typing import Any
 from mindspore import Tensor, ops
 
 from ms_ops.ops.sparse import sparse_rules, sparse_sites, submanifold_rules
-from ms_ops.sparse.tensor import Sites, Sparse, changed, same_sites, sites_of
+from ms_ops.sparse.tensor import Sites, Sparse, changed, has_sites, sites_of
 from ms_ops.specs._sites import Sides, Window
 
 Geometry = tuple[Sides, ...]
@@ -28,7 +28,7 @@ def submanifold(layer: str, x: Sparse, window: Geometry, key: Any) -> Found:
     kernel_size, dilation = window[0], window[3]
     if key is not None and key in x["indice_dict"]:
         rules = x["indice_dict"][key]
-        same = same_sites(x, _sites(rules, "in"))
+        same = has_sites(x, _sites(rules, "in"))
         if not rules["submanifold"]:
             raise ValueError(
                 f"{layer}: indice_key '{key}' belongs to a layer that is not submanifold; "
@@ -77,7 +77,7 @@ def inverse(layer: str, x: Sparse, kernel_size: Sides, key: Any) -> Found:
             f"{layer}: kernel_size is {kernel_size}, but the layer with indice_key '{key}' "
             f"has {rules['kernel_size']}"
         )
-    if same_sites(x, _sites(rules, "out")) is False:
+    if has_sites(x, _sites(rules, "out")) is False:
         raise ValueError(
             f"{layer}: its input must have the sites that the layer with indice_key '{key}' gave"
         )

@@ -14,12 +14,12 @@ import numpy as np
 from mindspore import Tensor, ops
 
 from ms_ops import selection
-from ms_ops._mindspore.graphs import compiling, tracing
+from ms_ops._mindspore.graphs import CompileTime, compiling, tracing
 from ms_ops._mindspore.objects import EagerObject, as_dict_in_graphs
 from ms_ops._mindspore.precision import never_rewritten
 from ms_ops.arguments import plain_each
 from ms_ops.nn._base import differ
-from ms_ops.ops.sparse import sparse_to_dense, submanifold_rules
+from ms_ops.ops.sparse import same_sites, sparse_to_dense, submanifold_rules
 from ms_ops.sparse.norm import rectified_sum
 from ms_ops.specs._sites import Sides, grid
 
@@ -56,6 +56,10 @@ class SparseConvTensor(EagerObject):
     """
 
     item_names = ("features", "indices", "spatial_shape", "batch_size", "indice_dict")
+    why_not_recomputed = (
+        "SparseConvTensor: recompute would lose its gradient; pass use_reentrant=False, or "
+        "recompute a Cell that takes and returns Tensors"
+    )
     why_not_in_graphs = (
         "SparseConvTensor: a graph would take it for a constant, and lose its gradient; "
         "pass features and indices, and build it inside the graph"
@@ -84,6 +88,7 @@ class SparseConvTensor(EagerObject):
     @property
     def features(self) -> Tensor:
         self.refuse_the_compiler()
+        self.refuse_recompute()
         return self._features
 
     @features.setter
@@ -178,6 +183,8 @@ def check_sparse(caller: str, x: Any) -> None:
     if compiling():
         if not isinstance(x, dict):
             raise TypeError(f"{caller}: takes a SparseConvTensor that was built inside the graph")
+    elif isinstance(x, dict):
+        raise TypeError(f"{caller}: got a dict; build a SparseConvTensor from a graph's items")
     elif not isinstance(x, SparseConvTensor):
         raise TypeError(f"{caller}: takes a SparseConvTensor, got {type(x).__name__}")
 
@@ -199,23 +206,36 @@ def replace_feature(x: Sparse, features: Tensor) -> Sparse:
 
 def _sum(x: Sparse, other: Sparse | Tensor) -> Sparse:
     """Adds features row by row. `other` is `[N, C]`, or a sparse tensor with the same sites."""
+    features = x["features"]
     if not isinstance(other, Tensor):
-        check_sparse("SparseConvTensor", other)
-        if same_sites(x, sites_of(other)) is False:
+        check_sparse("SparseConvTensor's +", other)
+        if has_sites(x, sites_of(other)) is False:
             raise ValueError("SparseConvTensor: a sum needs the same sites, in the same order")
+        if _graph_checks_values():  # Two tensors that were built apart have the same lineage.
+            features = ops.depend(features, same_sites(x["indices"], other["indices"]))
     added = other if isinstance(other, Tensor) else other["features"]
-    if added.ndim != 2 or differ(added.shape[1], x["features"].shape[1]):
+    if (
+        added.ndim != 2
+        or differ(added.shape[0], features.shape[0])
+        or differ(added.shape[1], features.shape[1])
+    ):
         raise ValueError(
-            f"SparseConvTensor: cannot add features of shape {added.shape} to {x['features'].shape}"
+            f"SparseConvTensor: cannot add features of shape {added.shape} to {features.shape}"
         )
-    return changed(x, {"features": rectified_sum(x["features"], added, False)})
+    return changed(x, {"features": rectified_sum(features, added, False)})
+
+
+@CompileTime
+def _graph_checks_values() -> bool:
+    """None when called eagerly."""
+    return selection.current_backend().checks_values
 
 
 def sites_of(x: Sparse) -> Sites:
     return x["indices"], tuple(x["spatial_shape"]), x["lineage"] if compiling() else None
 
 
-def same_sites(x: Sparse, sites: Sites) -> bool | None:
+def has_sites(x: Sparse, sites: Sites) -> bool | None:
     """Whether `x` has these sites, in their order. None if a graph cannot tell."""
     indices, shape, lineage = sites
     if tuple(x["spatial_shape"]) != shape:

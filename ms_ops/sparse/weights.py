@@ -19,9 +19,9 @@ def convert_weight(weight: np.ndarray, layout: str, *, strided: bool = False) ->
         weight: A NumPy array. It is not changed.
         layout: "spconv2" for `[out, kz, ky, kx, in]`, which spconv has from 2.2 on; "spconv1" for
             `[kz, ky, kx, in, out]`, as in mmcv too; "spconv2.1" for `[kz, ky, kx, out, in]`.
-        strided: Whether it is a regular convolution's with a stride, or an inverse one's. This
-            matters only for a kernel of one cell: without a stride, spconv 2.x reads such a
-            weight's memory as `[in, out]`, whatever its shape says.
+        strided: Whether it is a regular convolution's with a stride. This matters only for a kernel
+            of one cell: without a stride, spconv 2.x reads such a weight's memory as `[in, out]`,
+            whatever its shape says.
 
     Example:
         >>> import numpy as np

@@ -31,7 +31,7 @@ def name(monkeypatch):
 
 
 def test_no_operator_is_left_out_of_the_emulator_tests():
-    assert [name for name in SPECS if not on_a_chip(name)] == []
+    assert [name for name in SPECS if on_a_chip(name) == SPECS[name].host_only] == []
     for soc in selection.SOCS:
         further = [name for name in sorted(SPECS) if on_a_chip(name) and not on_a_chip(name, soc)]
         assert further == (sorted(MISSING_ON_310P + SPARSE) if soc == "ascend310p" else [])

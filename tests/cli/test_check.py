@@ -148,7 +148,7 @@ def test_every_output_and_gradient_is_checked_small_then_larger_then_small(name)
             for place, shape in enumerate(shapes):
                 if place >= len(varying) or varying[place]:
                     sizes.setdefault((signature.kernel, place), []).append(math.prod(shape))
-    assert sizes
+    assert sizes or name == "same_sites"  # Its one output is a flag.
     for output, (first, larger, again, *_) in sizes.items():
         assert 0 < first == again < larger, output
 

@@ -42,6 +42,15 @@ def assert_same_bits(name, args):
             )
 
 
+@pytest.mark.parametrize(("channels", "dtype"), [(5, "float16"), (9, "float32"), (20, "bfloat16")])
+def test_grid_sample_where_threads_share_a_large_tile(channels, dtype):
+    rng = np.random.default_rng(0)
+    grid = rng.uniform(-1.1, 1.1, (1, 1, 40_003, 2)).astype(np.float32)
+    assert_same_bits(
+        "grid_sample", {"input": awkward(rng, (1, channels, 370, 370), dtype), "grid": grid}
+    )
+
+
 @every_dtype
 @pytest.mark.parametrize("padding_mode", PADDING_MODES)
 @pytest.mark.parametrize(("mode", "axes"), FILTERS)

@@ -129,3 +129,7 @@ def sparse_to_dense(features, indices, spatial_shape, batch_size, channels_first
 def sparse_to_dense_grad(grad, features, indices, spatial_shape, batch_size, channels_first):
     cells = np.moveaxis(grad, 1, -1) if channels_first else grad
     return np.array([cells[tuple(site)] for site in indices]).reshape(features.shape)
+
+
+def same_sites(indices, other_indices):
+    return np.int32([np.array_equal(indices, other_indices)])

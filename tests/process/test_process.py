@@ -31,3 +31,14 @@ def test_multi_scale_deformable_attn_trains_on_40000_queries_in_little_memory(dt
     done = run_python(Path(__file__).with_name("attention_memory.py"), dtype, cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     assert int(done.stdout) < 48
+
+
+@pytest.mark.parametrize("threads", ["1", "16"])
+def test_a_gathers_scratch_is_at_most_twice_its_tensors(threads, tmp_path):
+    # The C library then returns freed blocks at once, so that each call's peak is its own.
+    script, returning = Path(__file__).with_name("tile_memory.py"), "131072"
+    done = run_python(script, threads, cwd=tmp_path, MALLOC_MMAP_THRESHOLD_=returning)
+    assert done.returncode == 0, done.stderr
+    ratios = list(map(float, done.stdout.split()))
+    assert len(ratios) == 6
+    assert 0.3 < max(ratios) <= 2

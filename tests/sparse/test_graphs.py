@@ -141,6 +141,20 @@ def test_a_repeated_site_is_named_in_a_graph():
         small()(Tensor(np.ones((2, 2), np.float32)), Tensor(np.ones((2, 4), np.int32)))[0].asnumpy()
 
 
+@pytest.mark.parametrize("target", ["cpu", "python"])
+def test_a_sum_of_tensors_that_were_built_apart_compares_their_sites(target):
+    def total(features, indices, others):
+        x = spconv.SparseConvTensor(features, indices, (5, 6, 7), 2)
+        return (x + spconv.SparseConvTensor(features, others, (5, 6, 7), 2))["features"]
+
+    features, indices = scan(40, 2, (5, 6, 7))
+    swapped = Tensor(indices.asnumpy()[[*range(38), 39, 38]])
+    with on(target):
+        assert (ms.grad(ms.jit(total))(features, indices, indices).asnumpy() == 2).all()
+        with pytest.raises(RuntimeError, match="a sum needs the same sites.* row 38 differs"):
+            ms.jit(total)(features, indices, swapped).asnumpy()
+
+
 def by_attribute(features, indices):
     return spconv.SparseConvTensor(features, indices, (5, 6, 7), 2).features * 2
 
@@ -274,3 +288,17 @@ def test_recompute_keeps_the_gradient(mode):
         network.cell.recompute()
         for found, reference in zip(Gradients(network)(*inputs), wanted, strict=True):
             assert_near(found.asnumpy(), reference.asnumpy())
+
+
+def test_an_eager_recompute_of_a_sparse_argument_keeps_the_gradient_or_raises():
+    layers, (features, indices) = small().cell, scan(40, 2, (5, 6, 7))
+
+    def gradient(run):
+        def loss(features):
+            return run(spconv.SparseConvTensor(features, indices, (5, 6, 7), 2)).features.sin()
+
+        return ms.grad(loss)(features).asnumpy()
+
+    assert_near(gradient(lambda x: ms.recompute(layers, x, use_reentrant=False)), gradient(layers))
+    with pytest.raises(TypeError, match="recompute would lose its gradient"):
+        gradient(lambda x: ms.recompute(layers, x))

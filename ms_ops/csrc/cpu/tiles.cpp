@@ -133,6 +133,7 @@ Features::Features(const Tensor& tensor, bool channels_last)
       batch(tensor.dim(0)),
       channels(tensor.dim(channels_last ? -1 : 1)),
       positions(channels_last ? tensor.size(1, tensor.rank - 1) : tensor.size(2, tensor.rank)),
+      item_step(channels * positions),
       channel_step(channels_last ? 1 : positions),
       position_step(channels_last ? channels : 1) {}
 
@@ -234,15 +235,37 @@ void ForEachPart(const Features& features, int64_t width, double task_ns, int64_
 template <class W>
 void ForEachTile(const Features& source, const Features& result, const Tensor& output,
                  int64_t width, const GatherBody<W>& body) {
-  const auto part = [&](int64_t item, int64_t channel, int64_t begin, int64_t end) {
-    const Tile<W> tile(source.positions * width), values(BlockSize(begin, end) * width);
+  const auto gather = [&](int64_t item, int64_t channel, int64_t begin, int64_t end,
+                          const W* tile) {
+    const Tile<W> values(BlockSize(begin, end) * width);
     const Writer writer(output);
-    source.ReadTile(item, channel, width, 0, source.positions, tile.data());
     for (; begin < end; begin += kBlock) {
-      body({item, channel, begin, BlockSize(begin, end)}, tile.data(), values.data(), writer);
+      body({item, channel, begin, BlockSize(begin, end)}, tile, values.data(), writer);
     }
   };
-  ForEachPart(result, width, TaskNs(source, result, width), MaxTileCopies(source, result), part);
+  const int64_t tile_bytes = source.TileBytes(width);
+  if (tile_bytes > kSmallTileBytes && tile_bytes * NumThreads() > source.Bytes() + result.Bytes()) {
+    const Tile<W> shared(source.positions * width);
+    const int64_t grain = CeilDiv(GrainFor(1 + 0.25 * width), kBlock) * kBlock;
+    for (int64_t item = 0; item < result.batch; ++item) {
+      for (int64_t channel = 0; channel < result.channels; channel += width) {
+        ParallelFor(source.positions, grain, [&](int64_t begin, int64_t end) {
+          source.ReadTile(item, channel, width, begin, end - begin, shared.data() + begin * width);
+        });
+        ParallelFor(result.positions, grain, [&](int64_t begin, int64_t end) {
+          gather(item, channel, begin, end, shared.data());
+        });
+      }
+    }
+    return;
+  }
+  const auto part = [&](int64_t item, int64_t channel, int64_t begin, int64_t end) {
+    const Tile<W> tile(source.positions * width);
+    source.ReadTile(item, channel, width, 0, source.positions, tile.data());
+    gather(item, channel, begin, end, tile.data());
+  };
+  ForEachPart(result, width, TaskNs(source, result, width), MaxTileCopies(source, result, width),
+              part);
 }
 
 template <class W>

@@ -31,7 +31,7 @@ struct Features {
   Features(const Tensor& tensor, bool channels_last);
 
   int64_t Offset(int64_t item, int64_t channel, int64_t position) const {
-    return item * channels * positions + channel * channel_step + position * position_step;
+    return item * item_step + channel * channel_step + position * position_step;
   }
 
   // Between `values` and at most kBlock positions of one channel, from element `offset`.
@@ -49,9 +49,27 @@ struct Features {
   void WriteTile(int64_t item, int64_t channel, int64_t width, int64_t begin, int64_t count,
                  const W* tile, const Writer& writer) const;
 
+  // Of a tensor with its channels first, `count` of them from `first`.
+  Features SomeChannels(int64_t first, int64_t count) const {
+    Features some = *this;
+    some.tensor.data = tensor.as<char>() + Offset(0, first, 0) * tensor.item_bytes;
+    some.channels = count;
+    return some;
+  }
+
+  int64_t Bytes() const { return batch * channels * positions * tensor.item_bytes; }
+  // Of a tile of all positions.
+  int64_t TileBytes(int64_t width) const {
+    return positions * width * std::max<int64_t>(tensor.item_bytes, sizeof(float));
+  }
+
   Tensor tensor;
-  int64_t batch, channels, positions, channel_step, position_step;
+  int64_t batch, channels, positions, item_step, channel_step, position_step;
 };
+
+// Each thread may hold a tile of this size. Larger ones stay within twice the call's tensors, at
+// any thread count.
+inline constexpr int64_t kSmallTileBytes = 2 << 20;
 
 // Scratch that starts on a cache line, so that no position of a tile straddles two.
 template <class W>
@@ -69,12 +87,22 @@ class Tile {
 
 inline constexpr int kNarrowTile = 4, kWideTile = 16;
 
-// Calls `body(width)` with the tile width for this many channels, as a compile-time constant.
+// Whether a tile of this width is small, or at most twice as large as a batch item.
+inline bool TileIsModest(const Features& features, int64_t width) {
+  const int64_t item_bytes = features.channels * features.positions * features.tensor.item_bytes;
+  return features.TileBytes(width) <= std::max(kSmallTileBytes, 2 * item_bytes);
+}
+
+inline bool WantsWideTiles(const Features& features) {
+  return features.channels > kNarrowTile && TileIsModest(features, kWideTile);
+}
+
+// Calls `body(width)` with the width for tiles of `features`, as a compile-time constant.
 template <class Body>
-void WithTileWidth(int64_t channels, const Body& body) {
-  if (channels == 1) return body(std::integral_constant<int, 1>());
-  if (channels <= kNarrowTile) return body(std::integral_constant<int, kNarrowTile>());
-  body(std::integral_constant<int, kWideTile>());
+void WithTileWidth(const Features& features, const Body& body) {
+  if (WantsWideTiles(features)) return body(std::integral_constant<int, kWideTile>());
+  if (features.channels > 1) return body(std::integral_constant<int, kNarrowTile>());
+  body(std::integral_constant<int, 1>());
 }
 
 // The channels of one position of a tile, held in registers.
@@ -117,9 +145,15 @@ void ForEachPart(const Features& features, int64_t width, double task_ns, int64_
                  const PartBody& body);
 
 // Each part of a gather makes its own copy of the source's tile. With at most this many parts, the
-// copies together take about four times the memory of the result.
-inline int64_t MaxTileCopies(const Features& source, const Features& result) {
-  return 1 + 4 * result.positions / (1 + source.positions);
+// copies take about four times as long as the gather, and large ones twice the memory of its
+// tensors.
+inline int64_t MaxTileCopies(const Features& source, const Features& result, int64_t width) {
+  const int64_t by_time = 1 + 4 * result.positions / (1 + source.positions);
+  const int64_t tile_bytes = source.positions * width * source.tensor.item_bytes;
+  if (tile_bytes <= kSmallTileBytes) return by_time;
+  const int64_t tiles = source.batch * CeilDiv(source.channels, width);
+  return std::clamp<int64_t>(2 * (source.Bytes() + result.Bytes()) / tiles / tile_bytes, 1,
+                             by_time);
 }
 
 // One block of the positions of a gather's result, or of a scatter's input.
@@ -132,7 +166,8 @@ template <class W>
 using GatherBody = std::function<void(const Block&, const W* tile, W* values, const Writer&)>;
 
 // Calls `body` on every block of `result` for every `width` channels, with the tile of all of
-// `source`'s positions and room for `values[kBlock][width]`. `writer` is for `output`.
+// `source`'s positions, which threads share if it is large, and room for `values[kBlock][width]`.
+// `writer` is for `output`.
 template <class W>
 void ForEachTile(const Features& source, const Features& result, const Tensor& output,
                  int64_t width, const GatherBody<W>& body);

@@ -203,8 +203,8 @@ MS_OPS_KERNEL(grid_sample) {
     using T = decltype(tag);
     if (method == Method::kAcrossSamples) return SampleAcrossSamples<T>(job);
     if (method == Method::kAcrossChannels) return SampleAcrossChannels<T>(job);
-    if (job.image.channels <= kNarrowTile) return SampleAcrossTiles<kNarrowTile, Wide<T>>(job);
-    SampleAcrossTiles<kWideTile, Wide<T>>(job);
+    if (WantsWideTiles(job.image)) return SampleAcrossTiles<kWideTile, Wide<T>>(job);
+    SampleAcrossTiles<kNarrowTile, Wide<T>>(job);
   });
 }
 

@@ -87,7 +87,7 @@ void ScatterBlock(const Sampling& job, const Block& block, const OutputRange<W>&
 
 template <class W>
 void InputGradient(const Sampling& job, const Features& result) {
-  WithTileWidth(result.channels, [&](auto width) {
+  WithTileWidth(result, [&](auto width) {
     void (*scatter)(const Sampling&, const Block&, const OutputRange<W>&);
     job.WithShape(
         [&](auto shape) { scatter = ScatterBlock<decltype(shape), decltype(width)::value, W>; });
@@ -205,8 +205,7 @@ void GridGradient(const Sampling& job, Method method, const Tensor& result) {
 }
 
 template <class S, class W>
-void GridGradientAcrossTiles(const Sampling& job, const Tensor& result) {
-  const int64_t width = CeilDiv(job.image.channels, kLanes<W>) * kLanes<W>;
+void GridGradientAcrossTiles(const Sampling& job, int64_t width, const Tensor& result) {
   const auto body = [&](const Block& block, const W* tile, W* grad, const Writer&) {
     Windows<W> windows;
     Dots<S, W> dots;
@@ -233,12 +232,15 @@ MS_OPS_KERNEL(grid_sample_grad) {
   WithFloatType(grad_input, [&](auto tag) {
     using T = decltype(tag);
     InputGradient<Wide<T>>(job, Features(grad_input, call.Int("channels_last")));
+    const int64_t width = CeilDiv(job.image.channels, kLanes<Wide<T>>) * kLanes<Wide<T>>;
+    // The call holds the image and its gradient, so this tile may be twice as large as others.
+    const bool tiled = method == Method::kAcrossTiles && TileIsModest(job.image, width / 2);
     job.WithShape([&](auto shape) {
       using S = decltype(shape);
       if constexpr (S::kSide == 1) {
         FillBytes(grad_grid, 0);
-      } else if (method == Method::kAcrossTiles) {
-        GridGradientAcrossTiles<S, Wide<T>>(job, grad_grid);
+      } else if (tiled) {
+        GridGradientAcrossTiles<S, Wide<T>>(job, width, grad_grid);
       } else {
         GridGradient<S, T>(job, method, grad_grid);
       }

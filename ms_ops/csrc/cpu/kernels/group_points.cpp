@@ -6,6 +6,8 @@
 //
 // Stacked features [N, C] are interleaved already. Once their indices are made global they are a
 // batch of one, whose result is transposed a group at a time.
+#include "cpu/kernels/group_points.h"
+
 #include <algorithm>
 #include <cinttypes>
 #include <cstring>
@@ -15,7 +17,6 @@
 #include "cpu/kernel.h"
 #include "cpu/scans.h"
 #include "cpu/simd.h"
-#include "cpu/tiles.h"
 #include "cpu/writer.h"
 
 namespace ms_ops {
@@ -24,21 +25,6 @@ namespace {
 using simd::kLanes;
 using simd::kSegmentLanes;
 using simd::Vec;
-
-struct Grouping {
-  // `grouped` is the result, or its gradient.
-  Grouping(const Call& call, const Tensor& features, const Tensor& grouped, bool check_in_runs)
-      : features(features, call.Int("channels_last")),
-        grouped(grouped, call.Int("channels_last")),
-        indices(call.Input(1), -1, this->features.positions, check_in_runs) {}
-
-  const int32_t* Picks(int64_t item, int64_t begin, int64_t count) const {
-    return indices.Run(item * grouped.positions + begin, count);
-  }
-
-  Features features, grouped;
-  Indices indices;
-};
 
 constexpr int kRunBytes = 4096, kRowsAhead = 4;
 
@@ -79,7 +65,8 @@ void GatherRows(const Grouping& job) {
       const int64_t size = std::min(run, picks - first), step = width;
       const int32_t* indices = job.Picks(plane / planes, first, size);
       const Bits* source = job.features.tensor.as<Bits>() + plane * job.features.positions * step;
-      Bits* target = job.grouped.tensor.as<Bits>() + (plane * picks + first) * step;
+      Bits* target =
+          job.grouped.tensor.as<Bits>() + job.grouped.Offset(plane / planes, plane % planes, first);
       const int64_t fetched = std::min<int64_t>(step, 512 / sizeof(Bits));
       Bits* rows = writer.streams() && row_bytes <= kRunBytes ? stage : target;
       if (step == 1) {
@@ -160,16 +147,7 @@ void GatherInterleaved(const Grouping& job) {
     }
   };
   ForEachPart(grouped, K, 1.0 * (features.positions + grouped.positions),
-              MaxTileCopies(features, grouped), part);
-}
-
-template <class Bits>
-void Gather(const Grouping& job) {
-  const Features& features = job.features;
-  const bool interleave = features.position_step == 1 && features.channels > 1 &&
-                          features.positions >= kLanes<Bits> &&
-                          2 * job.grouped.positions >= features.positions;
-  interleave ? GatherInterleaved<Bits>(job) : GatherRows<Bits>(job);
+              MaxTileCopies(features, grouped, K), part);
 }
 
 // The local indices [M, K] of a stacked call as rows of its features, or -1 for zeros.
@@ -304,50 +282,34 @@ void WithBits(const Tensor& tensor, const Body& body) {
   body(uint64_t{});
 }
 
-// Sums `grad` into `result` at `indices`, which has one for each of its positions.
-// `read(block, range)` gives a block of it as a tile.
-template <class Read>
-void Scatter(const Features& grad, const int32_t* indices, const Features& result,
-             const Read& read) {
-  WithRealType({result.tensor}, [&](auto tag) {
-    using W = decltype(tag);
-    WithTileWidth(result.channels, [&](auto width) {
-      constexpr int kWidth = decltype(width)::value;
-      const auto body = [&](const Block& block, const OutputRange<W>& range) {
-        const int32_t* picks = indices + block.item * grad.positions + block.begin;
-        int chosen[kBlock];
-        const int count = ChooseWithin(picks, block.count, range.low, range.high, chosen);
-        if (count == 0) return;
-        const W* values = read(block, range);
-        W* const sums = range.sums;
-        const int64_t low = range.low;
-        for (int n = 0; n < count; ++n) {
-          const int i = chosen[n];
-          Channels<W, kWidth>::Load(values + i * kWidth).AddTo(sums + (picks[i] - low) * kWidth);
-        }
-      };
-      ScatterByRanges<W>(grad, result, kWidth, 0, body);
-    });
+}  // namespace
+
+void Gather(const Grouping& job) {
+  const Features& features = job.features;
+  WithBits(features.tensor, [&](auto bits) {
+    using Bits = decltype(bits);
+    const bool interleave = features.position_step == 1 && features.channels > 1 &&
+                            features.positions >= kLanes<Bits> &&
+                            2 * job.grouped.positions >= features.positions;
+    interleave ? GatherInterleaved<Bits>(job) : GatherRows<Bits>(job);
   });
 }
 
-}  // namespace
-
 MS_OPS_KERNEL(group_points) {
   const Tensor input = call.Input(0), output = call.Output(0);
-  const int item_bytes = input.item_bytes;
+  const Features features(input, call.Int("channels_last"));
   const bool empty = input.size() == 0 || output.size() == 0;
   // With few channels each index is read only once, so it is checked on the way.
-  const bool few = Features(input, call.Int("channels_last")).channels * item_bytes <= 16;
-  const Grouping job(call, input, output, few && !empty);
+  const bool few = features.channels * input.item_bytes <= 16;
+  const Indices indices(call.Input(1), -1, features.positions, few && !empty);
   if (empty) return FillBytes(output, 0);
-  WithBits(input, [&](auto bits) { Gather<decltype(bits)>(job); });
+  Gather({features, Features(output, call.Int("channels_last")), indices});
 }
 
 MS_OPS_KERNEL(group_points_grad) {
-  const Grouping job(call, call.Output(0), call.Input(2), false);
-  Scatter(job.grouped, job.indices.data(), job.features,
-          [](const Block& block, const auto& range) { return range.Read(block); });
+  const Features result(call.Output(0), call.Int("channels_last"));
+  const Indices indices(call.Input(1), -1, result.positions);
+  Scatter(Features(call.Input(2), call.Int("channels_last")), indices.data(), result);
 }
 
 MS_OPS_KERNEL(stack_group_points) {

@@ -3,6 +3,7 @@
 // are neighbours along x share a cursor. Each entry of a table has one pair that writes it, so
 // threads take ranges of outputs and need no atomics.
 #include <algorithm>
+#include <cinttypes>
 
 #include "cpu/radix_sort.h"
 #include "cpu/sparse/sites.h"
@@ -157,6 +158,16 @@ MS_OPS_KERNEL(submanifold_rules) {
     sources[offset * rows + output] = input;
     sources[(2 * centre - offset) * rows + input] = output;
   });
+}
+
+MS_OPS_KERNEL(same_sites) {
+  const Tensor indices = call.Input(0), others = call.Input(1);
+  for (int64_t i = 0, count = indices.size(); i < count; ++i) {
+    if (indices.integer(i) == others.integer(i)) continue;
+    Fail("a sum needs the same sites, in the same order, but row %" PRId64 " differs",
+         i / indices.dim(1));
+  }
+  *call.Output(0).as<int32_t>() = 1;
 }
 
 }  // namespace ms_ops

@@ -96,8 +96,7 @@ void Forward(const Call& call) {
   WithRealType({call.Input(0)}, [&](auto tag) {
     using W = decltype(tag);
     const Interpolation<W> job(call, call.Output(0));
-    WithTileWidth(job.features.channels,
-                  [&](auto width) { Interpolate<W, decltype(width)::value>(job); });
+    WithTileWidth(job.features, [&](auto width) { Interpolate<W, decltype(width)::value>(job); });
   });
 }
 
@@ -107,11 +106,12 @@ void Backward(const Call& call) {
     const Interpolation<W> job(call, call.Input(3));
     const int64_t channels = job.features.channels;
     if (channels == 0) return FillBytes(call.Output(1), 0);
-    WithTileWidth(channels, [&](auto width) {
+    WithTileWidth(job.features, [&](auto width) {
       FeatureGradient<W, decltype(width)::value>(job, call.Output(0));
     });
-    if (channels <= kNarrowTile)
+    if (!WantsWideTiles(job.features)) {
       return WeightGradient<W, simd::kSegmentLanes<W>>(job, call.Output(1));
+    }
     WeightGradient<W, simd::kLanes<W>>(job, call.Output(1));
   });
 }

@@ -1,0 +1,48 @@
+"""From `QueryAndGroup`'s neighbours to its results."""
+
+from __future__ import annotations
+
+import mindspore as ms
+from mindspore import Tensor
+
+from ms_ops import selection
+from ms_ops._mindspore.graphs import Deferred
+from ms_ops._mindspore.precision import never_rewritten
+from ms_ops.nn._base import as_type, join_channels, real_type
+from ms_ops.ops.group_offsets import group_offsets
+from ms_ops.ops.group_points import group_points
+
+
+def _is_cpu() -> bool:
+    return selection.get_backend() == "cpu"
+
+
+_takes_shortcuts = Deferred(_is_cpu, _is_cpu)
+
+
+@never_rewritten
+def grouped_points(points: Tensor, indices: Tensor) -> Tensor:
+    """`[B, 3, M, K]`. The CPU cannot transpose bfloat16."""
+    wide = as_type(points, real_type(points, points))
+    return as_type(group_points(wide.transpose(0, 2, 1), indices), points.dtype)
+
+
+@never_rewritten
+def offsets_and_features(
+    points: Tensor, centers: Tensor, indices: Tensor, features: Tensor | None, divisor: float
+) -> Tensor:
+    """On the CPU, MindSpore's subtraction and concatenation take five times as long as the gathers,
+    so one kernel does it all."""
+    real, dtype = real_type(points, centers), points.dtype
+    if features is not None and features.dtype != dtype:
+        dtype = ms.float64 if features.dtype == ms.float64 else real
+    if _takes_shortcuts():
+        typed = None if features is None else as_type(features, dtype)
+        return group_offsets(as_type(points, dtype), centers, indices, typed, divisor)
+    grouped = grouped_points(as_type(points, real), indices)
+    grouped = grouped - as_type(centers, real).transpose(0, 2, 1).unsqueeze(3)
+    if divisor != 1:
+        grouped = grouped / divisor
+    if features is not None:
+        grouped = join_channels(grouped, group_points(features, indices))
+    return as_type(grouped, dtype)
