@@ -18,6 +18,7 @@ import cycles
 import ms_ops
 from benchmarks import (
     attention_workloads,
+    beside,
     bev_workloads,
     costs,
     loss_workloads,
@@ -41,7 +42,7 @@ BESIDE_PEERS = {
     "bev": bev_workloads.targets,
     "neighbours": workloads.neighbours,
 }
-PARTS = (*BESIDE_PEERS, "layers", "growth", "ascend")
+PARTS = (*BESIDE_PEERS, "beside", "layers", "growth", "ascend")
 
 
 def main() -> None:
@@ -108,6 +109,8 @@ def run(options: argparse.Namespace, libraries: Libraries) -> None:
         if part in options.parts:
             rows[part] = compare([w for w in chosen(jobs) if options.only in w.name], libraries)
             report.print_rows(part.capitalize(), rows[part])
+    if "beside" in options.parts:
+        beside.print_table(jobs, options.only)
     if "layers" in options.parts:
         sparse_layers.print_shares(sparse_workloads.second(jobs))
     if "growth" in options.parts:
