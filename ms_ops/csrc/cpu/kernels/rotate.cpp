@@ -161,6 +161,25 @@ constexpr int MirroredRgbByte(int byte) {
 template <class L>
 void ReverseLanes(const Image&, const char* end, int64_t count, char* target) {
   using T = typename L::Type;
+  if constexpr (L::kPadded && simd::kBytes == 64) {
+    // Only vectors this long repay their further shuffles. Each is loaded with the pixels before
+    // it.
+    constexpr int kPixels = kLanes<T>, kFirstLane = kPixels / 4;
+    for (; count >= kPixels + L::kExcess; count -= kPixels) {
+      simd::Prefetch(end, -kRunBytes);
+      const auto lanes = (Vec<T>)simd::Load(end - simd::kBytes);
+      // Four pixels to a segment, the last ones first; then each segment's in reverse.
+      const auto spread = [](int lane) { return kFirstLane + 3 * (3 - lane / 4) + lane % 4 % 3; };
+      const auto mirror = [](int byte) {
+        return byte % 16 < 12 ? byte / 16 * 16 + 3 * (3 - byte % 16 / 3) + byte % 16 % 3 : byte;
+      };
+      const auto join = [](int lane) { return (lane + lane / 3) % kPixels; };
+      const auto bytes = (Vec<char>)simd::Shuffle(lanes, lanes, spread);
+      const auto mirrored = (Vec<T>)simd::Shuffle(bytes, bytes, mirror);
+      simd::Store(target, (Vec<char>)simd::Shuffle(mirrored, mirrored, join));
+      end -= 3 * kPixels, target += 3 * kPixels;
+    }
+  }
   // Five RGB pixels fit a segment. Its spare byte belongs to the pixel that comes next.
   constexpr int kAtOnce = L::kPadded ? 5 : kLanes<T>, kStep = kAtOnce * L::kItem;
 #pragma GCC unroll 4
