@@ -59,6 +59,7 @@ def main() -> None:
     add("--data", type=Path, metavar="DIR", help="real scans; default: generated scenes")
     add("--parts", nargs="+", choices=PARTS, default=PARTS)
     add("--only", default="", metavar="TEXT", help="the workloads whose names hold this")
+    add("--rounds", type=int, default=1, metavar="N", help="time each N times, and keep the best")
     add("--seed", type=int, default=0)
     add(
         "--out",
@@ -78,7 +79,7 @@ def main() -> None:
         )
     if set(BESIDE_PEERS) & set(options.parts) and not peers_python.exists():
         sys.exit(f"benchmark: no peers in {options.peers}; run with --install-peers first")
-    libraries = Libraries(peers_python)
+    libraries = Libraries(peers_python, options.rounds)
     try:
         run(options, libraries)
     except (OSError, RuntimeError) as error:

@@ -39,7 +39,12 @@ def differentiable(
 
     Without `zeros`, `backward` gets None for an output that nothing used.
     """
-    return _step(zeros).apply(forward, backward, *tensors)
+    # A step costs a fifth of a small call. Where a Tensor cannot say, it is taken to need one.
+    wanted = [getattr(tensor, "_requires_grad", True) for tensor in tensors]
+    if any(wanted) or private("executor").grad_flag():
+        return _step(zeros).apply(forward, backward, *tensors)
+    outputs = forward(tensors)[0]
+    return outputs[0] if len(outputs) == 1 else tuple(outputs)
 
 
 @cache

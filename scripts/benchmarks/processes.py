@@ -33,13 +33,16 @@ class Timing:
 class Libraries:
     """A process per library, started at first need and asleep while another is timed."""
 
-    def __init__(self, peers_python: Path) -> None:
-        self.peers_python = peers_python
+    def __init__(self, peers_python: Path, rounds: int = 1) -> None:
+        self.peers_python, self.rounds = peers_python, rounds
         self.versions: dict[str, str] = {}
         self._processes: dict[str, subprocess.Popen[str]] = {}
 
     def time(self, job: Job, peers: Sequence[str] = ()) -> dict[str, Timing]:
-        """Ours first, then each peer, whose answer is held against ours before it is timed."""
+        """Ours first, then each peer, whose answer is held against ours before it is timed.
+
+        Ours and the peers near the fastest then take further turns, and each one's best counts.
+        """
         arrays = {name: value for name, value in job.args.items() if isinstance(value, np.ndarray)}
         plain = {name: value for name, value in job.args.items() if name not in arrays}
         with tempfile.TemporaryDirectory() as name:
@@ -47,10 +50,15 @@ class Libraries:
             np.savez(folder / "inputs.npz", **arrays)
             (folder / "job.json").write_text(json.dumps(vars(replace(job, args=plain))))
             ours = self._ask(OURS, folder)
-            return {
-                OURS: ours,
-                **{peer: self._ask(peer, folder) for peer in peers if not ours.problem},
-            }
+            found = {peer: self._ask(peer, folder) for peer in peers if not ours.problem}
+            times = {peer: each.median_ms for peer, each in found.items() if not each.problem}
+            near = [peer for peer in times if times[peer] < 2 * min(times.values())]
+            found = {OURS: ours, **found}
+            for library in [OURS, *near] * (self.rounds - 1):
+                again = self._ask(library, folder)
+                if again.median_ms < found[library].median_ms:
+                    found[library] = again
+            return found
 
     def close(self) -> None:
         for process in self._processes.values():
