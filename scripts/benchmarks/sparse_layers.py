@@ -19,8 +19,9 @@ from ms_ops.ops.sparse import sparse_conv
 
 
 def _seconds(call: Callable[[], Any]) -> float:
+    """The fastest call's, since a ratio of medians would follow the host's other load."""
     wait_until_idle()
-    return float(np.median(repeat(call, TIMED_SECONDS / 2, 5)))
+    return min(repeat(call, 2 * TIMED_SECONDS, 5))
 
 
 def print_shares(job: Job) -> None:
