@@ -212,6 +212,49 @@ def test_query_and_group_has_the_same_bits_without_the_cpus_shortcut(dtypes, mod
         np.testing.assert_array_equal(samples.widen(found), samples.widen(wanted))
 
 
+@pytest.mark.parametrize(
+    ("case", "target"),
+    [
+        (query_and_group, "cpu"),
+        (query_and_group, "emulator-ascend910b"),
+        (query_and_group_nearest, "cpu"),
+        (group_all, "cpu"),
+    ],
+)
+def test_a_graph_is_right_again_after_an_empty_call(case, target):
+    cell, arrays, wanted = case()
+    points, centers, features = arrays
+    empty = [points, centers[:, :0], features]
+    if case is group_all:
+        empty = [points[:, :0], centers, features[..., :0]]
+    shapes = (2, None, 3), (2, None, 3), (2, 4, None)
+    with on(target), execution_mode(ms.GRAPH_MODE):
+        cell.set_inputs(*(Tensor(shape=shape, dtype=ms.float32) for shape in shapes))
+        run(cell, case(29)[1], "graph")
+        assert run(cell, empty, "graph")[0].size == 0
+        assert_close(run(cell, arrays, "graph"), wanted, 1e-6)
+
+
+@pytest.mark.parametrize("target", ["cpu", "python"])
+@pytest.mark.parametrize("cell", [QueryAndGroup(0.7, 6, normalize_xyz=True), GroupAll()], ids=str)
+def test_a_penalty_on_the_gradient_to_the_points_has_its_own_gradient(cell, target):
+    points, centers, features = (Tensor(array, ms.float64) for array in cloud())
+    step = Tensor(1e-6 * np.random.default_rng(0).normal(size=points.shape))
+
+    def penalty(points):
+        return ms.grad(lambda x: (cell(x, centers, features) ** 3).sum())(points).square().sum()
+
+    with on(target):
+        wanted = (penalty(points + step) - penalty(points - step)).item() / 2
+        assert (ms.grad(penalty)(points) * step).sum().item() == pytest.approx(wanted, rel=1e-5)
+
+
+def test_query_and_group_refuses_integer_features():
+    points, centers, features = cloud()
+    with pytest.raises(TypeError, match="QueryAndGroup: features must be floats, got Int32"):
+        run(QueryAndGroup(0.7, 6), [points, centers, features.astype(np.int32)])
+
+
 def test_coordinates_or_features_can_be_left_out():
     points, centers, _ = arrays = cloud()
     for cell, case in (

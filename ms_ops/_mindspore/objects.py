@@ -65,10 +65,15 @@ class EagerObject:
         if executor.enable_grad() or not executor.grad_flag():
             return
         for frame, _ in traceback.walk_stack(sys._getframe()):
-            if frame.f_code is private("recompute_forward").__code__:
-                given = (*frame.f_locals["args"], *frame.f_locals["kwargs"].values())
-                if any(isinstance(each, EagerObject) for each in given):
-                    raise TypeError(self.why_not_recomputed)
+            recomputing = frame.f_code is private("recompute_forward").__code__
+            if recomputing and _holds_an_object((frame.f_locals["args"], frame.f_locals["kwargs"])):
+                raise TypeError(self.why_not_recomputed)
+
+
+def _holds_an_object(value: Any) -> bool:
+    if isinstance(value, (dict, list, tuple)):
+        return any(map(_holds_an_object, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, EagerObject)
 
 
 class EagerOn(nn.Cell):

@@ -49,9 +49,3 @@ def as_type(values: Tensor, dtype: Any) -> Tensor:
 def real_type(first: Tensor, second: Tensor) -> Any:
     """The type that geometry is computed in."""
     return ms.float64 if ms.float64 in (first.dtype, second.dtype) else ms.float32
-
-
-def join_channels(xyz: Tensor, features: Tensor) -> Tensor:
-    """Concatenates along axis 1, in at least float32."""
-    real = real_type(xyz, features)
-    return ops.cat((as_type(xyz, real), as_type(features, real)), 1)

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import mindspore as ms
-from mindspore import Tensor
+from mindspore import Tensor, ops
 
 from ms_ops import selection
 from ms_ops._mindspore.graphs import Deferred
 from ms_ops._mindspore.precision import never_rewritten
-from ms_ops.nn._base import as_type, join_channels, real_type
+from ms_ops.nn._base import as_type, real_type
+from ms_ops.nn._layout import join_channels, transposed
 from ms_ops.ops.group_offsets import group_offsets
 from ms_ops.ops.group_points import group_points
 
@@ -24,7 +25,7 @@ _takes_shortcuts = Deferred(_is_cpu, _is_cpu)
 def grouped_points(points: Tensor, indices: Tensor) -> Tensor:
     """`[B, 3, M, K]`. The CPU cannot transpose bfloat16."""
     wide = as_type(points, real_type(points, points))
-    return as_type(group_points(wide.transpose(0, 2, 1), indices), points.dtype)
+    return as_type(group_points(transposed(wide), indices), points.dtype)
 
 
 @never_rewritten
@@ -35,12 +36,14 @@ def offsets_and_features(
     so one kernel does it all."""
     real, dtype = real_type(points, centers), points.dtype
     if features is not None and features.dtype != dtype:
+        if not ops.is_floating_point(features):
+            raise TypeError(f"QueryAndGroup: features must be floats, got {features.dtype}")
         dtype = ms.float64 if features.dtype == ms.float64 else real
     if _takes_shortcuts():
         typed = None if features is None else as_type(features, dtype)
         return group_offsets(as_type(points, dtype), centers, indices, typed, divisor)
     grouped = grouped_points(as_type(points, real), indices)
-    grouped = grouped - as_type(centers, real).transpose(0, 2, 1).unsqueeze(3)
+    grouped = grouped - transposed(as_type(centers, real)).unsqueeze(3)
     if divisor != 1:
         grouped = grouped / divisor
     if features is not None:

@@ -6,7 +6,8 @@ from mindspore import Tensor
 
 from ms_ops._mindspore.precision import GeometryCell
 from ms_ops.arguments import plain_each
-from ms_ops.nn._base import as_type, blaming, check_cloud, join_channels, real_type
+from ms_ops.nn._base import as_type, blaming, check_cloud, real_type
+from ms_ops.nn._layout import join_channels, transposed
 from ms_ops.nn._offsets import grouped_points, offsets_and_features
 from ms_ops.nn._picks import pad_at_random
 from ms_ops.ops.ball_query import ball_query
@@ -107,7 +108,7 @@ class QueryAndGroup(GeometryCell):
 
     def _neighbors(self, points_xyz: Tensor, center_xyz: Tensor) -> Tensor:
         if self.max_radius is None:
-            return knn(self.sample_num, points_xyz, center_xyz).transpose(0, 2, 1)
+            return transposed(knn(self.sample_num, points_xyz, center_xyz))
         return ball_query(self.min_radius, self.max_radius, self.sample_num, points_xyz, center_xyz)
 
 
@@ -135,7 +136,7 @@ class GroupAll(GeometryCell):
         check_cloud("GroupAll", "xyz", xyz, features)
         if features is not None and not self.use_xyz:
             return features.unsqueeze(2)
-        grouped = as_type(xyz, real_type(xyz, xyz)).transpose(0, 2, 1)
+        grouped = transposed(as_type(xyz, real_type(xyz, xyz)))
         if features is not None:
             grouped = join_channels(grouped, features)
         grouped = grouped.unsqueeze(2)

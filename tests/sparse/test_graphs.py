@@ -302,3 +302,16 @@ def test_an_eager_recompute_of_a_sparse_argument_keeps_the_gradient_or_raises():
     assert_near(gradient(lambda x: ms.recompute(layers, x, use_reentrant=False)), gradient(layers))
     with pytest.raises(TypeError, match="recompute would lose its gradient"):
         gradient(lambda x: ms.recompute(layers, x))
+
+
+def test_an_eager_recompute_finds_a_sparse_tensor_in_a_batch():
+    class Reading(nn.Cell):
+        def construct(self, batch):
+            return 2 * batch["scales"][0].features
+
+    def loss(features, indices):
+        x = spconv.SparseConvTensor(features, indices, (5, 6, 7), 2)
+        return ms.recompute(Reading(), {"scales": [x]})
+
+    with pytest.raises(TypeError, match="recompute would lose its gradient"):
+        ms.grad(loss)(*scan(40, 2, (5, 6, 7)))

@@ -159,7 +159,7 @@ void ShareTasks(int64_t tasks, double task_ns, const Body& body) {
 template <class W, class MakeScratch, class Body>
 void ForEachBlock(const Attention& job, bool with_slopes, const MakeScratch& make_scratch,
                   const Body& body) {
-  constexpr int64_t kMostCopiedBytes = 64 << 20, kReadsThatRepay = 8;
+  constexpr int64_t kMostCopiedBytes = 8 << 20, kReadsThatRepay = 8;
   const int64_t channels = job.channels, maps = job.batch * job.heads;
   const int64_t reads_of_a_pixel = job.queries * job.samples * kTaps / job.pixels;
   // The threads have no say in this, since the two ways can differ in the sign of a NaN.
