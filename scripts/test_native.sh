@@ -44,7 +44,7 @@ for source in "${sources[@]}"; do printf '%s\0' "$source" -o "$build/${source//\
 "${compiler[@]}" "${flags[@]}" "$build"/*.o -o "$build/serve"
 # The server holds the kernels alone, without the binding that refuses bad counts, and forked workers
 # cannot share its one pipe.
-MS_OPS_SERVER="$runner $build/serve" .venv/bin/python -m pytest --quiet -p tests.native.remote \
+MS_OPS_SERVER="$runner $build/serve" .venv/bin/python -m pytest --quiet -n 2 -p tests.native.remote \
   tests/ops tests/test_dirty_inputs.py tests/test_operators.py \
   --deselect tests/ops/test_stacked_batches.py::test_bad_counts_are_refused_by_name \
   --deselect tests/ops/test_voxelization.py::test_forked_dataset_workers_voxelize_arrays \

@@ -107,6 +107,9 @@ def test_an_empty_axis_in_any_position(name, target):
                 wanted = expected(name, {**args, **emptied, **nothing})
                 found = samples.run(samples.function_of(name), {**args, **emptied}, mode)
                 assert_close(found, wanted, 0)
+            elif indexed and target == "hybrid" and "sources" in emptied and size == "M":
+                # With no output, MindSpore is given no callback that could read the tables.
+                assert not samples.run(samples.function_of(name), args | emptied, mode)[0].size
             elif indexed and target.startswith("emulator"):
                 assert not samples.run(samples.function_of(name), {**args, **emptied}, mode)[
                     0

@@ -1,5 +1,7 @@
 """Operator x backend x mode x type x sample, against the oracles. Gradients are included."""
 
+from functools import cache
+
 import numpy as np
 import pytest
 
@@ -13,6 +15,20 @@ def has_an_empty_tensor(sample):
     return any(getattr(each, "size", 1) == 0 for each in samples.draw(sample, "float32").values())
 
 
+@cache
+def form_of(name, position):
+    args = samples.draw(SPECS[name].samples[position], "float32")
+    (call, _), *_ = samples.kernel_calls(samples.function_of(name), args)
+    tensors = (*call.signature.inputs.values(), *call.signature.outputs.values())
+    return call.signature.kernel, call.dtypes, [tensor.shape for tensor in tensors]
+
+
+def opens_a_form(spec, position):
+    """Whether no earlier sample has its kernel, types and shape rule, which is all that a graph's
+    binding knows of it."""
+    return form_of(spec.name, position) not in [form_of(spec.name, p) for p in range(position)]
+
+
 def wanted(spec, target, mode, dtype, position):
     """Every kernel meets every sample and type. A graph adds only the binding, so it gets fewer."""
     first, plain = position == 0, dtype == "float32"
@@ -22,9 +38,12 @@ def wanted(spec, target, mode, dtype, position):
     if target == "emulator-ascend310p" and dtype == "bfloat16":
         return False
     if target == "cpu":
-        if mode == "graph" and not first:  # Only sizes of 0 take another way in a static graph.
-            return plain and has_an_empty_tensor(spec.samples[position])
-        return mode in ("arrays", "pynative") or first or plain
+        if mode in ("arrays", "pynative"):
+            return True
+        if first:
+            return plain or (mode, dtype) in (("graph", "float16"), ("dynamic", "bfloat16"))
+        empty = has_an_empty_tensor(spec.samples[position])
+        return plain and (empty or mode == "dynamic" and opens_a_form(spec, position))
     if target == "hybrid":  # Each shape is a compile; tests/hybrid sweeps more.
         return mode == "pynative" and first and dtype != "float64"
     if mode == "arrays":

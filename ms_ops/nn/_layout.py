@@ -1,4 +1,8 @@
-"""Transposing and joining, where MindSpore's own would be wrong without an error."""
+"""Transposing and joining, where MindSpore's own would be wrong without an error.
+
+Each public function defines another, which keeps amp from rewriting it: see
+`_mindspore/precision.py`.
+"""
 
 from __future__ import annotations
 
@@ -9,7 +13,6 @@ from mindspore import Tensor, ops
 from ms_ops import selection
 from ms_ops._mindspore import eager
 from ms_ops._mindspore.graphs import CompileTime, EagerOnly, compiling, tracing
-from ms_ops._mindspore.precision import never_rewritten
 from ms_ops.nn._base import as_type, real_type
 from ms_ops.ops.rotate import rotate
 
@@ -19,23 +22,28 @@ def _graph_runs_our_kernels_on_the_cpu() -> bool:
     return selection.get_backend() in ("cpu", "emulator")
 
 
-@never_rewritten
 def transposed(values: Tensor) -> Tensor:
     """Swaps the last two of three axes.
 
     In a dynamic-shape graph, the CPU's `Transpose` writes nothing ever after an empty input. A
     quarter turn and a mirror image do the same.
     """
+
+    def mirrored(rows: Tensor) -> Tensor:
+        return rotate(rows.unsqueeze(3), 180, axes=(2, 3)).squeeze(3)
+
     if _graph_runs_our_kernels_on_the_cpu() and not ops.isconstant(values.shape):
-        return rotate(rotate(values, 90, axes=(1, 2)).unsqueeze(3), 180, axes=(2, 3)).squeeze(3)
+        return mirrored(rotate(values, 90, axes=(1, 2)))
     return values.transpose(0, 2, 1)
 
 
-@never_rewritten
 def join_channels(xyz: Tensor, features: Tensor) -> Tensor:
     """Concatenates along axis 1, in at least float32."""
-    real = real_type(xyz, features)
-    parts = as_type(xyz, real), as_type(features, real)
+
+    def widened(part: Tensor) -> Tensor:
+        return as_type(part, real_type(xyz, features))
+
+    parts = widened(xyz), widened(features)
     return ops.cat(parts, 1) if compiling() else _join_eagerly(parts)
 
 

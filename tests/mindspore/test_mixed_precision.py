@@ -70,7 +70,10 @@ def drawn(name, dtype):
     floats = [key for key, value in arrays_of(args).items() if value.dtype == np.float32]
     if dtype == "mixed" and floats:
         key = (SPECS[name].gradients or floats)[0]
-        args[key] = samples.cast(args[key], "float16")
+        inputs = SPECS[name].signatures[0].inputs
+        for each in floats:
+            if key in (each, inputs[each].like):
+                args[each] = samples.cast(args[each], "float16")
     return args
 
 
@@ -132,8 +135,8 @@ def rounded(array, *dtypes):
 
 
 def cases():
-    """PyNative gets every combination. A graph takes a compile, so there the input types rotate,
-    and beyond `cpu` so do the casts."""
+    """PyNative gets every combination. A graph takes a compile, so there the input types and the
+    casts rotate."""
     for turn, (name, target, cast) in enumerate(itertools.product(SPECS, BACKENDS, CASTS)):
         on_emulator = target.startswith("emulator")
         if on_emulator and not on_a_chip(name):
@@ -142,9 +145,10 @@ def cases():
         if target == "hybrid":  # These share one compiled function.
             dtypes = ["float32", "float16", "bfloat16"]
         ways = [("pynative", dtype) for dtype in dtypes]
-        in_turn = list(CASTS)[1 + list(SPECS).index(name) % (len(CASTS) - 1)]
+        shifted = (list(CASTS).index(cast) + list(SPECS).index(name)) % len(CASTS)
         # The graphs of `hybrid` are those of `python`.
-        if target == "cpu" or cast == "to_float16" or cast == in_turn and target != "hybrid":
+        in_turn = {"cpu": (0, 3), "python": (1,), "hybrid": ()}.get(target, (2,))
+        if shifted in in_turn or (target, cast) == ("cpu", "to_float16"):
             ways.append(("graph", dtypes[turn % len(dtypes)]))
         for mode, dtype in ways:
             yield pytest.param(

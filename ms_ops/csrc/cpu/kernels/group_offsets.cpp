@@ -87,7 +87,7 @@ MS_OPS_KERNEL(group_offsets_grad) {
   Scatter(grad.SomeChannels(0, kAxes), indices.data(), Features(call.Output(0), true), divided);
   WithRealType({call.Input(0), call.Input(1)},
                [&](auto tag) { CenterGradient<decltype(tag)>(call, grad); });
-  if (grad.channels == kAxes) return;
+  if (grad.channels == kAxes) return FillBytes(call.Output(2), 0);
   Scatter(grad.SomeChannels(kAxes, grad.channels - kAxes), indices.data(),
           Features(call.Output(2), false));
 }
