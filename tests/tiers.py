@@ -21,6 +21,7 @@ _QUICK = [
     r"mindspore/test_mixed_precision.py::.*-pynative-(float32-O2|mixed-to_float32)\]",
     r"mindspore/test_mixed_precision.py::.*-cpu-graph-\w+-to_float16\]",
     r"mindspore/test_workarounds.py",
+    r"cli/test_files.py",
     r"contract/test_probes.py::.*-(cpu|python)-(arrays|pynative)\]",
     r"contract/test_spec_errors.py",
     r"ascend/test_released.py::(?!.*ascend310p)",

@@ -17,7 +17,8 @@ from mindspore import Tensor, nn, ops
 import ms_ops
 import streets
 import training
-from ms_ops.cli.demo.files import read_points
+from ms_ops.cli import flags
+from ms_ops.cli.files import local_origin, read_points
 
 VOXELS, CHANNELS = (10, 6, 3), 4
 
@@ -87,12 +88,12 @@ def detect(head: Head, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def main(argv: Sequence[str] | None = None) -> list[float]:
     parser = training.parser(__doc__, steps=3000)
-    parser.add_argument("--points", type=Path, metavar="FILE", help="find the cars in this scan")
-    parser.add_argument("--columns", type=int, metavar="N", help="values per point in a .bin file")
+    flags.add_scan(parser, "find the cars in this scan")
     parser.add_argument("--plot", type=Path, metavar="FILE.png", help="draw the cars found")
     parser.add_argument("--export", metavar="FILE.mindir", help="write the trained head")
     options = parser.parse_args(argv)
     try:
+        flags.check_plot(options.plot)
         scan = read_points(options.points, options.columns) if options.points else None
     except (OSError, ValueError) as error:
         sys.exit(str(error))
@@ -115,10 +116,13 @@ def main(argv: Sequence[str] | None = None) -> list[float]:
     if options.export:
         ms.export(head, *any_size(3, 7, 0), file_name=options.export, file_format="MINDIR")
     if options.points or options.plot:
-        points = streets.level(streets.generate(rng)[0] if scan is None else scan)
+        scan = streets.generate(rng)[0] if scan is None else scan
+        origin = local_origin(scan)
+        points = streets.level(scan[:, :3] - origin)
         cars, confidence = detect(head, points)
         for car, value in zip(cars, confidence):
-            print(f"car at x={car[0]:.1f} y={car[1]:.1f} yaw={car[6] % np.pi:.2f}: {value:.2f}")
+            x, y = car[:2] + origin[:2]
+            print(f"car at x={x:.1f} y={y:.1f} yaw={car[6] % np.pi:.2f}: {value:.2f}")
         if options.plot:
             streets.draw(points, cars, confidence, options.plot, "Cars, with their predicted IoU")
     return losses

@@ -19,7 +19,8 @@ import ms_ops
 import part_a2_data as data
 import streets
 import training
-from ms_ops.cli.demo.files import check_plot, read_boxes, read_points
+from ms_ops.cli import flags
+from ms_ops.cli.files import read_boxes, read_points
 from part_a2_network import Loss, PartA2
 
 STREET_STEPS, SCAN_STEPS, HELD_OUT = 1400, 300, 40
@@ -55,7 +56,7 @@ def evaluate(network: PartA2, scenes: Sequence[Scene]) -> tuple[np.ndarray, int]
 
 
 def given_scene(options: argparse.Namespace) -> Scene | None:
-    check_plot(options.plot)
+    flags.check_plot(options.plot)
     if options.steps is not None and options.steps < 1:
         raise ValueError(f"--steps must be at least 1, got {options.steps}")
     if options.save and not options.save.parent.is_dir():
@@ -78,9 +79,8 @@ def given_scene(options: argparse.Namespace) -> Scene | None:
 
 def main(argv: Sequence[str] | None = None) -> list[float]:
     parser = training.parser(__doc__, steps=None)
-    parser.add_argument("--points", type=Path, metavar="FILE", help="fit this scan instead")
-    parser.add_argument("--columns", type=int, metavar="N", help="values per point in a .bin file")
-    parser.add_argument("--boxes", type=Path, metavar="FILE.npy", help="the scan's cars, [T, 7]")
+    flags.add_scan(parser, "fit this scan instead")
+    flags.add_boxes(parser, "the scan's cars")
     parser.add_argument("--save", type=Path, metavar="FILE.ckpt", help="keep the checkpoint")
     parser.add_argument("--plot", type=Path, metavar="FILE.png", help="draw the cars found")
     options = parser.parse_args(argv)

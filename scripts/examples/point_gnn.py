@@ -17,7 +17,8 @@ import ms_ops
 import point_gnn_graph as graph
 import point_gnn_network
 import streets
-from ms_ops.cli.demo.files import check_plot, read_points
+from ms_ops.cli import flags
+from ms_ops.cli.files import read_points
 from ms_ops.cli.table import print_table
 
 TYPICAL_CAR_M = np.array([3.88, 1.5, 1.63])
@@ -103,14 +104,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("--weights", type=Path, required=True, metavar="FILE", help="the authors' model, as .npz")
-    add(
-        "--points",
-        type=Path,
-        required=True,
-        metavar="FILE",
-        help="a scan, .npy or raw float32 .bin: x, y, z, intensity, ...",
-    )
-    add("--columns", type=int, metavar="N", help="values per point in a .bin file")
+    flags.add_scan(parser, "a scan: x, y, z, intensity, ...", required=True)
     add("--plot", type=Path, metavar="FILE.png", help="draw the cars found (needs matplotlib)")
     add("--json", action="store_true", help="print only the boxes and their scores")
     add("--pynative", action="store_true", help="run eagerly, not as a graph")
@@ -122,7 +116,7 @@ def main(argv: Sequence[str] | None = None) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    check_plot(options.plot)
+    flags.check_plot(options.plot)
     ms.set_context(mode=ms.PYNATIVE_MODE if options.pynative else ms.GRAPH_MODE)
     scan = read_scan(options.points, options.columns)
     network = point_gnn_network.load(options.weights)

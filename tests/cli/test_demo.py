@@ -104,7 +104,7 @@ def test_a_scan_without_boxes_gets_proposals_at_its_dense_places(tmp_path, capsy
         ("--points words.npy", "plain numbers"),
         ("--points objects.npy", "not a .npy file of numbers"),
         ("--points scan.npy --columns 5", "has 4 columns"),
-        ("--points scan.pcd", "must be a .npy or"),
+        ("--points scan.e57", "must end in one of .bin .npy"),
         ("--points scan.npy --boxes scan.npy", "shape (T, 7)"),
         ("--points scan.npy --boxes scan.bin", "not a .npy file"),
         ("--boxes scan.npy", "give it with --points"),

@@ -12,23 +12,21 @@ import numpy as np
 import ms_ops
 from ms_ops import selection
 from ms_ops.backends import cpu
-from ms_ops.cli.demo import files, network, scene
+from ms_ops.cli import files, flags
+from ms_ops.cli.demo import network, scene
 from ms_ops.cli.table import print_table
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    flags.add_scan(parser, "a scan: x, y, z, ...")
+    flags.add_boxes(parser, "its objects")
     add = parser.add_argument
-    add(
-        "--points", type=Path, metavar="FILE", help="a scan, .npy or raw float32 .bin: x, y, z, ..."
-    )
-    add("--columns", type=int, metavar="N", help="values per point in a .bin file")
-    add("--boxes", type=Path, metavar="FILE.npy", help="objects: x, y, z_bottom, dx, dy, dz, yaw")
     add("--plot", type=Path, metavar="FILE.png", help="draw the result (needs matplotlib)")
     add("--json", action="store_true", help="print only the backend and the points in each box")
 
 
 def run(options: argparse.Namespace) -> int:
-    files.check_plot(options.plot)
+    flags.check_plot(options.plot)
     street = _read_scene(options)
     backend = ms_ops.get_backend()
     timed = network.Stopwatch(enabled=not options.json)

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ms_ops.cli.files import local_origin
+
 MAP_PIXELS = 512
 PROPOSALS_PER_OBJECT = 24
 
@@ -87,9 +89,7 @@ def ray_hits(rays: np.ndarray, box: np.ndarray) -> np.ndarray:
 @np.errstate(all="ignore")
 def prepare(scan: np.ndarray, objects: np.ndarray | None) -> Scene:
     """Without `objects`, proposals are drawn around the scan's densest places."""
-    finite = np.isfinite(scan[:, :3]).all(axis=1)
-    # Map coordinates lose centimetres in float32. A scan in its sensor's frame is not moved.
-    origin = np.round(np.median(scan[finite, :3].astype(np.float64), axis=0) / 1024) * 1024
+    origin = local_origin(scan)
     points = (scan[:, :3] - origin).astype(np.float32)
     finite = np.isfinite(points).all(axis=1)
     if not finite.any():
