@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 
+from ms_ops._mindspore.graphs import asking_thread
 from ms_ops.backends import aot
 from ms_ops.backends.base import Backend, device_backend
 from ms_ops.chips import CHIPS
@@ -29,6 +30,8 @@ class _ThreadChoice(threading.local):
 
 
 _thread_choice = _ThreadChoice()
+_choices_by_thread: dict[int | None, Backend] = {}
+"""The same, for MindSpore's threads that compile a graph on another's behalf."""
 _process_choice: Backend | None = None
 
 
@@ -65,11 +68,15 @@ def using(backend: Backend) -> Iterator[None]:
 
 def _choose_for_thread(backend: Backend | None) -> None:
     _thread_choice.backend = backend
+    if backend is None:
+        del _choices_by_thread[threading.get_ident()]
+    else:
+        _choices_by_thread[threading.get_ident()] = backend
     aot.note_backend(backend.name if backend else "", for_thread=True)
 
 
 def current_backend() -> Backend:
-    chosen = _thread_choice.backend or _process_choice
+    chosen = _thread_choice.backend or _choices_by_thread.get(asking_thread()) or _process_choice
     if chosen is not None:
         return chosen
     name = os.environ.get("MS_OPS_BACKEND")

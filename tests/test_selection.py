@@ -87,6 +87,29 @@ def test_a_compiled_graph_keeps_its_backend():
     assert launches_of(emulated) == 1
 
 
+class Branching(ms.nn.Cell):
+    def construct(self, image):
+        if image.sum() > 0:
+            image = ms_ops.rotate(image, 180)
+        else:
+            image = ms_ops.rotate(-image, 180)
+        while image.sum() < 1e6:
+            image = ms_ops.rotate(image, 180) * 1e6
+        return image
+
+
+@pytest.mark.parametrize("compiled", ["jit", "cell"])
+def test_the_branches_of_a_graph_use_the_backend_of_the_thread_that_asked(compiled):
+    network = Branching()
+
+    @ms.jit
+    def function(image):
+        return network(image)
+
+    with on("emulator-ascend910b"):
+        assert launches_of(function if compiled == "jit" else network.compile_and_run) == 2
+
+
 def test_a_gradient_uses_its_forwards_backend():
     def turned_on(backend):
         def turn(image):

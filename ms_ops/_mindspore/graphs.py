@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import linecache
+import sys
+import threading
+import traceback
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -11,6 +14,26 @@ from typing import Any
 from mindspore import Tensor, ops
 
 from ms_ops._mindspore.names import private
+
+_inferring: set[int] = set()
+"""The threads that are within a `CompileTime`."""
+
+
+def asking_thread() -> int | None:
+    """Within a `CompileTime`, the thread that asked for the graph.
+
+    MindSpore infers the branches of an `if` or a loop on threads of its own.
+    """
+    own = threading.get_ident()
+    if own not in _inferring:
+        return None
+    codes = [private(name).__code__ for name in ("compile", "jit_compile")]
+    asking = [
+        thread
+        for thread, innermost in sys._current_frames().items()
+        if any(frame.f_code in codes for frame, _ in traceback.walk_stack(innermost))
+    ]
+    return asking[0] if asking and own not in asking else own
 
 
 class CompileTime(ops.PrimitiveWithInfer):
@@ -29,7 +52,11 @@ class CompileTime(ops.PrimitiveWithInfer):
         self.function = function
 
     def __infer__(self, *args: dict[str, Any]) -> dict[str, Any]:
-        return {"dtype": None, "shape": None, "value": self.function(*args)}
+        _inferring.add(threading.get_ident())
+        try:
+            return {"dtype": None, "shape": None, "value": self.function(*args)}
+        finally:
+            _inferring.discard(threading.get_ident())
 
     def __call__(self, *args: Any) -> Any:
         """Outside a graph there is nothing to compile."""

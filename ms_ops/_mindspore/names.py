@@ -19,10 +19,13 @@ PRIVATE = {
     # Nothing public tells whether `jit` is tracing, or which chip the device is.
     "jit_context": "mindspore.graph.jit_context:jit_context",
     "MSContext": "mindspore._c_expression:MSContext",
-    # Its frame tells that a graph is being compiled for export.
+    # Their frames tell which thread asked for a graph, and whether it is for export.
     "compile": "mindspore.graph.api:_CellGraphExecutor.compile",
+    "jit_compile": "mindspore.graph.api:_JitExecutor.compile",
     # Its frame tells that a Cell is running under an eager `recompute`, and on which arguments.
     "recompute_forward": "mindspore.common.recompute:_RecomputeCell.construct",
+    # A MindIR file's contents.
+    "ModelProto": "mindspore.train.mind_ir_pb2:ModelProto",
     # The one source of randomness that `recompute` rewinds.
     "advance_generator": "mindspore.common.generator:default_generator._step",
     # C++ inference answers with these numbers.
