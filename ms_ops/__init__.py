@@ -5,6 +5,7 @@ from types import ModuleType
 
 from ms_ops.backends.cpu import get_num_threads, set_num_threads
 from ms_ops.backends.emulator import record_launches
+from ms_ops.mindir import load_mindir
 from ms_ops.nn import (
     DynamicScatter,
     GroupAll,
@@ -75,6 +76,7 @@ __all__ = [
     "group_points",
     "grouping_operation",
     "knn",
+    "load_mindir",
     "multi_scale_deformable_attn",
     "nms3d",
     "nms3d_mask",
