@@ -132,6 +132,7 @@ setup(
     # Parts of MindSpore are built for NumPy 1, and its hybrid compiler imports `decorator`.
     install_requires=["mindspore>=2.9,<2.11", "numpy<2", "decorator"],
     extras_require={
+        "docs": ["pdoc"],
         "io": ["charset-normalizer", "laspy[lazrs]", "pypcd4", "trimesh"],
         "plot": ["matplotlib"],
         "test": ["pytest", "pytest-xdist", "hypothesis", "shapely"],

@@ -8,6 +8,6 @@ arguments=()
 for argument in "$@"; do
   if [[ $argument == --all ]]; then tier=(); else arguments+=("$argument"); fi
 done
-scripts/setup.sh io plot test
+scripts/setup.sh docs io plot test
 exec .venv/bin/python -m pytest --quiet --numprocesses auto --maxprocesses 4 --dist worksteal \
   "${tier[@]}" "${arguments[@]}"

@@ -48,6 +48,15 @@ def install(what, folder, **variables):
     return python
 
 
+SPARSE_LAYER = """
+import mindspore as ms, ms_ops.sparse as spconv
+layer = spconv.SubMConv2d(1, 1, 3, bias=False)
+layer.weight.set_data(ms.ops.ones_like(layer.weight))
+sites = ms.Tensor([[0, 1, 1], [0, 1, 2]])
+print(layer(spconv.SparseConvTensor(ms.ops.ones((2, 1)), sites, (4, 4), 1)).features.tolist())
+"""
+
+
 def test_a_wheel_built_from_the_sdist_runs_the_demo_and_the_check(sources, tmp_path):
     run([sys.executable, "setup.py", "sdist", "--dist-dir", tmp_path], sources)
     shutil.rmtree(sources)
@@ -66,6 +75,20 @@ def test_a_wheel_built_from_the_sdist_runs_the_demo_and_the_check(sources, tmp_p
         counts.append(report["points_per_box"])
         run([*module, "check", "rotate", "nms3d", "--backend", backend], tmp_path)
     assert counts[0] == counts[1] and min(counts[0]) > 0
+    assert run([module[0], "-c", SPARSE_LAYER], tmp_path).stdout == "[[2.0], [2.0]]\n"
+
+
+def test_an_install_from_a_git_url_runs_the_demo_the_check_and_a_sparse_layer(sources, tmp_path):
+    git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.org"]
+    shutil.copy(ROOT / ".gitignore", sources)
+    for arguments in (["init"], ["add", "."], ["commit", "-m", "All"]):
+        run([*git, *arguments], sources)
+    python = install(f"git+{sources.as_uri()}", tmp_path)
+    shutil.rmtree(sources)
+    report = json.loads(run([python, "-m", "ms_ops", "demo", "--json"], tmp_path).stdout)
+    assert report["backend"] == "cpu" and min(report["points_per_box"]) > 0
+    run([python, "-m", "ms_ops", "check", "rotate", "--backend", "emulator"], tmp_path)
+    assert run([python, "-c", SPARSE_LAYER], tmp_path).stdout == "[[2.0], [2.0]]\n"
 
 
 TWO_CALLS = """

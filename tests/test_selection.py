@@ -89,10 +89,7 @@ def test_a_compiled_graph_keeps_its_backend():
 
 class Branching(ms.nn.Cell):
     def construct(self, image):
-        if image.sum() > 0:
-            image = ms_ops.rotate(image, 180)
-        else:
-            image = ms_ops.rotate(-image, 180)
+        image = ms_ops.rotate(image, 180) if image.sum() > 0 else ms_ops.rotate(-image, 180)
         while image.sum() < 1e6:
             image = ms_ops.rotate(image, 180) * 1e6
         return image

@@ -8,7 +8,8 @@ from mindspore import Tensor
 import ms_ops.sparse as ours
 from ms_ops.cli.demo.scene import generate_street
 from tests.sparse.support import KITTI_SHAPE, Gradients, assert_near, scattered, script, voxels_of
-from tests.support import data_file
+from tests.support import ROOT, data_file
+from tests.test_docs import blocks
 
 torch = pytest.importorskip("torch")
 theirs = pytest.importorskip("spconv.pytorch")
@@ -96,6 +97,35 @@ def test_a_training_step_gives_spconvs_outputs_gradients_and_statistics(kind, so
     state = converted(model.state_dict(), model)
     for parameter in network.untrainable_params():
         assert_near(parameter.asnumpy(), state[parameter.name], 1e-4)
+
+
+def test_the_porting_page_moves_a_checkpoint(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(ROOT / "scripts" / "examples")
+    torch.manual_seed(1)
+    inputs = voxels_of(scan_of("street"))
+    make = script("benchmarks.libraries.torch_backbones").Backbone
+    model = make(theirs, "VoxelBackBone8x", 4, KITTI_SHAPE)
+    for norm in model.modules():
+        if isinstance(norm, torch.nn.BatchNorm1d):
+            norm.momentum = None  # One step then leaves the scan's own statistics.
+            torch.nn.init.uniform_(norm.weight, 0.5, 1.5)
+            torch.nn.init.normal_(norm.bias, 0, 0.3)
+    with torch.no_grad():
+        model(*map(torch.from_numpy, inputs))
+        wanted = model.eval()(*map(torch.from_numpy, inputs))
+    detector = torch.nn.ModuleDict({"backbone_3d": model, "dense_head": torch.nn.Linear(2, 2)})
+    torch.save({"epoch": 80, "model_state": detector.state_dict()}, "second.pth")
+
+    for block in blocks(ROOT / "docs" / "porting.md", "py"):
+        exec(block, {})
+    network = script("sparse_backbones").VoxelBackBone8x(4, KITTI_SHAPE)
+    ms.load_checkpoint("backbone.ckpt", network)
+    rows, cells = by_site(*(each.asnumpy() for each in network(*map(Tensor, inputs))))
+    wanted_rows, wanted_cells = by_site(wanted.features.numpy(), wanted.indices.numpy())
+    np.testing.assert_array_equal(cells, wanted_cells)
+    assert wanted_rows.std() > 0.1
+    assert_near(rows, wanted_rows, 1e-4)
 
 
 @pytest.mark.parametrize(
