@@ -9,6 +9,7 @@ from __future__ import annotations
 import hashlib
 import os
 import platform
+import re
 import shlex
 import shutil
 import subprocess
@@ -21,6 +22,7 @@ from setuptools.command.bdist_wheel import bdist_wheel
 from setuptools.command.build_ext import build_ext
 from setuptools.command.build_py import build_py
 
+(VERSION,) = re.findall(r'__version__ = "(.*)"', Path("ms_ops/__init__.py").read_text("utf-8"))
 CSRC = Path("ms_ops/csrc")
 COMPILER = shlex.split(os.environ.get("CXX") or "c++")
 FLAGS = [
@@ -120,7 +122,7 @@ class PlatformWheel(bdist_wheel):
 
 setup(
     name="ms_ops",
-    version="0.1.0",
+    version=VERSION,
     description="3D-perception operators for MindSpore, on the CPU and in Ascend C",
     long_description=Path("README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",

@@ -39,8 +39,3 @@ CHIPS = {
     ),
     "ascend950": Chip(310, 3510, needs_cann_9=True),
 }
-
-
-def chips_with(kernel: str) -> list[str]:
-    """Those that the kernel is built for."""
-    return [soc for soc, chip in CHIPS.items() if chip.has(kernel)]

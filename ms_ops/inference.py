@@ -6,10 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ms_ops.schema import MEASURE, Signature
-from ms_ops.sizes import UNKNOWN, Shape, parse_shape
-
-MAX_AXIS = 2**31 - 1
-"""The longest axis, so that an index always fits int32. A tensor may hold more elements."""
+from ms_ops.sizes import MAX_AXIS, UNKNOWN, Shape, parse_shape
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,9 @@ from typing import Any, NamedTuple
 
 Shape = tuple[int, ...]
 
+MAX_AXIS = 2**31 - 1
+"""The longest axis, so that an index always fits int32. A tensor may hold more elements."""
+
 UNKNOWN = -1
 """A size that a dynamic-shape graph learns only when it runs."""
 

@@ -1,4 +1,5 @@
 import gc
+import os
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -21,6 +22,12 @@ settings.load_profile("repeatable")
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "quick: in the tier that scripts/test.sh runs without --all")
+    config.addinivalue_line("markers", "huge: runs at full size, only with MS_OPS_TEST_HUGE=1")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("huge") and os.environ.get("MS_OPS_TEST_HUGE") != "1":
+        pytest.skip("runs at full size, in up to 5 GB; set MS_OPS_TEST_HUGE=1")
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -1,5 +1,6 @@
 """What the test modules share."""
 
+import importlib
 import inspect
 import os
 import subprocess
@@ -62,10 +63,22 @@ def data_file(name):
     return DATA / name
 
 
+def script(name):
+    """A module of scripts/ or scripts/examples."""
+    for folder in (ROOT / "scripts", ROOT / "scripts" / "examples"):
+        if str(folder) not in sys.path:
+            sys.path.append(str(folder))
+    return importlib.import_module(name)
+
+
+def arrays_of(args):
+    return {key: value for key, value in args.items() if isinstance(value, np.ndarray)}
+
+
 def expected(name, args, grad=None):
     """The oracle's outputs for the arguments or, given `grad`, its gradients."""
     oracle = oracles.find(name if grad is None else f"{name}_grad")
-    arrays = {key: value for key, value in args.items() if isinstance(value, np.ndarray)}
+    arrays = arrays_of(args)
     wide = {**args, **{key: samples.widen(value) for key, value in arrays.items()}}
     if "real" in inspect.signature(oracle).parameters:
         double = any(value.dtype == np.float64 for value in arrays.values())
@@ -97,18 +110,21 @@ def assert_matches_oracle(name, args, mode="arrays"):
     return outputs
 
 
+def outputs_and_gradients(name, args):
+    spec, function = SPECS[name], samples.function_of(name)
+    found = samples.run(function, args, "arrays")
+    if samples.has_gradient(spec, args):
+        found += samples.run(function, args, "arrays", samples.draw_grad(found[0]), spec.gradients)
+    return found
+
+
 def assert_same_at_any_thread_count(name, args):
     """Compares bits, gradients included. Give it enough work for the kernel to use threads."""
-    spec, function = SPECS[name], samples.function_of(name)
     before, results = ms_ops.get_num_threads(), []
     try:
         for threads in (1, 2, 5):
             ms_ops.set_num_threads(threads)
-            found = samples.run(function, args, "arrays")
-            if samples.has_gradient(spec, args):
-                grad = samples.draw_grad(found[0])
-                found += samples.run(function, args, "arrays", grad, spec.gradients)
-            results.append([array.tobytes() for array in found])
+            results.append([array.tobytes() for array in outputs_and_gradients(name, args)])
     finally:
         ms_ops.set_num_threads(before)
     assert results[0] == results[1] == results[2]

@@ -11,7 +11,15 @@ from mindspore.nn.utils import no_init_parameters
 import ms_ops
 from ms_ops import samples
 from ms_ops.specs import SPECS
-from tests.support import TARGETS, assert_close, assert_matches_oracle, expected, on, on_a_chip
+from tests.support import (
+    TARGETS,
+    arrays_of,
+    assert_close,
+    assert_matches_oracle,
+    expected,
+    on,
+    on_a_chip,
+)
 
 # On arrays `hybrid` is `python`, and the 910_93 runs the 910B's binary.
 CODE_PATHS = [target for target in TARGETS if target not in ("hybrid", "emulator-ascend910_93")]
@@ -37,10 +45,6 @@ every_operator = pytest.mark.parametrize("name", SPECS)
 
 def typical(name, seed=0):
     return samples.draw(SPECS[name].samples[0], "float32", seed)
-
-
-def arrays_of(args):
-    return {key: value for key, value in args.items() if isinstance(value, np.ndarray)}
 
 
 def first_call(name, args):

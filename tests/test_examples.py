@@ -1,6 +1,5 @@
 """Short forms of the networks in scripts/examples."""
 
-import importlib
 import os
 import re
 import socket
@@ -13,16 +12,15 @@ from mindspore import Tensor
 
 import ms_ops
 from ms_ops.tensors import execution_mode
-from tests.support import ROOT, data_file, run_python
+from tests.support import ROOT, data_file, run_python, script
 
 EXAMPLES = ROOT / "scripts" / "examples"
 
 
 @pytest.fixture
-def example(monkeypatch):
-    monkeypatch.syspath_prepend(EXAMPLES)
+def example():
     with execution_mode(ms.PYNATIVE_MODE):
-        yield importlib.import_module
+        yield script
 
 
 def held_out(output):
@@ -47,7 +45,7 @@ def test_the_loss_falls_and_pynative_agrees_with_the_graph(
     np.testing.assert_allclose(main(["--steps", str(steps), "--pynative"]), in_graph[:3], rtol=1e-3)
 
 
-def run_on_two_workers(script, *arguments, cwd):
+def run_on_two_workers(name, *arguments, cwd):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
@@ -60,7 +58,7 @@ def run_on_two_workers(script, *arguments, cwd):
             f"--master_port={port}",
             "--join=True",
         ),
-        *(EXAMPLES / script, *arguments),
+        *(EXAMPLES / name, *arguments),
         cwd=cwd,
         timeout=600,
         PATH=os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]]),

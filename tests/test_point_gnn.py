@@ -1,6 +1,5 @@
 """scripts/examples/point_gnn.py: on the published weights, and against plain NumPy on any."""
 
-import importlib
 import json
 
 import mindspore as ms
@@ -9,16 +8,15 @@ import pytest
 
 from ms_ops.tensors import execution_mode
 from tests import oracles
-from tests.support import DATA, ROOT, data_file
+from tests.support import DATA, data_file, script
 
 WEIGHTS = DATA.parent / "models" / "point_gnn" / "car_T1.npz"
 
 
 @pytest.fixture
-def example(monkeypatch):
-    monkeypatch.syspath_prepend(ROOT / "scripts" / "examples")
+def example():
     with execution_mode(ms.PYNATIVE_MODE):
-        yield importlib.import_module("point_gnn")
+        yield script("point_gnn")
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ms_ops.inference import MAX_AXIS
+from ms_ops.sizes import MAX_AXIS
 
 
 def flag(name: str, value: Any) -> int:

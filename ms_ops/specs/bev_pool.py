@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from ms_ops.inference import MAX_AXIS
 from ms_ops.schema import FLOATS, Floats, Input, Ints, OpSpec, Output, Ranks, Sample, Signature
-from ms_ops.sizes import Shape
+from ms_ops.sizes import MAX_AXIS, Shape
 from ms_ops.specs import _arguments as check
 
 _V2_INPUTS = {

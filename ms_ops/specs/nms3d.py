@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from ms_ops.inference import MAX_AXIS
 from ms_ops.schema import (
     FLOATS,
     INTS,
@@ -23,6 +22,7 @@ from ms_ops.schema import (
     Sample,
     Signature,
 )
+from ms_ops.sizes import MAX_AXIS
 from ms_ops.specs import _arguments as check
 from ms_ops.specs import _boxes as draw
 

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from ms_ops.inference import MAX_AXIS
 from ms_ops.schema import Attr, Floats, OpSpec, Output, Ranks, Sample, Signature
+from ms_ops.sizes import MAX_AXIS
 from ms_ops.specs import _arguments as check
 
 _MOST_CELLS = 2**63 - 1  # A cell's key is its flat index.

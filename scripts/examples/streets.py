@@ -1,4 +1,4 @@
-"""Scans and proposals for detector_head.py, with the road at z = 0, and a picture of cars."""
+"""For the detectors: generated streets with the road at z = 0, proposals, and a picture."""
 
 from __future__ import annotations
 
@@ -7,10 +7,9 @@ from pathlib import Path
 import numpy as np
 
 import ms_ops
-from ms_ops.cli.demo.scene import ray_hits
+from ms_ops.cli.demo.scene import SENSOR_HEIGHT, ray_hits
 
 CAR = np.array([3.8, 1.65, 1.55])
-SENSOR_HEIGHT = 1.73
 
 
 def generate(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:

@@ -8,6 +8,7 @@ import pytest
 import ms_ops
 from ms_ops import samples
 from ms_ops.backends.npu.plan import every_plan
+from ms_ops.chips import CHIPS
 from ms_ops.selection import SOCS
 from ms_ops.specs import SPECS
 from tests.emulator.streams import stream
@@ -74,3 +75,8 @@ def launches_of(kernel, calls):
         for launch in plan.launches
         if launch.signature.kernel == kernel
     ]
+
+
+def chips_with(kernel):
+    """Those that the kernel is built for."""
+    return [soc for soc, chip in CHIPS.items() if chip.has(kernel)]

@@ -21,6 +21,7 @@ SCRIPT = Path(__file__).parents[2] / "scripts" / "code_size.py"
         "points_in_boxes",
         "roiaware_pool3d",
         "roiaware_pool3d_indices",
+        "roiaware_pool3d_routes",
         "roiaware_pool3d_spread",
         "roipoint_pool3d",
     ],

@@ -1,6 +1,5 @@
 """scripts/cycles.py."""
 
-import importlib
 import json
 
 import numpy as np
@@ -8,13 +7,12 @@ import pytest
 
 import ms_ops
 from ms_ops.specs import SPECS
-from tests.support import ROOT, on, on_a_chip
+from tests.support import on, on_a_chip, script
 
 
 @pytest.fixture
-def main(monkeypatch):
-    monkeypatch.syspath_prepend(ROOT / "scripts")
-    return importlib.import_module("cycles").main
+def main():
+    return script("cycles").main
 
 
 def test_a_row_has_the_cycles_of_its_call_and_a_timeline(main, capsys, tmp_path):

@@ -4,7 +4,7 @@ import pytest
 
 from ms_ops.backends import emulator
 from ms_ops.backends.npu.assembly import kernel_files, op_type
-from ms_ops.chips import chips_with
+from tests.ascend.support import chips_with
 from tests.emulator.support import needs_clang
 
 

@@ -12,12 +12,11 @@ from ms_ops import inference
 from ms_ops.backends import ascend, emulator
 from ms_ops.backends.npu.assembly import kernel_files, op_type
 from ms_ops.backends.npu.plan import every_plan
-from ms_ops.chips import chips_with
 from ms_ops.emulator import EmulatorError, runtime
 from ms_ops.schema import ABSENT
 from ms_ops.selection import SOCS
 from ms_ops.sizes import UNKNOWN
-from tests.ascend.support import launches_of, sample_calls
+from tests.ascend.support import chips_with, launches_of, sample_calls
 
 every_kernel = pytest.mark.parametrize("kernel", kernel_files())
 every_build = pytest.mark.parametrize(

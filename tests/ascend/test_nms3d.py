@@ -190,3 +190,14 @@ def test_the_two_stages_on_more_boxes_than_int16_counts(soc):
         wanted = ms_ops.nms3d(boxes, floats(-np.arange(len(boxes))), 0.95)
     assert count[0] == len(wanted) > 2**15
     np.testing.assert_array_equal(keep[: count[0]], wanted)
+
+
+def test_nms3d_mask_has_no_cliff():
+    counts, cycles = np.array([100, 256, 257, 512, 513, 1000, 2048]), []
+    for count in counts:
+        rng = np.random.default_rng(0)
+        boxes = np.zeros((count, 7), np.float32)
+        boxes[:, :2] = rng.uniform(0, 100, (count, 2))
+        boxes[:, 3:6], boxes[:, 6] = (4, 1.8, 1.5), rng.uniform(-3, 3, count)
+        cycles.append(cycles_of(ms_ops.nms3d_mask, boxes, 0.2))
+    assert_no_cliff(cycles, counts**2)

@@ -248,3 +248,30 @@ def test_full_size(soc, name, points, centres, slots):
         wanted = samples.run(function, args, "arrays")
     with on(f"emulator-{soc}"):
         assert_close(samples.run(function, args, "arrays"), wanted, 1e-6)
+
+
+def ball_cycles(points=4096, centres=80, slots=32, radius=0.01):
+    """By default no list fills, so every centre meets every point."""
+    rng = np.random.default_rng(0)
+    xyz, center_xyz = (rng.random((1, count, 3), np.float32) for count in (points, centres))
+    return cycles_of(ms_ops.ball_query, 0.0, radius, slots, xyz, center_xyz)
+
+
+@pytest.mark.parametrize(
+    ("axis", "sizes"),
+    [
+        ("points", [1000, 2048, 2049, 4096, 16_384, 65_536, 200_000]),
+        ("centres", [1, 40, 41, 256, 2560, 2561]),
+    ],
+)
+def test_ball_query_has_no_cliff(axis, sizes):
+    assert_no_cliff([ball_cycles(**{axis: size}) for size in sizes], sizes)
+
+
+def test_ball_query_has_no_cliff_as_its_lists_grow():
+    sizes = [1, 16, 64, 128, 129, 256, 257, 512]
+    assert_no_cliff([ball_cycles(slots=size, radius=0.4) for size in sizes], sizes)
+
+
+def test_full_lists_end_a_ball_query_early():
+    assert ball_cycles(65_536, radius=0.4) < ball_cycles(65_536) / 2

@@ -8,7 +8,7 @@ from mindspore import Tensor, nn, ops
 from ms_ops import samples
 from ms_ops.tensors import execution_mode
 from tests.contract import hybrid, specs
-from tests.support import assert_close, on
+from tests.support import arrays_of, assert_close, on
 
 pytestmark = pytest.mark.usefixtures("probes")
 
@@ -61,10 +61,6 @@ WAYS = [
     *(("python", mode) for mode in ("arrays", "pynative", "graph")),
     *(("hybrid", mode) for mode in ("pynative", "graph")),
 ]
-
-
-def arrays_of(args):
-    return {name: value for name, value in args.items() if isinstance(value, np.ndarray)}
 
 
 def in_type(args, dtype):

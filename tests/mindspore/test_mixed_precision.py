@@ -19,7 +19,7 @@ from ms_ops.schema import FLOATS
 from ms_ops.specs import SPECS
 from ms_ops.tensors import execution_mode
 from tests.oracles.result_types import result_types
-from tests.support import assert_close, expected, on, on_a_chip
+from tests.support import arrays_of, assert_close, expected, on, on_a_chip
 
 CASTS = {
     "to_float16": lambda cell: cell.to_float(ms.float16),
@@ -58,10 +58,6 @@ class Network(nn.Cell):
         received = types_of(({tensors},))
         return found, received
 """
-
-
-def arrays_of(args):
-    return {key: value for key, value in args.items() if isinstance(value, np.ndarray)}
 
 
 @cache

@@ -1,7 +1,5 @@
 """What the tests of the gathering, sampling, searching and turning operators share."""
 
-import os
-
 import numpy as np
 import pytest
 
@@ -14,9 +12,6 @@ every_target = pytest.mark.parametrize("target", TARGETS)
 every_code_path = pytest.mark.parametrize("target", [name for name in TARGETS if name != "hybrid"])
 # For what raises on a bad value, which an Ascend C kernel cannot.
 every_host_target = pytest.mark.parametrize("target", ["cpu", "python", "hybrid"])
-huge = pytest.mark.skipif(
-    os.environ.get("MS_OPS_TEST_HUGE") != "1", reason="needs 5 GB; set MS_OPS_TEST_HUGE=1"
-)
 
 
 def run(target, name, args, grad=None):

@@ -14,7 +14,6 @@ from tests.ops.dense_support import (
     assert_gradient_is_the_adjoint,
     every_code_path,
     every_target,
-    huge,
     normal,
     run,
 )
@@ -260,7 +259,7 @@ def test_align_corners_none_is_false_as_in_torch():
     np.testing.assert_array_equal(unset, ms_ops.grid_sample(**args, align_corners=False))
 
 
-@huge
+@pytest.mark.huge
 @pytest.mark.parametrize("size", [(2**16, 2**16), (2**11, 2**10, 2**11)])
 def test_cpu_one_plane_past_2_to_the_31_pixels(size):
     image = np.zeros((1, 1, *size), np.float16)  # Only the pages that are touched take memory.
@@ -271,7 +270,7 @@ def test_cpu_one_plane_past_2_to_the_31_pixels(size):
     assert run("cpu", "grid_sample", args)[0].item() == 6
 
 
-@huge
+@pytest.mark.huge
 def test_cpu_gradient_past_2_to_the_31_elements():
     image = np.zeros((33, 1, 2**13, 2**13), np.float16)
     image[-1, 0, -1, -2:] = 4, 8
@@ -281,7 +280,7 @@ def test_cpu_gradient_past_2_to_the_31_elements():
     assert to_grid[-2:, 0, 0, 0].tolist() == [0, 4 * 2**12]
 
 
-@huge
+@pytest.mark.huge
 @pytest.mark.parametrize("channels_last", [False, True])
 def test_cpu_output_past_2_to_the_31_elements(channels_last):
     args = sampling((4, 4), 2**20, 2100, "float16", channels_last=channels_last)

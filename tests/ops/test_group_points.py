@@ -10,7 +10,6 @@ from tests.ops.dense_support import (
     assert_gradient_is_the_adjoint,
     every_code_path,
     every_target,
-    huge,
     normal,
     run,
 )
@@ -140,7 +139,7 @@ def test_bad_arguments(change, error, message):
         ms_ops.group_points(**{**grouping(3, 5, 2), **change})
 
 
-@huge
+@pytest.mark.huge
 @pytest.mark.parametrize("channels_last", [False, True])
 def test_cpu_past_2_to_the_31_elements(channels_last):
     args = grouping(2100, 2000, 350_000, channels_last, "float16", batch=1)

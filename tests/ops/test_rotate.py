@@ -10,7 +10,6 @@ from tests.ops.dense_support import (
     assert_gradient_is_the_adjoint,
     every_code_path,
     every_target,
-    huge,
     normal,
     run,
 )
@@ -139,7 +138,7 @@ def test_bad_arguments(change, error, message):
         ms_ops.rotate(**{"image": np.ones((2, 3)), "angle": 90, **change})
 
 
-@huge
+@pytest.mark.huge
 @pytest.mark.parametrize("angle", [90, 180])
 def test_cpu_past_2_to_the_31_elements(angle):
     image = np.add.outer(random_bytes((47_001,)), random_bytes((46_003,))[::-1])

@@ -1,25 +1,13 @@
 """Sparse tensors to test on, and the example backbones."""
 
-import importlib
-import sys
-
 import mindspore as ms
 import numpy as np
 from mindspore import Tensor, nn
 
 import ms_ops
 import ms_ops.sparse as spconv
-from tests.support import ROOT
 
 KITTI_SHAPE = (41, 1600, 1408)
-
-
-def script(name):
-    """A module of scripts/ or scripts/examples."""
-    for folder in (ROOT / "scripts", ROOT / "scripts" / "examples"):
-        if str(folder) not in sys.path:
-            sys.path.append(str(folder))
-    return importlib.import_module(name)
 
 
 def scattered(rows, channels, shape, batches=2, seed=0):

@@ -7,8 +7,8 @@ from mindspore import Tensor
 
 import ms_ops.sparse as ours
 from ms_ops.cli.demo.scene import generate_street
-from tests.sparse.support import KITTI_SHAPE, Gradients, assert_near, scattered, script, voxels_of
-from tests.support import ROOT, data_file
+from tests.sparse.support import KITTI_SHAPE, Gradients, assert_near, scattered, voxels_of
+from tests.support import ROOT, data_file, script
 from tests.test_docs import blocks
 
 torch = pytest.importorskip("torch")
@@ -101,7 +101,6 @@ def test_a_training_step_gives_spconvs_outputs_gradients_and_statistics(kind, so
 
 def test_the_porting_page_moves_a_checkpoint(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.syspath_prepend(ROOT / "scripts" / "examples")
     torch.manual_seed(1)
     inputs = voxels_of(scan_of("street"))
     make = script("benchmarks.libraries.torch_backbones").Backbone

@@ -7,9 +7,9 @@ from mindspore import Tensor, amp, nn
 
 import ms_ops.sparse as spconv
 from ms_ops.tensors import execution_mode
-from tests.sparse.support import Around, Gradients, any_rows, assert_near, scattered, script, tensor
+from tests.sparse.support import Around, Gradients, any_rows, assert_near, scattered, tensor
 from tests.sparse.test_layers import MISUSES
-from tests.support import on, run_python
+from tests.support import on, run_python, script
 
 SHAPE = (41, 24, 24)
 

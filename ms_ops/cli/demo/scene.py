@@ -11,7 +11,7 @@ from ms_ops.cli.files import local_origin
 MAP_PIXELS = 512
 PROPOSALS_PER_OBJECT = 24
 
-_SENSOR_HEIGHT = 1.73
+SENSOR_HEIGHT = 1.73
 _CAR, _VAN, _CYCLIST, _PEDESTRIAN = (
     (4.2, 1.8, 1.5),
     (5.6, 2.1, 2.3),
@@ -47,7 +47,7 @@ def generate_street(seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
             [
                 6 + 3.2 * i + rng.uniform(-0.5, 0.5),
                 y,
-                0.05 - _SENSOR_HEIGHT,
+                0.05 - SENSOR_HEIGHT,
                 *size,
                 yaw + rng.normal(0, 0.08),
             ]
@@ -56,7 +56,7 @@ def generate_street(seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
     )
     # An object is a body with a narrower top, both a little inside its box.
     bodies, tops = objects * [1, 1, 1, 0.94, 0.9, 0.55, 1], objects * [1, 1, 1, 0.55, 0.8, 0.96, 1]
-    walls = np.array([[20, side * 12, -_SENSOR_HEIGHT, 60, 2, 6, 0] for side in (-1, 1)])
+    walls = np.array([[20, side * 12, -SENSOR_HEIGHT, 60, 2, 6, 0] for side in (-1, 1)])
     azimuth, elevation = np.meshgrid(
         np.radians(np.linspace(-70, 70, 400)), np.radians(np.linspace(-20, 2, 64))
     )
@@ -64,7 +64,7 @@ def generate_street(seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
     rays = np.stack(
         [flat * np.cos(azimuth), flat * np.sin(azimuth), np.sin(elevation)], -1
     ).reshape(-1, 3)
-    ground = np.where(rays[:, 2] < 0, -_SENSOR_HEIGHT / rays[:, 2], np.inf)
+    ground = np.where(rays[:, 2] < 0, -SENSOR_HEIGHT / rays[:, 2], np.inf)
     ranges = np.array([ground, *(ray_hits(rays, solid) for solid in (*walls, *bodies, *tops))])
     nearest = ranges.min(axis=0) + rng.normal(0, 0.015, len(rays))
     intensity = rng.uniform(0.1, 0.9, len(ranges))[ranges.argmin(axis=0)] + rng.normal(

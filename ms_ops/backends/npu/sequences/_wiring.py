@@ -26,5 +26,9 @@ def as_inputs(*outputs: Mapping[str, Output]) -> dict[str, Input]:
     return {name: Input(out.shape, (out.dtype,)) for each in outputs for name, out in each.items()}
 
 
+def inputs_of(signature: Signature, *names: str) -> dict[str, Input]:
+    return {name: signature.inputs[name] for name in names}
+
+
 def attrs_of(signature: Signature, *names: str) -> dict[str, Attr]:
     return {name: signature.attrs[name] for name in names}

@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 
-from ms_ops.backends.npu.sequences._wiring import as_inputs
+from ms_ops.backends.npu.sequences._wiring import as_inputs, inputs_of
 from ms_ops.schema import Input, Output, Signature
 
 Census = Callable[[str, Signature, str, str], list[Signature]]
@@ -25,7 +25,7 @@ def _whole_census(op: str, signature: Signature, points: str, boxes: str) -> lis
         "box_counts": Output(f"{each} 8", "float32"),
     }
     attrs = {"z_center": signature.attrs["z_center"]}
-    return [Signature(f"{op}_census", _inputs(signature, points, boxes), outputs, attrs)]
+    return [Signature(f"{op}_census", inputs_of(signature, points, boxes), outputs, attrs)]
 
 
 def _census(op: str, signature: Signature, points: str, boxes: str) -> list[Signature]:
@@ -39,23 +39,19 @@ def _census(op: str, signature: Signature, points: str, boxes: str) -> list[Sign
     ]
 
 
-def _inputs(signature: Signature, *names: str) -> Mapping[str, Input]:
-    return {name: signature.inputs[name] for name in names}
-
-
 def _results(*steps: Signature) -> Mapping[str, Input]:
     return as_inputs(*(step.outputs for step in steps))
 
 
 def _roiaware(signature: Signature, census: Census = _census) -> list[Signature]:
     steps = census("roiaware_pool3d", signature, "pts", "rois")
-    inputs = {**_inputs(signature, "rois", "pts", "pts_feature"), **_results(*steps)}
+    inputs = {**inputs_of(signature, "rois", "pts", "pts_feature"), **_results(*steps)}
     return [*steps, replace(signature, inputs=inputs)]
 
 
 def _rounding(signature: Signature, sums: Signature) -> Signature:
     """The gradient is summed in float32, and then rounded to its type."""
-    inputs = {**_inputs(signature, "pts_feature"), **_results(sums)}
+    inputs = {**inputs_of(signature, "pts_feature"), **_results(sums)}
     return replace(signature, inputs=inputs, attrs={})
 
 
@@ -76,21 +72,21 @@ def _roiaware_grad(signature: Signature) -> list[Signature]:
         signature.attrs,
     )
     grad = Input(signature.inputs["grad"].shape, signature.inputs["pts_feature"].dtypes)
-    inputs = {**_inputs(pooling, "pts", "members"), **_results(routes), "grad": grad}
+    inputs = {**inputs_of(pooling, "pts", "members"), **_results(routes), "grad": grad}
     spread = Signature("roiaware_pool3d_spread", inputs, _SUMS, signature.attrs)
     return [*census, routes, spread, _rounding(signature, spread)]
 
 
 def _former_roiaware_grad(signature: Signature) -> list[Signature]:
     census, pooling = _roiaware(signature, _whole_census)
-    inputs = {**pooling.inputs, **_inputs(signature, "grad")}
+    inputs = {**pooling.inputs, **inputs_of(signature, "grad")}
     sums = Signature("roiaware_pool3d_sums", inputs, _SUMS, signature.attrs)
     return [census, sums, _rounding(signature, sums)]
 
 
 def _roipoint(signature: Signature, census: Census = _census) -> list[Signature]:
     steps = census("roipoint_pool3d", signature, "points", "boxes3d")
-    inputs = {**_inputs(signature, "points", "point_features"), **_results(*steps)}
+    inputs = {**inputs_of(signature, "points", "point_features"), **_results(*steps)}
     attrs = {"num_sampled_points": signature.attrs["num_sampled_points"]}
     return [*steps, replace(signature, inputs=inputs, attrs=attrs)]
 

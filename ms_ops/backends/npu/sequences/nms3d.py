@@ -7,9 +7,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from ms_ops.backends.npu.sequences._wiring import as_inputs, attrs_of
-from ms_ops.inference import MAX_AXIS
+from ms_ops.backends.npu.sequences._wiring import as_inputs, attrs_of, inputs_of
 from ms_ops.schema import Attr, Input, Output, Signature
+from ms_ops.sizes import MAX_AXIS
 
 _Launch = tuple[str, Mapping[str, Attr]]
 """A kernel and its attributes."""
@@ -49,7 +49,7 @@ def _nms_rotated(signature: Signature) -> list[Signature]:
         ("nms3d_pairs", attrs_of(signature, "iou_threshold", "use_labels")),
         ("nms3d_walk", {"max_output": MAX_AXIS}),
     )
-    inputs = {name: signature.inputs[name] for name in ("dets", "scores")}
+    inputs = inputs_of(signature, "dets", "scores")
     inputs["keep"] = Input("N", ("int64",))
     return [*suppression, Signature("nms_rotated_rows", inputs, {"kept": Output("N 6", "dets")})]
 
