@@ -69,7 +69,7 @@ def using(backend: Backend) -> Iterator[None]:
 def _choose_for_thread(backend: Backend | None) -> None:
     _thread_choice.backend = backend
     if backend is None:
-        del _choices_by_thread[threading.get_ident()]
+        _choices_by_thread.pop(threading.get_ident(), None)
     else:
         _choices_by_thread[threading.get_ident()] = backend
     aot.note_backend(backend.name if backend else "", for_thread=True)

@@ -83,6 +83,7 @@ TABLES = {
     "latin1": ("Straße am Südtor\nx,y,z,i\n" + COMMAS).encode("cp1252"),
     "empty_rows": "\n\nx,y,z,i\n,,,\n" + rows(SCAN, ",", "\n \n") + ",,,\n",
     "closing_commas": "x,y,z,i,\n" + rows(SCAN, ",", after=","),
+    "rows_with_closing_commas": "x,y,z,i\n" + rows(SCAN, ",", after=","),
     "other_order": "Intensity,Z,Y,X\n" + rows(SCAN[:, ::-1], ","),
     "units": "X [m] Y [m] Z [m] Intensity\n" + rows(SCAN),
     "row_of_units": "x,y,z,i\nm,m,m,-\n" + COMMAS,
@@ -101,7 +102,11 @@ CLOUDS = {
     "windows.PCD": b"\xef\xbb\xbf" + pcd(SCAN).replace(b"\n", b" \r\n\r\n"),
     "binary.pcd": pcd(SCAN, "binary"),
     "padded.pcd": pcd(SCAN, "binary") + bytes(100),
+    "without_count.pcd": pcd(SCAN, "binary").replace(b"COUNT 1 1 1 1\n", b""),
+    "punctuation.pcd": pcd(SCAN, "binary").replace(b"intensity x", b"(intensity) x"),
     "text.ply": ply(SCAN),
+    "capitals.ply": ply(SCAN).replace(b"float x", b"float X"),
+    "pcl.ply": ply(SCAN, "binary_little_endian").replace(b"end_h", b"element face 0\nend_h"),
     "windows.ply": b"\xef\xbb\xbf" + ply(SCAN).replace(b"\n", b" \r\n\r\n"),
     "little.ply": ply(SCAN, "binary_little_endian"),
     "big.ply": ply(SCAN, "binary_big_endian", "double"),
@@ -124,10 +129,10 @@ def test_compressed_pcd(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["a.las", "a.laz"])
-@pytest.mark.parametrize(("stretch", "divisor"), [(1, 1), (257, 255)])
-def test_las(name, stretch, divisor, tmp_path):
+@pytest.mark.parametrize("stretch", [1, 257])
+def test_las(name, stretch, tmp_path):
     found = read_points(write_las(tmp_path / name, SCAN * [1, 1, 1, stretch] + FAR), None)
-    np.testing.assert_allclose(found, SCAN / [1, 1, 1, divisor] + FAR, rtol=0, atol=1e-6)
+    np.testing.assert_allclose(found, SCAN / [1, 1, 1, 255] + FAR, rtol=0, atol=1e-6)
 
 
 @pytest.mark.parametrize(
@@ -166,6 +171,16 @@ def test_boxes_read_as_the_clean_ones(content, tmp_path):
     np.testing.assert_array_equal(read_boxes(saved(tmp_path, "boxes.txt", content)), BOXES)
 
 
+@pytest.mark.parametrize("first", [",,,0", "NA,NA,NA,0"])
+def test_a_first_point_may_be_missing(first, tmp_path):
+    found = read_points(saved(tmp_path, "a.csv", f"x,y,z,i\n{first}\n{COMMAS}"), None)
+    np.testing.assert_array_equal(found, [[np.nan] * 3 + [0], *SCAN])
+
+
+def test_a_header_alone_is_no_boxes(tmp_path):
+    assert read_boxes(saved(tmp_path, "a.csv", "x,y,z,dx,dy,dz,yaw,class\n")).shape == (0, 7)
+
+
 def test_an_array_of_boxes_may_have_more_columns_but_not_before(tmp_path):
     np.save(tmp_path / "after.npy", np.column_stack([BOXES, [[-1, np.nan]] * 2]))
     np.testing.assert_array_equal(read_boxes(tmp_path / "after.npy"), BOXES)
@@ -176,7 +191,11 @@ def test_an_array_of_boxes_may_have_more_columns_but_not_before(tmp_path):
 
 BAD_SCANS = [
     ("a.csv", "", "no rows of numbers"),
-    ("a.csv", "x,y,z\n", "no rows of numbers"),
+    ("a.csv", "x,y,z\n", "no finite points"),
+    ("a.csv", "# x_mm y_mm z_mm\n1 2 3\n", "no column is named x"),
+    ("a.csv", 'x,y,z,t\n1,2,3,"a\n4,5,6,b\n', "quotation mark is not closed"),
+    ("a.csv", "1001,1.5,2,3\n1002,2.5,2,3\n1007,1.5,3,3\n", "a row number or a class"),
+    ("a.pcd", pcd(SCAN, "binary").replace(b" y z\n", b" y\n"), "differ in length"),
     ("a.csv", bytes(range(256)) * 9, "not a table of text"),
     ("a.csv", "1,2\n3,4\n", "a row needs 3 numbers"),
     ("a.csv", "lat,lon,alt\n1,2,3\n", "no column is named x"),
@@ -189,7 +208,7 @@ BAD_SCANS = [
     ("a.csv", "x,y,z\nmm,mm,mm\n1,2,3\n", "no column is named x"),
     ("a.csv", "1,2,3,4\n5,6,7\n8,9,10,11\n", "line 2: has 3 cells, where the first row has 4"),
     ("a.csv", "1.5;2;3\n1,234;5;6\n", "line 2: both . and , stand in numbers"),
-    ("a.csv", "".join(f"{i},1.5,2,3\n" for i in range(9)), "seems to number the rows"),
+    ("a.csv", "".join(f"{i},1.5,2,3\n" for i in range(9)), "a row number or a class"),
     ("a.pcd", "", "not a PCD file"),
     ("a.pcd", pcd(SCAN, points=4), "holds 3 points, but its header says 4"),
     ("a.pcd", pcd(SCAN, "binary")[:-16], "holds 2 points, but its header says 3"),
@@ -229,11 +248,22 @@ def test_a_truncated_las_file_gets_one_line(lost, tmp_path, capfd):
         (rows(BOXES[:, :6]), "a row needs 7 numbers"),
         (rows(BOXES, before="Car "), "line 1: 'Car' is not a number"),
         (rows(BOXES, before="1 "), "negative size"),
+        (rows(np.abs(BOXES), before="1 ") * 2, "a row number or a class"),
+        ("# x,y,z,dx,dy,dz,yaw_deg\n" + rows(BOXES, ","), "no column is named yaw"),
         ("1,2,,4,2,1,0\n", "box 0 has a negative size or a missing value"),
         ("x,y,z,dx,dy,dz,yaw (deg)\n" + rows(BOXES, ","), "no column is named yaw"),
         ("cx,cy,cz,dx,dy,dz,yaw\n" + rows(BOXES, ","), "no column is named z"),
     ],
-    ids=["narrow", "name_first", "number_first", "gap", "degrees", "centres"],
+    ids=[
+        "narrow",
+        "name_first",
+        "number_first",
+        "above_zero",
+        "comment",
+        "gap",
+        "degrees",
+        "centres",
+    ],
 )
 def test_bad_boxes_name_the_cause(content, cause, tmp_path):
     with pytest.raises(ValueError, match=cause):
@@ -298,6 +328,15 @@ def test_a_raw_scan_is_read_at_its_own_width_alone(name, tmp_path):
             read_points(path, width)
 
 
+def test_small_centred_crops_are_not_refused(tmp_path):
+    scan, rng = real("kitti_000008.bin", 4)()[:, :3], np.random.default_rng(0)
+    for count in rng.integers(64, 4000, 400):
+        nearest = np.argsort(np.linalg.norm(scan - rng.choice(scan), axis=1))[:count]
+        crop = scan[np.sort(nearest)]
+        (crop - crop.mean(0)).tofile(tmp_path / "crop.bin")
+        assert len(read_points(tmp_path / "crop.bin", 3)) == count
+
+
 @pytest.mark.parametrize("dtype", ["<f8", ">f4", "<i4"])
 @pytest.mark.parametrize("factor", [1, np.pi, 1000])
 def test_a_raw_scan_of_another_type_is_refused(dtype, factor, tmp_path):
@@ -311,8 +350,8 @@ def test_a_raw_scan_of_another_type_is_refused(dtype, factor, tmp_path):
     "scan",
     [
         *(np.random.default_rng(n).normal(size=(n, w)) for n in (1, 70, 5000) for w in (3, 4, 6)),
-        *(np.indices((n, n, n)).reshape(3, -1).T * 0.1 for n in (4, 5, 8, 16)),
-        np.indices((12, 12, 1)).reshape(3, -1).T,
+        *(np.indices((n, n, n)).reshape(3, -1).T * 0.1 for n in (4, 12, 15, 16)),
+        np.indices((12, 120, 1)).reshape(3, -1).T,
         np.ones((500, 4)),
     ],
     ids=lambda scan: str(scan.shape),

@@ -54,6 +54,8 @@ def read_boxes(path: Path) -> np.ndarray:
         layout = "x, y, z_bottom, dx, dy, dz, yaw"
         if boxes.ndim != 2 or boxes.shape[1] < 7:
             raise ValueError(f"boxes must have shape (T, 7) or wider: {layout}; got {boxes.shape}")
+        if boxes.shape[1] > 7:
+            columns.refuse_leading_numbers(boxes)
         # In a plain [T, 7] array, which cannot mean anything else, such a box is just empty.
         bad = (boxes[:, 3:6] < 0).any(axis=1) | np.isnan(boxes[:, :7]).any(axis=1)
         if bad.any() and (table or boxes.shape[1] > 7):

@@ -6,6 +6,8 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 
 class Layout(NamedTuple):
     needed: tuple[str, ...]
@@ -14,7 +16,11 @@ class Layout(NamedTuple):
 
 
 SCAN = Layout(
-    ("x easting points0", "y northing points1", "z elevation points2"),
+    (
+        "x px easting points0 pointsmxyz0",
+        "y py northing points1 pointsmxyz1",
+        "z pz elevation points2 pointsmxyz2",
+    ),
     ("intensity scalarintensity intensities i reflectance reflectivity remission r",),
 )
 BOXES = Layout(
@@ -44,3 +50,13 @@ def find(names: Sequence[str], layout: Layout) -> list[int]:
                 raise ValueError(f"{plain.count(name)} columns are named {name}")
             places.append(plain.index(name))
     return places
+
+
+def refuse_leading_numbers(table: np.ndarray) -> None:
+    """For unnamed columns with one to spare: whole numbers before fractions are not an x."""
+    whole = (table[:, :2] == np.round(table[:, :2])) | np.isnan(table[:, :2])
+    if len(table) > 2 and whole[:, 0].all() and not whole[:, 1].all():
+        raise ValueError(
+            "its first column seems to be a row number or a class, and not x; "
+            "drop it, or name the columns in a table's header"
+        )

@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,7 @@ Line = tuple[int, str]
 _COMMENT = re.compile(r"//|%|#(?!N/A|[A-Z/0]+[!?])")
 """But a spreadsheet's #DIV/0! starts a row."""
 _COUNT_OR_UNITS = re.compile(r"\d+|(\W|\b(m|rad|s)\b)+")
-_NUMBER = re.compile(r"[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|nan|inf|infinity)", re.I | re.A)
+_NUMBER = re.compile(r"[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|nan?|inf|infinity)", re.I | re.A)
 
 
 def read(path: Path, layout: columns.Layout) -> np.ndarray:
@@ -31,19 +32,29 @@ def read(path: Path, layout: columns.Layout) -> np.ndarray:
     lines = [(number, line.strip(" \ufeff")) for number, line in numbered if line.strip(' \t,;"')]
     start = next((i for i, (_, line) in enumerate(lines) if _holds_data(line)), len(lines))
     rows = [line for line in lines[start:] if not _COMMENT.match(line[1])]
-    if not rows:
-        raise ValueError("holds no rows of numbers")
-    separator = _separator(rows[0][1])
-    cells = _cells(rows[0][1], separator)
     heading = [line for _, line in lines[:start] if not _COUNT_OR_UNITS.fullmatch(line)]
     above = heading[-1] if heading else ""
-    if len(rows) > 1 and _numbers_its_columns(cells):
+    if not rows:
+        with suppress(ValueError):
+            return np.zeros((0, len(columns.find(re.findall(r"[^\s,;]+", above), layout))))
+        raise ValueError("holds no rows of numbers")
+    separator = _separator(rows[0][1])
+    if len(rows) > 1 and "." in rows[1][1] and _numbers_its_columns(_cells(rows[0][1], separator)):
         above, rows = rows[0][1], rows[1:]
-    places = _places(above, _cells(rows[0][1], separator), separator, layout)
-    table = _load(rows, separator, places)
-    counted = table[:, 0] - np.arange(len(table))
-    if not above and len(table) > 4 and counted[0] in (0, 1) and (counted == counted[0]).all():
-        raise ValueError("its first column seems to number the rows; name the columns in a header")
+    cells, needed = _cells(rows[0][1], separator), len(layout.needed)
+    names = _names(above, len(cells), separator)
+    closed = len(names) == len(cells) - 1 and not cells[-1]  # Only the rows end in a separator.
+    if places := _named_places(names, len(cells) - closed, layout):
+        return _load(rows, separator, places)
+
+    first = int(_numbers_its_columns(names) and not names[0])
+    if len(cells) - first < needed:
+        raise ValueError(f"a row needs {needed} numbers, but the first is {cells}")
+    spare = any(map(_is_number, cells[first + needed :][:1]))
+    last = first + needed + spare * len(layout.optional)
+    table = _load(rows, separator, range(first, last))
+    if spare:
+        columns.refuse_leading_numbers(table)
     return table
 
 
@@ -66,9 +77,12 @@ def _is_number(cell: str) -> bool:
 
 def _holds_data(line: str) -> bool:
     """Titles, counts and comments above the first such line are passed over."""
-    cells = [cell for cell in _cells(line, _separator(line)) if cell.strip()]
-    numbers = sum(map(_is_number, cells))
-    return not _COMMENT.match(line) and (numbers >= 3 or numbers == 2 and len(cells) <= 4)
+    cells = _cells(line, _separator(line))
+    numbers, blanks = sum(map(_is_number, cells)), cells.count("")
+    with_gaps = len(cells) > 1 and numbers + blanks == len(cells)
+    return not _COMMENT.match(line) and (
+        numbers >= 3 or numbers == 2 and len(cells) <= 4 or with_gaps
+    )
 
 
 def _numbers_its_columns(cells: Sequence[str]) -> bool:
@@ -77,29 +91,26 @@ def _numbers_its_columns(cells: Sequence[str]) -> bool:
     return len(named) >= 3 and list(named) == [str(place) for place in range(len(named))]
 
 
-def _places(
-    above: str, cells: Sequence[str], separator: str | None, layout: columns.Layout
-) -> list[int]:
-    """Where the columns are, given the line above the first row, which may be a header."""
-    names = _cells(re.sub(r" +(?=[(\[])", "", above.lstrip("#/% ")), separator) if above else []
-    comment, needed = _COMMENT.match(above), len(layout.needed)
-    if comment and len(names) != len(cells):  # np.savetxt leaves its header as it was typed.
-        names = re.findall(r"[^\s,;]+", above.lstrip("#/% "))
-    first = int(_numbers_its_columns(names) and not names[0])
-    if not _numbers_its_columns(names):
-        try:
-            places = columns.find(names, layout)
-        except ValueError:
-            if len(names) == len(cells) and not comment:
-                raise
-        else:
-            if len(names) != len(cells):
-                raise ValueError(f"the header has {len(names)} names, but a row {len(cells)} cells")
-            return places
-    if len(cells) - first < needed:
-        raise ValueError(f"a row needs {needed} numbers, but the first is {list(cells)}")
-    more = cells[first + needed : first + needed + len(layout.optional)]
-    return list(range(first, first + needed + sum(map(_is_number, more))))
+def _names(above: str, width: int, separator: str | None) -> list[str]:
+    """The cells of the line above the first row, each with its unit."""
+    bare = re.sub(r" +(?=[(\[])", "", above.lstrip("#/% "))
+    names = _cells(bare, separator) if bare else []
+    if _COMMENT.match(above) and len(names) != width:  # np.savetxt leaves a header as it was typed.
+        return re.findall(r"[^\s,;]+", bare)
+    return names
+
+
+def _named_places(names: Sequence[str], width: int, layout: columns.Layout) -> list[int] | None:
+    """None if these are no header, but a title or the columns' numbers."""
+    try:
+        places = columns.find(names, layout)
+    except ValueError:
+        if len(names) == width and not any(map(_is_number, names)):
+            raise
+        return None
+    if len(names) != width:
+        raise ValueError(f"the header has {len(names)} names, but a row {width} cells")
+    return places
 
 
 def _load(rows: Sequence[Line], separator: str | None, places: Sequence[int]) -> np.ndarray:
@@ -114,13 +125,13 @@ def _load(rows: Sequence[Line], separator: str | None, places: Sequence[int]) ->
             yield row[1]
 
     def number(cell: str) -> float:
-        """An empty cell is how pandas and spreadsheets write NaN."""
+        """For NaN, pandas and spreadsheets write nothing, and R writes NA."""
         marks.update(mark for mark in ".," if mark in cell)
         if len(marks) > 1:
             raise ValueError("both . and , stand in numbers; drop the thousands separators")
         if cell.strip() and not _is_number(cell):
             raise ValueError(f"{cell[:40]!r} is not a number")
-        return float(cell.strip().replace(",", ".") or "nan")
+        return np.nan if cell.strip().upper() in ("", "NA") else float(cell.replace(",", "."))
 
     # A field for every column makes NumPy hold each row to the first one's width.
     fields = [(str(place), "f8" if place in places else "U1") for place in range(width)]
@@ -139,4 +150,6 @@ def _load(rows: Sequence[Line], separator: str | None, places: Sequence[int]) ->
         found = len(_cells(current[1], separator))
         cause = error.__cause__ or f"has {found} cells, where the first row has {width}"
         raise ValueError(f"line {current[0]}: {cause}") from None
+    if len(table) != len(rows):
+        raise ValueError("a quotation mark is not closed on its line")
     return np.column_stack([table[str(place)] for place in places])

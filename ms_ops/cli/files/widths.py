@@ -12,6 +12,8 @@ import numpy as np
 
 _WIDTHS = range(3, 17)
 _LEAST_ROWS, _MOST_ROWS, _BINS = 64, 50_000, 16
+_LEAST_VALUES = 4000
+"""A smaller crop may repeat by chance, at the length of its scan lines."""
 _TELLING = 0.15
 """Nats that a width must tell of a number's size. Scans in their own width give 0.3 or more."""
 _OR_NPY = "if the width is right, save the scan as .npy"
@@ -25,7 +27,7 @@ def check(scan: np.ndarray) -> None:
             f"with --columns {width}, the numbers are not little-endian float32 coordinates; "
             "a scan of float64 or of integers must be saved as .npy"
         )
-    if len(rows) < _LEAST_ROWS:
+    if rows.size < _LEAST_VALUES:
         return
     better = _whole_width(rows.ravel(), _better_width(rows.ravel(), width))
     if better != width:
@@ -74,15 +76,16 @@ def _better_width(values: np.ndarray, given: int) -> int:
 def _whole_width(values: np.ndarray, width: int) -> int:
     """A multiple of `width`, if the rows between hold colours, normals or counts for x and y."""
 
-    def are_places(start: int, step: int) -> bool | None:
+    def share_of_places(start: int, step: int) -> float:
+        """Of the rows that are neither within 1 nor have a column of whole numbers."""
         xy = np.column_stack([values[start:-1:step], values[start + 1 :: step]])
         xy = xy[np.isfinite(xy).all(axis=1) & xy.any(axis=1)]
         if len(xy) < _LEAST_ROWS // 4:
-            return None
-        return bool(np.abs(xy).max() > 1.001 and (xy != np.round(xy)).any(axis=0).all())
+            return np.nan
+        return (np.abs(xy) > 1.001).any(axis=1).mean() * (xy != np.round(xy)).any(axis=0).all()
 
     for whole in range(2 * width, _WIDTHS.stop, width):
-        first, *others = (are_places(start, whole) for start in range(0, whole, width))
-        if first and all(each is False for each in others):
+        first, *others = (share_of_places(start, whole) for start in range(0, whole, width))
+        if first > 0.3 and all(each == 0 for each in others):
             return whole
     return width
