@@ -9,5 +9,7 @@ for argument in "$@"; do
   if [[ $argument == --all ]]; then tier=(); else arguments+=("$argument"); fi
 done
 scripts/setup.sh docs io plot test
-exec .venv/bin/python -m pytest --quiet --numprocesses auto --maxprocesses 4 --dist worksteal \
+# One worker more than cores, since MindSpore sleeps for seconds after each error in a graph.
+workers=$(($(nproc) + 1))
+exec .venv/bin/python -m pytest --quiet --numprocesses "$workers" --maxprocesses 4 --dist worksteal \
   "${tier[@]}" "${arguments[@]}"

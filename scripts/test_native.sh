@@ -3,6 +3,7 @@
 #   address  the kernels under AddressSanitizer and UBSan, with AVX2 where the processor has it
 #   thread   the thread pool under ThreadSanitizer
 #   arm      the NEON build under qemu-user (needs aarch64-linux-gnu-g++ and qemu-aarch64)
+# A second argument of --compile stops before the tests, and needs no .venv: it fills a compiler cache.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 build=$(mktemp -d)
@@ -41,6 +42,7 @@ esac
 mapfile -t sources < <(find ms_ops/csrc/cpu tests/native/serve.cpp -name '*.cpp')
 for source in "${sources[@]}"; do printf '%s\0' "$source" -o "$build/${source//\//_}.o"; done |
   xargs -0 -n 3 -P "$(nproc)" "${compiler[@]}" "${flags[@]}" -c
+[[ ${2:-} != --compile ]] || exit 0
 "${compiler[@]}" "${flags[@]}" "$build"/*.o -o "$build/serve"
 # The server holds the kernels alone, without the binding that refuses bad counts, and forked workers
 # cannot share its one pipe.

@@ -37,7 +37,7 @@ def pytest_collection_modifyitems(items):
             item.add_marker("quick")
 
 
-@pytest.fixture(autouse=True, scope="module")
+@pytest.fixture(autouse=True)
 def _short_collections():
     """MindSpore collects garbage before every compile, and would walk all that pytest holds."""
     gc.collect()

@@ -11,8 +11,10 @@ from ms_ops.specs import SPECS
 from tests.support import TARGETS, assert_matches_oracle, expected, on, on_a_chip
 
 
-def has_an_empty_tensor(sample):
-    return any(getattr(each, "size", 1) == 0 for each in samples.draw(sample, "float32").values())
+@cache
+def has_an_empty_tensor(name, position):
+    args = samples.draw(SPECS[name].samples[position], "float32")
+    return any(getattr(each, "size", 1) == 0 for each in args.values())
 
 
 @cache
@@ -42,7 +44,7 @@ def wanted(spec, target, mode, dtype, position):
             return True
         if first:
             return plain or (mode, dtype) in (("graph", "float16"), ("dynamic", "bfloat16"))
-        empty = has_an_empty_tensor(spec.samples[position])
+        empty = has_an_empty_tensor(spec.name, position)
         return plain and (empty or mode == "dynamic" and opens_a_form(spec, position))
     if target == "hybrid":  # Each shape is a compile; tests/hybrid sweeps more.
         return mode == "pynative" and first and dtype != "float64"

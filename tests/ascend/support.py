@@ -69,12 +69,13 @@ def sample_calls():
 def launches_of(kernel, calls):
     """The launches of one op type that these calls take."""
     return [
-        launch
-        for call in calls
-        for plan in every_plan(call)
-        for launch in plan.launches
-        if launch.signature.kernel == kernel
+        each for call in calls for each in all_launches(call) if each.signature.kernel == kernel
     ]
+
+
+@cache
+def all_launches(call):
+    return [launch for plan in every_plan(call) for launch in plan.launches]
 
 
 def chips_with(kernel):

@@ -11,12 +11,11 @@ import pytest
 from ms_ops import inference
 from ms_ops.backends import ascend, emulator
 from ms_ops.backends.npu.assembly import kernel_files, op_type
-from ms_ops.backends.npu.plan import every_plan
 from ms_ops.emulator import EmulatorError, runtime
 from ms_ops.schema import ABSENT
 from ms_ops.selection import SOCS
 from ms_ops.sizes import UNKNOWN
-from tests.ascend.support import chips_with, launches_of, sample_calls
+from tests.ascend.support import all_launches, chips_with, launches_of, sample_calls
 
 every_kernel = pytest.mark.parametrize("kernel", kernel_files())
 every_build = pytest.mark.parametrize(
@@ -35,7 +34,7 @@ def resized(call, changes):
         changed = inference.infer(call.op, call.signature, shapes, call.dtypes)
         # No device holds a tensor of 2^40 elements, and its sizes' products could pass 64 bits.
         if max(map(math.prod, changed.shapes + changed.out_shapes)) <= 2**40:
-            every_plan(changed)  # A tensor between two launches may have too long an axis.
+            all_launches(changed)  # A tensor between two launches may have too long an axis.
             return changed
     return None
 
@@ -44,6 +43,7 @@ def size_names(call):
     return list(inference.named_sizes(call.op, call.signature, call.shapes))
 
 
+@cache
 def sweep(call):
     """The call with each size, and with all at once, set to each of `SIZES`; then in pairs."""
     names = size_names(call)
