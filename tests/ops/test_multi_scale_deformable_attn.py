@@ -137,6 +137,11 @@ def test_cpu_sizes_around_a_vector(dtype, queries):
             assert_matches_oracle(NAME, attention(channels, queries, dtype, batch=1, heads=2))
 
 
+def test_cpu_many_queries_on_maps_that_are_not_copied():
+    with on("cpu"):
+        assert_matches_oracle(NAME, attention(2, 261, levels=[(30, 20)]))
+
+
 def test_cpu_rows_longer_than_a_block():
     with on("cpu"):
         assert_matches_oracle(NAME, attention(5, 2, heads=2, levels=[(2, 3), (4, 1)] * 19))

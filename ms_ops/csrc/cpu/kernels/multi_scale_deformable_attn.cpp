@@ -1,5 +1,4 @@
-// Threads take a map, or some of its queries. A strip of a row's channels is summed over all its
-// taps in registers.
+// A strip of a row's channels is summed over all its taps in registers.
 #include "cpu/kernels/multi_scale_deformable_attn.h"
 
 namespace ms_ops {

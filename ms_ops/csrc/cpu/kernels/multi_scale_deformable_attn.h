@@ -159,33 +159,39 @@ void ShareTasks(int64_t tasks, double task_ns, const Body& body) {
 template <class W, class MakeScratch, class Body>
 void ForEachBlock(const Attention& job, bool with_slopes, const MakeScratch& make_scratch,
                   const Body& body) {
-  constexpr int64_t kMostCopiedBytes = 8 << 20, kReadsThatRepay = 8;
+  constexpr int64_t kMostCopiedBytes = 8 << 20, kReadsThatRepay = 8, kQueriesInARun = 128;
   const int64_t channels = job.channels, maps = job.batch * job.heads;
   const int64_t reads_of_a_pixel = job.queries * job.samples * kTaps / job.pixels;
   // The threads have no say in this, since the two ways can differ in the sign of a NaN.
   const bool copies = reads_of_a_pixel >= kReadsThatRepay &&
                       job.pixels * channels * int64_t{sizeof(W)} <= kMostCopiedBytes;
-  const int64_t most_parts = copies ? std::min(job.queries, reads_of_a_pixel / 2) : job.queries;
-  const int64_t parts = std::min(CeilDiv(NumThreads(), maps), most_parts);
-  const double task_ns = job.queries / parts * job.RowNs();
-  ShareTasks(maps * parts, task_ns, [&](const auto& take) {
+  // Without a copy, a task takes all heads of a run of queries, whose rows share pages and lines.
+  const int64_t heads = copies ? 1 : job.heads, groups = maps / heads;
+  const int64_t shared = CeilDiv(NumThreads(), groups);
+  const int64_t parts =
+      std::min(job.queries, copies ? std::min(shared, reads_of_a_pixel / 2)
+                                   : std::max(shared, CeilDiv(job.queries, kQueriesInARun)));
+  const double task_ns = job.queries / parts * heads * job.RowNs();
+  ShareTasks(groups * parts, task_ns, [&](const auto& take) {
     Taps<W> taps(job, with_slopes);
     auto scratch = make_scratch(taps);
     const Tile<W> room(copies ? (job.pixels + 1) * channels : 0);
     for (int64_t task; take(task);) {
-      const int64_t index = task / parts, part = task % parts;
-      const auto run = [&](auto map) {
+      const int64_t first = task / parts * heads, part = task % parts;
+      const auto run = [&](int64_t index, auto map) {
         taps.ForEachBlock(index, job.queries * part / parts, job.queries * (part + 1) / parts,
                           [&](const Rows& rows) { body(taps, map, rows, scratch); });
       };
       if (copies) {
-        run(CopyMap(job, index, room.data()));
+        run(first, CopyMap(job, first, room.data()));
         continue;
       }
       WithFloatType(job.value, [&](auto tag) {
         using T = decltype(tag);
         if constexpr (sizeof(T) <= sizeof(W)) {
-          run(StoredMap<T>{job.value.as<T>() + job.Offset(index, 0), job.heads * channels});
+          for (int64_t index = first; index < first + heads; ++index) {
+            run(index, StoredMap<T>{job.value.as<T>() + job.Offset(index, 0), heads * channels});
+          }
         }
       });
     }
