@@ -118,7 +118,7 @@ def draw_chart(path: Path, rows: Sequence[Row], title: str) -> None:
     axes.set_xscale("log")
     ratios = [row.ratio for row in rows]
     axes.set(
-        xlim=(min([1, *ratios]), 3 * max([10, *ratios])),
+        xlim=(min([1, *ratios]), 5 * max([10, *ratios])),
         xlabel="speed-up over the fastest peer",
         title=title,
     )
