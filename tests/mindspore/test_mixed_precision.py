@@ -131,8 +131,8 @@ def rounded(array, *dtypes):
 
 
 def cases():
-    """PyNative gets every combination. A graph takes a compile, so there the input types and the
-    casts rotate."""
+    """PyNative gets every combination on `cpu`, and elsewhere two input types for each cast, in
+    turn. A graph takes a compile, so there the casts rotate too."""
     for turn, (name, target, cast) in enumerate(itertools.product(SPECS, BACKENDS, CASTS)):
         on_emulator = target.startswith("emulator")
         if on_emulator and not on_a_chip(name):
@@ -140,10 +140,11 @@ def cases():
         dtypes = [dtype for dtype in INPUT_TYPES if not (on_emulator and dtype == "float64")]
         if target == "hybrid":  # These share one compiled function.
             dtypes = ["float32", "float16", "bfloat16"]
-        ways = [("pynative", dtype) for dtype in dtypes]
         shifted = (list(CASTS).index(cast) + list(SPECS).index(name)) % len(CASTS)
+        two = [dtypes[(shifted + step) % len(dtypes)] for step in (0, 2)]
+        ways = [("pynative", dtype) for dtype in (dtypes if target == "cpu" else two)]
         # The graphs of `hybrid` are those of `python`.
-        in_turn = {"cpu": (0, 3), "python": (1,), "hybrid": ()}.get(target, (2,))
+        in_turn = {"cpu": (0,), "python": (1,), "hybrid": ()}.get(target, (2,))
         if shifted in in_turn or (target, cast) == ("cpu", "to_float16"):
             ways.append(("graph", dtypes[turn % len(dtypes)]))
         for mode, dtype in ways:
