@@ -16,6 +16,7 @@ from tests.support import run_python
         "flat_memory",
         "flat_sparse_memory",
         "captured_functions",
+        "errors_under_a_gradient",
     ],
 )
 def test_scenario_passes_and_exits_cleanly(scenario, tmp_path):

@@ -14,6 +14,7 @@ from mindspore import Tensor
 
 from ms_ops._mindspore.callbacks import leave_dynamic_mode
 from ms_ops._mindspore.custom import Bprop
+from ms_ops._mindspore.eager import await_launches
 from ms_ops.backends.base import Backend
 from ms_ops.backends.hybrid import _compiler, _custom, _kernels
 from ms_ops.backends.hybrid._dsl import is_interpreted
@@ -36,7 +37,10 @@ class PythonBackend(Backend):
 
     def launch(self, call: Call, tensors: Sequence[Tensor]) -> list[Tensor]:
         leave_dynamic_mode()
-        return super().launch(call, tensors)
+        outputs = super().launch(call, tensors)
+        # If the callback raises, an operator that is already queued behind it can crash.
+        await_launches()
+        return outputs
 
     def run(self, call: Call, arrays: Sequence[np.ndarray]) -> list[np.ndarray]:
         return _kernels.execute(call, arrays, _kernels.interpret)
