@@ -1,4 +1,4 @@
-"""A kernel that raises within an eager gradient, often enough to lose any race with what follows."""
+"""A kernel raises within an eager gradient, often enough to lose any race with what follows."""
 
 import mindspore as ms
 import pytest
