@@ -1,7 +1,7 @@
 // What multi_scale_deformable_attn and its gradient share. A "row" is one head of one query, and
 // has a sample for each point of each level. A "map" is one head of one batch item's value.
 //
-// The work goes map by map, so that the pixels which neighbouring queries share stay in the cache.
+// Neighbouring queries of a map go together, so that the pixels which they share stay in the cache.
 // The taps of a block of rows are found at once, by grid_sample's filter, with a sample in each
 // lane. Each tap then serves a head's channels, which lie side by side. No sampled value is ever
 // stored, and no tensor is converted as a whole.
@@ -190,7 +190,8 @@ void ForEachBlock(const Attention& job, bool with_slopes, const MakeScratch& mak
         using T = decltype(tag);
         if constexpr (sizeof(T) <= sizeof(W)) {
           for (int64_t index = first; index < first + heads; ++index) {
-            run(index, StoredMap<T>{job.value.as<T>() + job.Offset(index, 0), heads * channels});
+            const T* const pixels = job.value.as<T>() + job.Offset(index, 0);
+            run(index, StoredMap<T>{pixels, job.heads * channels});
           }
         }
       });
